@@ -1,0 +1,1 @@
+"""A window memory network with hand-derived gradients, on NumPy or CuPy."""

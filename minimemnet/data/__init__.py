@@ -1,0 +1,1 @@
+"""From files to questions, and from questions to arrays. Nothing here knows a model."""
