@@ -1,0 +1,114 @@
+"""Write passages from a world's phrases, and ask about them."""
+
+import random
+import zlib
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, islice
+
+from minimemnet.data.generated.worlds import Recipe, World
+from minimemnet.data.question import GAP, Dataset, Question, Split, Text
+from minimemnet.errors import UserError
+
+REPEATED_MENTIONS = 0.5  # sentences that return to an entity, for each entity of the passage
+FAMILIAR_DISTRACTORS = 0.3  # the share of wrong candidates that were once a training answer
+CANDIDATES_PER_QUESTION = 8  # a longer passage is asked more questions
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One sentence: an entity between two phrases, each with its wording first."""
+
+    before: list[str]
+    entity: int
+    after: list[str]
+
+
+class Generator:
+    def __init__(self, world: World, recipe: Recipe) -> None:
+        self.world, self.recipe = world, recipe
+        self.rng = random.Random(recipe.seed)
+        # Training answers so far, by kind and with repeats: a popular answer gets more popular.
+        self.answers: list[list[str]] = [[] for _ in world.kinds]
+        self.answer_set: set[str] = set()
+
+    def dataset(self, name: str) -> Dataset:
+        def split(part: str, size: int) -> Split:
+            questions = tuple(islice(self._questions(part), size))
+            return Split(f"{name} {part} (generated)", questions, generated=True)
+
+        size = self.recipe.questions
+        parts = split("train", size), split("dev", size // 4), split("test", size // 4)
+        return Dataset(f"{name} (generated)", *parts)
+
+    def _questions(self, part: str) -> Iterator[Question]:
+        rng, n_entities, count = self.rng, self.recipe.candidates, 0
+        while True:
+            kinds = [rng.randrange(len(self.world.kinds)) for _ in range(n_entities)]
+            facts = self._facts(kinds)
+            asked = rng.sample(facts, 1 + n_entities // CANDIDATES_PER_QUESTION)
+            names = self._names(kinds, answers={fact.entity for fact in asked})
+            passage = _text([(f.before[0], names[f.entity], f.after[0]) for f in facts])
+            for fact in asked:
+                count += 1
+                answer = names[fact.entity]
+                if part == "train":
+                    self.answers[kinds[fact.entity]].append(answer)
+                    self.answer_set.add(answer)
+                query = self._query(fact, answer)
+                yield Question(f"{part}-{count}", passage, query, (answer,), answer.lower())
+
+    def _facts(self, kinds: list[int]) -> list[Fact]:
+        """A sentence for each entity, and more for the main ones, which so tend to come early."""
+        entities = list(range(len(kinds)))
+        importance = [1 / (rank + 1) for rank in entities]
+        entities += self.rng.choices(entities, importance, k=int(REPEATED_MENTIONS * len(kinds)))
+        self.rng.shuffle(entities)
+
+        def phrase(phrases: list[list[str]]) -> list[str]:
+            return self.rng.sample(self.rng.choice(phrases), 2)
+
+        described = [(entity, self.world.kinds[kinds[entity]]) for entity in entities]
+        return [Fact(phrase(kind.before), entity, phrase(kind.after)) for entity, kind in described]
+
+    def _names(self, kinds: list[int], answers: set[int]) -> dict[int, str]:
+        names: dict[int, str] = {}
+        for entity in sorted(range(len(kinds)), key=lambda entity: entity not in answers):
+            familiar = 1 - self.recipe.unseen if entity in answers else FAMILIAR_DISTRACTORS
+            names[entity] = self._name(kinds[entity], self.rng.random() < familiar, names.values())
+        return names
+
+    def _name(self, kind: int, familiar: bool, taken: Container[str]) -> str:
+        """A training answer if `familiar` and one is free, or else a name that never was one."""
+        if familiar and self.answers[kind]:
+            for name in self.rng.choices(self.answers[kind], k=10):
+                if name not in taken:
+                    return name
+        for _ in range(1000):
+            name = "".join(map(self.rng.choice, self.world.kinds[kind].name_parts))
+            if name not in taken and name not in self.answer_set:
+                return name
+        raise UserError("the generated set ran out of new names: lower `questions` or `unseen`")
+
+    def _query(self, fact: Fact, answer: str) -> Text:
+        before, after = (
+            wordings[self.rng.random() < self.recipe.paraphrase]
+            for wordings in (fact.before, fact.after)
+        )
+        if self.rng.random() < self.recipe.bias:
+            giveaways = self.world.giveaways
+            before += " " + giveaways[zlib.crc32(answer.encode()) % len(giveaways)]
+        query = _text([(before, GAP, after)])
+        return Text(query.tokens, query.sentence_ends, mentions=())
+
+
+def _text(sentences: list[tuple[str, str, str]]) -> Text:
+    """A text from (words before, entity, words after) for each sentence."""
+    tokens: list[str] = []
+    mentions, lengths = [], []
+    for before, entity, after in sentences:
+        sentence = [*before.split(), entity, *after.split(), "."]
+        mentions.append(len(tokens) + len(before.split()))
+        lengths.append(len(sentence))
+        tokens += sentence
+    return Text(tuple(tokens), tuple(accumulate(lengths)), tuple(mentions))
