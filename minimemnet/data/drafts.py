@@ -1,0 +1,64 @@
+"""From what a format's reader found to a `Split`: ids, targets, shared passages, skips."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from minimemnet.data.files import error_at, excerpt
+from minimemnet.data.question import GAP, Question, Skipped, Split, Text, find_target
+from minimemnet.data.text import gap_fault
+from minimemnet.errors import UserError
+
+
+class Draft(NamedTuple):
+    """A question as its file states it."""
+
+    path: Path
+    line: int
+    id: str | None  # None if the file gives it none
+    passage: Text
+    query: Text
+    answers: tuple[str, ...]
+
+
+def collect(path: Path, drafts: Iterable[Draft], name: str = "") -> Split:
+    """Every draft becomes a question or, with the reason, a skipped question."""
+    questions: list[Question] = []
+    skipped: list[Skipped] = []
+    lines: dict[str, int] = {}  # where each id was first used
+    passages: dict[tuple[object, ...], Text] = {}
+    for number, draft in enumerate(drafts, 1):
+        id = str(number) if draft.id is None else draft.id
+        if id in lines:
+            cause = f"the id {excerpt(id)} is repeated from line {lines[id]}"
+            raise error_at(draft.path, draft.line, f"{cause}; give each question its own")
+        lines[id] = draft.line
+        passage = draft.passage
+        target = find_target(passage, draft.answers)
+        if reason := _why_unusable(draft, target):
+            skipped.append(Skipped(id, reason))
+            continue
+        key = (passage.tokens, passage.sentence_ends, passage.mentions)
+        passage = passages.setdefault(key, passage)
+        questions.append(Question(id, passage, draft.query, draft.answers, target))
+    if skipped and not questions:
+        reasons = Counter(question.reason for question in skipped).most_common()
+        counts = "; ".join(f"{count:,} because {reason}" for reason, count in reasons)
+        line = lines[skipped[0].id]
+        raise error_at(path, line, f"no usable question, here or later: skipped {counts}")
+    if not questions:
+        raise UserError(f"{path}: the file holds no question")
+    return Split(name or path.resolve().name, tuple(questions), tuple(skipped))
+
+
+def _why_unusable(draft: Draft, target: str | None) -> str | None:
+    if (gaps := draft.query.tokens.count(GAP)) != 1:
+        return gap_fault(gaps, GAP)
+    if not draft.passage.mentions:
+        return "the passage has no marked entity or candidate"
+    if not draft.answers:
+        return "no answer is given"
+    if target is None:
+        return "the answer is not among the passage's entities"
+    return None

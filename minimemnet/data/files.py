@@ -1,0 +1,102 @@
+"""Opening a user's text file: UTF-8, plain or gzipped, with any line ends, within limits."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from minimemnet.errors import UserError
+
+MAX_LINE = 10_000_000  # characters in a line, or in one record of a JSON file
+MAX_UNPACKING = 200  # how many times its own size a .gz may unpack to, beyond the first MAX_LINE
+BLOCK = 1 << 20  # characters read at a time
+
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # a byte that is not UTF-8 is read as a surrogate
+
+
+class Malformed(UserError):
+    """A fault in a piece of text, raised by code that does not know where the text came from."""
+
+
+def error_at(path: Path, line: int, cause: str) -> UserError:
+    return UserError(f"{path}, line {line}: {cause}")
+
+
+@contextmanager
+def located(path: Path, line: int) -> Iterator[None]:
+    """Put the file and the line before any `Malformed` raised inside."""
+    try:
+        yield
+    except Malformed as fault:
+        raise error_at(path, line, str(fault)) from None
+
+
+def excerpt(text: str) -> str:
+    """A user's text, quoted and short enough for a message."""
+    return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def read_blocks(path: Path) -> Iterator[str]:
+    """The file's text in blocks, with every line end as a line feed."""
+    packed = path.suffix.lower() == ".gz"
+    opener = gzip.open if packed else open
+    line = 1
+    try:
+        if packed:
+            _refuse_bomb(path)
+        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as stream:
+            while block := stream.read(BLOCK):
+                if ("\0" in block or not block.isascii()) and (bad := NOT_TEXT.search(block)):
+                    line += block.count("\n", 0, bad.start())
+                    raise error_at(
+                        path,
+                        line,
+                        "this is not UTF-8 text; save it as plain text in UTF-8 "
+                        "(an archive must be unpacked, and a gzipped file's name must end in .gz)",
+                    )
+                line += block.count("\n")
+                yield block
+    except EOFError:
+        raise UserError(f"{path}: this .gz file is cut off; copy or download it again") from None
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise UserError(f"{path}: this .gz file is damaged, or is not gzipped ({error})") from None
+    except OSError as error:
+        cause = "this is a folder, not a file" if path.is_dir() else error.strerror
+        raise UserError(f"{path}: {cause}") from None
+
+
+def _refuse_bomb(path: Path) -> None:
+    limit = MAX_LINE + MAX_UNPACKING * path.stat().st_size
+    with gzip.open(path) as stream:
+        while stream.read(BLOCK):
+            if stream.tell() > limit:
+                raise UserError(
+                    f"{path}: it unpacks to over {MAX_UNPACKING} times its size, which is the "
+                    "limit; if that is as it should be, unpack it first"
+                )
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, with its number and without its line end."""
+    first, unfinished = 1, ""
+    for block in read_blocks(path):
+        lines = (unfinished + block).split("\n")
+        if len(lines[0]) > MAX_LINE:  # the other lines are shorter than a block
+            raise error_at(path, first, f"the line is over the limit of {MAX_LINE:,} characters")
+        unfinished = lines.pop()
+        yield from ((number, line) for number, line in enumerate(lines, first) if line.strip())
+        first += len(lines)
+    if unfinished.strip():
+        yield first, unfinished
+
+
+def read_text(path: str | Path) -> str:
+    """The whole of a short file, such as one passage."""
+    text = ""
+    for block in read_blocks(Path(path)):
+        text += block
+        if len(text) > MAX_LINE:
+            raise UserError(f"{path}: the text is over the limit of {MAX_LINE:,} characters")
+    return text

@@ -1,0 +1,84 @@
+"""The Children's Book Test (Hill et al. 2016): its text files, and Hugging Face's export."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from minimemnet.data.drafts import Draft
+from minimemnet.data.files import Malformed, error_at, excerpt, located, read_lines
+from minimemnet.data.formats.json_records import (
+    Record,
+    as_texts,
+    list_field,
+    record_id,
+    text_field,
+)
+from minimemnet.data.question import Text
+from minimemnet.data.text import (
+    MAX_PASSAGE,
+    check_length,
+    clean,
+    split_query,
+    squeeze,
+    text_with_names,
+)
+
+_GAP = re.compile("XXXXX|xxxxx")
+_LAYOUT = "the query, a tab, the answer, two tabs, and candidates joined by |"
+
+
+def read(path: Path) -> Iterator[Draft]:
+    """Numbered sentences, usually twenty, then a numbered line with the query and its answer."""
+    sentences: list[str] = []
+    line = length = 0
+    for line, text in read_lines(path):
+        number, *rest = text.split(None, 1)
+        text = rest[0].rstrip() if rest else ""
+        if number.lstrip("\ufeff") != str(len(sentences) + 1):
+            raise error_at(path, line, _misnumbered(number, sentences))
+        if "\t" in text and ("|" in text or _GAP.search(text)):
+            with located(path, line):
+                yield Draft(path, line, None, *_question(sentences, *_query_line(text)))
+            sentences, length = [], 0
+        elif "|" in text and _GAP.search(text):
+            raise error_at(path, line, f"the query line has spaces for tabs; it needs {_LAYOUT}")
+        else:
+            sentences.append(text)
+            length += len(text)
+            if length > MAX_PASSAGE:
+                with located(path, line):
+                    check_length(length)
+    if sentences:
+        raise error_at(path, line, f"the file is cut off: its last question lacks {_LAYOUT}")
+
+
+def read_record(path: Path, line: int, record: Record) -> list[Draft]:
+    """A row of the Hugging Face export."""
+    sentences = as_texts(list_field(record, "sentences"), "sentences")
+    check_length(sum(map(len, sentences)))
+    options = as_texts(list_field(record, "options"), "options")
+    query, answer = text_field(record, "question"), text_field(record, "answer")
+    return [Draft(path, line, record_id(record), *_question(sentences, query, answer, options))]
+
+
+def _misnumbered(number: str, sentences: list[str]) -> str:
+    if number == "1":
+        return f"a new question starts, but the one before lacks its last line: {_LAYOUT}"
+    return f"expected a line that starts with {len(sentences) + 1}, not with {excerpt(number)}"
+
+
+def _query_line(text: str) -> tuple[str, str, list[str]]:
+    fields = [field for field in text.split("\t") if field.strip()]
+    if len(fields) != 3:
+        raise Malformed(f"the query line is cut off or has the wrong tabs; it needs {_LAYOUT}")
+    return fields[0], fields[1], fields[2].split("|")
+
+
+def _question(
+    sentences: list[str], query: str, answer: str, candidates: Iterable[str]
+) -> tuple[Text, Text, tuple[str, ...]]:
+    names = {squeeze(candidate).lower() for candidate in candidates}
+    rows = [clean(sentence).split() for sentence in sentences]
+    query_row = split_query(query, _GAP, "XXXXX")
+    answer = squeeze(answer)
+    return text_with_names(rows, names), text_with_names([query_row], names), (answer,)

@@ -1,0 +1,139 @@
+"""Text as people type it: untokenised, its entities [[bracketed]] or listed as candidates."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from minimemnet.data.files import NOT_TEXT, Malformed, excerpt
+from minimemnet.data.question import GAP, Question, Text
+from minimemnet.data.text import TextBuilder, check_length, clean, gap_fault, squeeze
+from minimemnet.data.tokenizer import Token, sentence_ends, tokenize, words
+
+TYPED_GAP = re.compile(r"@placeholder|x{5,}|[_＿]{3,}", re.IGNORECASE)
+_BRACKETS = re.compile(r"\[\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\]")  # may hold [single] brackets
+_UNCLOSED = re.compile(r"\[\[|\]\]")
+
+
+def typed_question(passage: str, query: str, candidates: Sequence[str] = ()) -> Question:
+    """A question whose answer is unknown, read exactly as a line of JSON Lines would be."""
+    if any(NOT_TEXT.search(text) for text in (passage, query, *candidates)):
+        raise Malformed("the question holds characters that are not UTF-8 text")
+    text = typed_passage(passage, tuple(candidates))
+    if not text.tokens:
+        raise Malformed("the passage is empty")
+    if not text.mentions:
+        raise Malformed(
+            "none of the candidates occurs in the passage"
+            if candidates
+            else "the passage has no entity; mark each [[like this]], or give candidates"
+        )
+    return Question("1", text, typed_query(query, text), answers=(), target=None)
+
+
+@lru_cache(maxsize=16)  # neighbouring questions often share their passage
+def typed_passage(passage: str, candidates: tuple[str, ...]) -> Text:
+    """Its entities are the occurrences of the candidates or, given none, the bracketed phrases."""
+    check_length(len(passage))
+    passage = clean(passage)
+    tokens = _bracketed_tokens(passage)
+    if candidates:
+        tokens = [token._replace(entity=False) for token in tokens]
+        tokens = _mark(passage, tokens, map(unbracket, candidates))
+    return _text(passage, tokens)
+
+
+def typed_query(query: str, passage: Text) -> Text:
+    """Its entities are the bracketed phrases, and the passage's entities wherever they occur."""
+    check_length(len(query))
+    query, gaps = TYPED_GAP.subn(GAP, clean(query))
+    if gaps != 1:
+        raise Malformed(gap_fault(gaps, f"{GAP}, XXXXX or ___"))
+    query = re.sub(rf"\[\[\s*{GAP}\s*\]\]", GAP, query)
+    tokens = _bracketed_tokens(query)
+    if not any(token.text == GAP for token in tokens):
+        raise Malformed("the query's gap is inside a [[bracketed phrase]]; move it outside")
+    return _text(query, _mark(query, tokens, passage.entities().values()))
+
+
+def typed_answers(answers: Iterable[str], passage: Text) -> tuple[str, ...]:
+    """The answers, then the passage's own spellings of them: "x-ray" for "the X - ray"."""
+    accepted = [answer for answer in map(unbracket, answers) if answer]
+    names = {answer.lower() for answer in accepted}
+    entities = passage.entities()
+    if names <= entities.keys():
+        return tuple(accepted)
+    loose = set(map(_loosely, names - entities.keys()))
+    spellings = [
+        spelling
+        for name, spelling in entities.items()
+        if name not in names and _loosely(name) in loose
+    ]
+    return (*accepted, *spellings)
+
+
+def unbracket(phrase: str) -> str:
+    """An answer or a candidate, which people may bracket as they do in the passage."""
+    phrase = squeeze(phrase)
+    return match[1].strip() if (match := _BRACKETS.fullmatch(phrase)) else phrase
+
+
+def _loosely(name: str) -> tuple[str, ...]:
+    return words(re.sub(r"^(?:the|an?) ", "", name).rstrip(". "))
+
+
+def _bracketed_tokens(text: str) -> list[Token]:
+    """Each bracketed phrase is one token, an entity."""
+    tokens: list[Token] = []
+    start = 0
+    for match in (*_BRACKETS.finditer(text), None):
+        end = match.start() if match else len(text)
+        if stray := _UNCLOSED.search(text, start, end):
+            near = excerpt(text[max(0, stray.start() - 20) : stray.end() + 20])
+            raise Malformed(f"a {stray[0]} has no partner, or brackets are nested, near {near}")
+        tokens += tokenize(text, start, end)
+        if match:
+            if not match[1].strip():
+                raise Malformed("a [[ ]] is empty; put an entity in it, or write the gap as ___")
+            tokens.append(Token(squeeze(match[1]), *match.span(), entity=True))
+            start = match.end()
+    return tokens
+
+
+def _mark(text: str, tokens: list[Token], phrases: Iterable[str]) -> list[Token]:
+    """Make one entity of each run of tokens that spells a phrase: the earliest, then longest."""
+    wanted = {words(phrase) for phrase in phrases} - {(), (GAP,)}
+    lengths: dict[str, set[int]] = {}  # of the phrases that start with a word
+    for phrase in wanted:
+        lengths.setdefault(phrase[0], set()).add(len(phrase))
+    # A bracketed phrase is matched as a whole, never as a part of a longer one.
+    keys = [
+        "" if text[token.start] == "[" != token.text else token.text.lower() for token in tokens
+    ]
+    marked: list[Token] = []
+    position = 0
+    while position < len(tokens):
+        token, length = tokens[position], 1
+        if not keys[position]:
+            token = token._replace(entity=token.entity or words(token.text) in wanted)
+        for size in sorted(lengths.get(keys[position], ()), reverse=True):
+            run = keys[position : position + size]
+            if len(run) == size and tuple(run) in wanted:
+                length, end = size, tokens[position + size - 1].end
+                token = Token(squeeze(text[token.start : end]), token.start, end, entity=True)
+                break
+        marked.append(token)
+        position += length
+    return marked
+
+
+def _text(text: str, tokens: list[Token]) -> Text:
+    builder = TextBuilder()
+    ends = set(sentence_ends(text, tokens))
+    for position, token in enumerate(tokens, 1):
+        if token.entity:
+            builder.add_entity(token.text)
+        else:
+            builder.add_words([token.text])
+        if position in ends:
+            builder.end_sentence()
+    return builder.finish()
