@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from minimemnet.data.files import error_at, excerpt
+from minimemnet.data.files import display_name, error_at, excerpt
 from minimemnet.data.question import GAP, Question, Skipped, Split, Text, find_target
 from minimemnet.data.text import gap_fault
 from minimemnet.errors import UserError
@@ -22,13 +22,16 @@ class Draft(NamedTuple):
     answers: tuple[str, ...]
 
 
-def collect(path: Path, drafts: Iterable[Draft], name: str = "") -> Split:
+def collect(path: Path, drafts: Iterable[Draft | Skipped]) -> Split:
     """Every draft becomes a question or, with the reason, a skipped question."""
     questions: list[Question] = []
     skipped: list[Skipped] = []
     lines: dict[str, int] = {}  # where each id was first used
     passages: dict[tuple[object, ...], Text] = {}
     for number, draft in enumerate(drafts, 1):
+        if isinstance(draft, Skipped):
+            skipped.append(draft)
+            continue
         id = str(number) if draft.id is None else draft.id
         if id in lines:
             cause = f"the id {excerpt(id)} is repeated from line {lines[id]}"
@@ -45,11 +48,10 @@ def collect(path: Path, drafts: Iterable[Draft], name: str = "") -> Split:
     if skipped and not questions:
         reasons = Counter(question.reason for question in skipped).most_common()
         counts = "; ".join(f"{count:,} because {reason}" for reason, count in reasons)
-        line = lines[skipped[0].id]
-        raise error_at(path, line, f"no usable question, here or later: skipped {counts}")
+        raise UserError(f"{path}: no usable question; skipped {counts}")
     if not questions:
         raise UserError(f"{path}: the file holds no question")
-    return Split(name or path.resolve().name, tuple(questions), tuple(skipped))
+    return Split(display_name(path), tuple(questions), tuple(skipped))
 
 
 def _why_unusable(draft: Draft, target: str | None) -> str | None:

@@ -1,11 +1,13 @@
 """Opening a user's text file: UTF-8, plain or gzipped, with any line ends, within limits."""
 
 import gzip
+import os
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from minimemnet.errors import UserError
 
@@ -36,6 +38,11 @@ def located(path: Path, line: int) -> Iterator[None]:
 def excerpt(text: str) -> str:
     """A user's text, quoted and short enough for a message."""
     return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def display_name(path: Path) -> str:
+    """The last part of a path, also of `.` or `..`."""
+    return os.path.basename(os.path.abspath(path))
 
 
 def read_blocks(path: Path) -> Iterator[str]:
@@ -100,3 +107,18 @@ def read_text(path: str | Path) -> str:
         if len(text) > MAX_LINE:
             raise UserError(f"{path}: the text is over the limit of {MAX_LINE:,} characters")
     return text
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes its name only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,9 +1,11 @@
 """Cutting one file into splits that share no text."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from minimemnet.console import warn
+from minimemnet.data.formats.cnn import SYMBOL
 from minimemnet.data.question import GAP, Dataset, Question, Split
 from minimemnet.errors import UserError
 
@@ -27,6 +29,12 @@ def cut_dataset(whole: Split) -> Dataset:
     return Dataset(whole.name, **_cut(whole, found, shares))
 
 
+def select(whole: Split, part: str, positions: Iterable[int]) -> Split:
+    """Some of a file's questions, in file order. The train part keeps the file's skipped ones."""
+    questions = tuple(whole.questions[position] for position in sorted(positions))
+    return Split(f"{whole.name} ({part} part)", questions, whole.skipped if part == "train" else ())
+
+
 def groups(questions: Sequence[Question]) -> list[Group]:
     """Questions that share a passage or a long sentence, directly or through other questions."""
     parent = list(range(len(questions)))  # union-find: a group's root is its own parent
@@ -37,14 +45,14 @@ def groups(questions: Sequence[Question]) -> list[Group]:
             position = parent[position]
         return position
 
-    first_user: dict[int, int] = {}  # by the text's hash, which takes far less memory than text
+    first_user: dict[int, int] = {}  # the first question with each text
     passage_user: dict[int, int] = {}
     for position, question in enumerate(questions):
         earlier = {passage_user.setdefault(id(question.passage), position)}
-        texts = list(query_texts(question))
+        texts = _query_texts(question)
         if position in earlier:
-            texts += passage_texts(question)
-        earlier.update(first_user.setdefault(hash(text), position) for text in texts)
+            texts += _passage_texts(question)
+        earlier.update(first_user.setdefault(_key(text), position) for text in texts)
         for other in earlier:
             parent[root(position)] = root(other)
     members: dict[int, Group] = {}
@@ -53,20 +61,27 @@ def groups(questions: Sequence[Question]) -> list[Group]:
     return list(members.values())
 
 
-def passage_texts(question: Question) -> list[str]:
-    """The whole passage and its long sentences, lower-cased."""
-    sentences = [" ".join(sentence).lower() for sentence in question.passage.sentences()]
+def _passage_texts(question: Question) -> list[str]:
+    """The whole passage and its long sentences."""
+    sentences = list(map(" ".join, question.passage.sentences()))
     return [" ".join(sentences), *_long(sentences)]
 
 
-def query_texts(question: Question) -> Iterator[str]:
-    """The query's long sentences, lower-cased, with the answer filled in."""
+def _query_texts(question: Question) -> list[str]:
+    """The query's long sentences, with the answer filled in."""
     sentences = map(" ".join, question.query.sentences())
-    return _long(sentence.replace(GAP, question.answers[0]).lower() for sentence in sentences)
+    return _long(sentence.replace(GAP, question.answers[0]) for sentence in sentences)
 
 
-def _long(sentences: Iterable[str]) -> Iterator[str]:
-    return (sentence for sentence in sentences if len(sentence) > LONG_SENTENCE)
+def _long(sentences: Iterable[str]) -> list[str]:
+    return [sentence for sentence in sentences if len(sentence) > LONG_SENTENCE]
+
+
+def _key(text: str) -> int:
+    """A hash, which takes far less memory than the text, and ignores case."""
+    if "@entity" in text:  # CNN numbers one article's entities afresh for each question
+        text = SYMBOL.sub("@entity", text)
+    return hash(text.lower())
 
 
 def _cut(whole: Split, found: list[Group], shares: dict[str, float]) -> dict[str, Split]:
@@ -98,14 +113,7 @@ def _cut(whole: Split, found: list[Group], shares: dict[str, float]) -> dict[str
                 "To choose the split yourself, give --train FILE --dev FILE"
             )
     parts["train"] = [largest, *left]
-    return {
-        part: Split(
-            f"{whole.name} ({part} part)",
-            tuple(questions[position] for position in sorted(p for g in chosen for p in g)),
-            whole.skipped if part == "train" else (),
-        )
-        for part, chosen in parts.items()
-    }
+    return {part: select(whole, part, chain(*chosen)) for part, chosen in parts.items()}
 
 
 def _take(found: list[Group], wanted: float, spare: int) -> tuple[list[Group], list[Group]]:

@@ -28,12 +28,12 @@ class Token(NamedTuple):
 
 
 @cache
-def word_pattern() -> str:
+def _word_pattern() -> re.Pattern[str]:
     """A run of word characters or one other mark; in an unspaced script, one character."""
     # `\w` leaves out combining marks, which hold the vowels of Hindi, Tamil and many more.
     marks = "".join(c for c in map(chr, range(0x300, 0x10000)) if unicodedata.category(c)[0] == "M")
     letter = rf"[^\W{_UNSPACED}]"
-    return rf"{letter}+(?:[{marks}\u200c\u200d]+{letter}*)*|\S[{marks}]*"
+    return re.compile(rf"{letter}+(?:[{marks}\u200c\u200d]+{letter}*)*|\S[{marks}]*")
 
 
 @cache
@@ -42,7 +42,12 @@ def _token_pattern() -> re.Pattern[str]:
     clitic = r"(?:n't|(?<=\w)'(?:s|m|d|ll|re|ve)|(?<=\s)'(?:s|m|d|ll|re|ve)(?!\S))\b"
     treebank = rf"[a-z]{{1,6}}(?=n't\b)|{clitic}|``|''|--|\.\.\.|-[LR][RSC]B-"
     title = rf"(?:{'|'.join(TITLES)})\."
-    return re.compile(rf"{GAP}|(?i:{treebank}|{title})|{word_pattern()}")
+    return re.compile(rf"{GAP}|(?i:{treebank}|{title})|{_word_pattern().pattern}")
+
+
+def plain_words(text: str) -> list[str]:
+    """Runs of word characters and single other marks, with no rule for English."""
+    return _word_pattern().findall(text)
 
 
 def tokenize(text: str, start: int, end: int) -> list[Token]:
@@ -84,5 +89,5 @@ def _is_final(tokens: Sequence[Token], stop: int, following: int) -> bool:
     if not (first.islower() or first.isdigit()):
         return True
     word = tokens[stop - 1].text.lower()
-    abbreviated = len(word) == 1 and word.isalpha() or word in _ABBREVIATIONS
+    abbreviated = (len(word) == 1 and word.isalpha()) or word in _ABBREVIATIONS
     return following == stop + 1 and not (tokens[stop].text == "." and abbreviated)
