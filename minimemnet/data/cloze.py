@@ -19,7 +19,7 @@ from minimemnet.data.tokenizer import plain_words
 MIN_SENTENCES = 3
 PART_OF_DIGIT = dict(zip("0123456789", ["train"] * 7 + ["dev"] + ["test"] * 2, strict=True))
 
-_STOP = re.compile(r"""[.!?؟।]["'”’]?\s+(?=\S)|[。！？]\s*(?=\S)""")
+_STOP = re.compile(r"[.!?؟।]\s+(?=\S)|[。！？]\s*(?=\S)")
 
 
 def read(path: Path) -> Iterator[Draft | Skipped]:
@@ -66,12 +66,20 @@ def cut_by_id(whole: Split) -> Dataset:
     """
     positions: dict[str | None, list[int]] = {}
     for group in groups(whole.questions):
-        document = whole.questions[group[0]].id.rpartition(".")[0]
-        positions.setdefault(PART_OF_DIGIT.get(document[-1]), []).extend(group)
+        positions.setdefault(_part(whole.questions[group[0]].id), []).extend(group)
     if None in positions or not {"train", "dev"} <= positions.keys():
         return cut_dataset(whole)
-    parts = {part: select(whole, part, chosen) for part, chosen in positions.items() if part}
+    skipped: dict[str | None, list[Skipped]] = {part: [] for part in positions}
+    for question in whole.skipped:
+        skipped.get(_part(question.id), skipped["train"]).append(question)
+    parts = {
+        part: select(whole, part, positions[part], skipped[part]) for part in positions if part
+    }
     return Dataset(whole.name, **parts)
+
+
+def _part(question_id: str) -> str | None:
+    return PART_OF_DIGIT.get(question_id.rpartition(".")[0][-1])
 
 
 def _disjoint(abstract: Abstract) -> list[Mention]:
@@ -86,12 +94,12 @@ def _disjoint(abstract: Abstract) -> list[Mention]:
 
 
 def _sentence_starts(abstract: Abstract, mentions: list[Mention]) -> list[int]:
-    """A sentence starts after a stop, with a capital or a letter that has no case."""
-    inside = {offset for start, end, _ in mentions for offset in range(start + 1, end)}
+    """A sentence starts after a stop outside any mention, with a capital or a caseless letter."""
+    inside = {offset for start, end, _ in mentions for offset in range(start, end)}
     starts = [abstract.body]
     for stop in _STOP.finditer(abstract.text, abstract.body):
         first = abstract.text[stop.end()]
-        if first.isalpha() and not first.islower() and stop.end() not in inside:
+        if first.isalpha() and not first.islower() and stop.start() not in inside:
             starts.append(stop.end())
     return starts
 

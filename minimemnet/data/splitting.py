@@ -6,7 +6,7 @@ from itertools import chain
 
 from minimemnet.console import warn
 from minimemnet.data.formats.cnn import SYMBOL
-from minimemnet.data.question import GAP, Dataset, Question, Split
+from minimemnet.data.question import GAP, Dataset, Question, Skipped, Split
 from minimemnet.errors import UserError
 
 LONG_SENTENCE = 40  # characters; shorter sentences, such as "He said so .", recur by chance
@@ -29,10 +29,10 @@ def cut_dataset(whole: Split) -> Dataset:
     return Dataset(whole.name, **_cut(whole, found, shares))
 
 
-def select(whole: Split, part: str, positions: Iterable[int]) -> Split:
-    """Some of a file's questions, in file order. The train part keeps the file's skipped ones."""
+def select(whole: Split, part: str, positions: Iterable[int], skipped: Iterable[Skipped]) -> Split:
+    """Some of a file's questions, in file order."""
     questions = tuple(whole.questions[position] for position in sorted(positions))
-    return Split(f"{whole.name} ({part} part)", questions, whole.skipped if part == "train" else ())
+    return Split(f"{whole.name} ({part} part)", questions, tuple(skipped))
 
 
 def groups(questions: Sequence[Question]) -> list[Group]:
@@ -113,7 +113,10 @@ def _cut(whole: Split, found: list[Group], shares: dict[str, float]) -> dict[str
                 "To choose the split yourself, give --train FILE --dev FILE"
             )
     parts["train"] = [largest, *left]
-    return {part: select(whole, part, chain(*chosen)) for part, chosen in parts.items()}
+    return {
+        part: select(whole, part, chain(*chosen), whole.skipped if part == "train" else ())
+        for part, chosen in parts.items()
+    }
 
 
 def _take(found: list[Group], wanted: float, spare: int) -> tuple[list[Group], list[Group]]:

@@ -10,6 +10,7 @@ from minimemnet.data.files import Malformed
 from minimemnet.data.question import GAP, Text
 
 MAX_PASSAGE = 1_000_000  # characters in a passage or a query
+TOO_LONG = f"the passage or query is over the limit of {MAX_PASSAGE:,} characters; cut it shorter"
 
 # Curly quotes become straight. Soft hyphens, zero-width spaces and direction marks go.
 _PLAIN = str.maketrans(
@@ -29,10 +30,7 @@ def squeeze(text: str) -> str:
 
 def check_length(characters: int) -> None:
     if characters > MAX_PASSAGE:
-        raise Malformed(
-            f"a passage or query of {characters:,} characters is over the limit of "
-            f"{MAX_PASSAGE:,}; cut it into shorter ones"
-        )
+        raise Malformed(TOO_LONG)
 
 
 def gap_fault(gaps: int, written: str) -> str:
@@ -50,13 +48,12 @@ def split_query(query: str, gap: re.Pattern[str], written: str) -> list[str]:
     return tokens
 
 
-def text_with_names(sentences: Sequence[Iterable[str]], names: Container[str]) -> Text:
+def text_with_names(sentences: Sequence[Sequence[str]], names: Container[str]) -> Text:
     """A text whose entities are the tokens that, lower-cased, are among the names."""
-    rows = [tuple(map(sys.intern, sentence)) for sentence in sentences]
-    tokens = tuple(chain.from_iterable(rows))
+    tokens = tuple(map(sys.intern, chain.from_iterable(sentences)))
     return Text(
         tokens,
-        sentence_ends=tuple(accumulate(filter(None, map(len, rows)))),
+        sentence_ends=tuple(accumulate(filter(None, map(len, sentences)))),
         mentions=tuple(compress(count(), map(names.__contains__, map(str.lower, tokens)))),
     )
 

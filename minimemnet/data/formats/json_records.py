@@ -8,6 +8,7 @@ and the `json` module reads one record at a time.
 import json
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -83,7 +84,7 @@ def _record(pairs: list[tuple[str, Any]]) -> Record:
     record = {key.strip().lower(): value for key, value in pairs}
     if len(record) < len(pairs):
         keys = sorted(key.strip().lower() for key, _ in pairs)
-        twice = next(key for key, after in zip(keys, keys[1:], strict=False) if key == after)
+        twice = next(key for key, after in pairwise(keys) if key == after)
         raise Malformed(f"the key {excerpt(twice)} is given twice")
     return record
 
