@@ -1,0 +1,39 @@
+"""Cut work into blocks that fit the processor's cache, and share them among threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+BLOCK_SIZE = 64 * 1024  # numbers; a few float32 blocks fit a core's own cache
+FEWEST_BLOCKS_TO_SHARE = 6  # below this, waking a thread costs more than it saves
+MOST_THREADS = 4  # Python code between NumPy calls runs one thread at a time
+
+
+def blocks(n_items: int, item_size: int, block_size: int = BLOCK_SIZE) -> list[slice]:
+    """Slices that cover `n_items` items, with about `block_size` numbers in each."""
+    step = max(1, block_size // max(1, item_size))
+    return [slice(start, min(start + step, n_items)) for start in range(0, n_items, step)]
+
+
+class Workers:
+    """Threads for blocks that write to different places, so the result never depends on them."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        if threads is None:
+            asked = os.environ.get("OMP_NUM_THREADS", "")
+            threads = min(int(asked) if asked.isdecimal() else os.cpu_count() or 1, MOST_THREADS)
+        self.helpers = max(0, threads - 1)  # the calling thread works too
+        self.pool = ThreadPoolExecutor(max(1, self.helpers))
+
+    def each(self, work: Callable[[slice], None], parts: Sequence[slice]) -> None:
+        remaining = iter(parts)
+
+        def drain() -> None:
+            for part in remaining:  # NumPy releases the interpreter's lock inside `work`
+                work(part)
+
+        helpers = self.helpers if len(parts) >= FEWEST_BLOCKS_TO_SHARE else 0
+        futures = [self.pool.submit(drain) for _ in range(helpers)]
+        drain()
+        for future in futures:
+            future.result()
