@@ -1,0 +1,57 @@
+"""Adam (Kingma and Ba 2014), by the textbook or on only the table rows that a batch read."""
+
+from dataclasses import dataclass
+
+from minimemnet.backend import Array, Backend, array_module
+from minimemnet.nn.gradients import Gradients, RowGradient, Weights, dense
+
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+
+
+def adam_update(g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> None:
+    """Step `t` (from 1) with gradient `g`. Changes the weight `w` and its moments in place."""
+    m *= BETA1
+    m += (1 - BETA1) * g  # m = β₁ m + (1 - β₁) g
+    v *= BETA2
+    v += (1 - BETA2) * g * g  # v = β₂ v + (1 - β₂) g²
+    m_hat = m / (1 - BETA1**t)  # both moments start at 0; this undoes that bias
+    v_hat = v / (1 - BETA2**t)
+    w -= lr * m_hat / (array_module(v).sqrt(v_hat) + EPSILON)  # w = w - lr m̂ / (√v̂ + ε)
+
+
+@dataclass(frozen=True)
+class AdamRule:
+    """One step's update, in the form that `Backend.update_rows` takes."""
+
+    t: int
+    lr: float
+
+    def __call__(self, g: Array, w: Array, m: Array, v: Array) -> None:
+        adam_update(g, w, m, v, self.t, self.lr)
+
+    def constants(self) -> tuple[float, ...]:
+        return self.lr, 1 - BETA1, 1 - BETA2, 1 - BETA1**self.t, 1 - BETA2**self.t, EPSILON
+
+
+class Adam:
+    """Trains `weights` in place, and ignores the gradients of any others.
+
+    The textbook rule moves every row at every step, because a row's momentum outlives its
+    gradient. The lazy rule leaves a row, and its moments, alone until a batch reads it again.
+    """
+
+    def __init__(self, backend: Backend, weights: Weights, lr: float, lazy: bool = True) -> None:
+        self.backend, self.weights, self.lr, self.lazy = backend, weights, lr, lazy
+        self.m = {name: backend.xp.zeros(w.shape, w.dtype) for name, w in weights.items()}
+        self.v = {name: backend.xp.zeros(w.shape, w.dtype) for name, w in weights.items()}
+        self.t = 0  # one count for all rows
+
+    def step(self, gradients: Gradients) -> None:
+        self.t += 1
+        rule = AdamRule(self.t, self.lr)
+        for name, weight in self.weights.items():
+            gradient, state = gradients[name], (weight, self.m[name], self.v[name])
+            if self.lazy and isinstance(gradient, RowGradient):
+                self.backend.update_rows(rule, state, gradient.rows, gradient.values)
+            else:
+                rule(dense(gradient, weight), *state)

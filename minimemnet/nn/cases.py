@@ -1,0 +1,53 @@
+"""Tiny, awkward inputs on which each operation's gradient is checked."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minimemnet.backend import Array, Backend
+from minimemnet.nn import ops, selection
+
+Case: TypeAlias = tuple[Callable[..., Any], dict[str, Array]]  # an operation and its inputs
+
+
+def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Case]:
+    def random(*shape: int) -> Array:
+        return rng.standard_normal(shape)
+
+    # A repeated word, padding, a window of nothing but padding, and a question with one window.
+    ids = np.array([[[1, 2, 2], [0, 3, 1], [0, 0, 0]], [[4, 2, 0], [0, 0, 0], [0, 0, 0]]])
+    bags, mask = backend.bags(ids), np.array([[True, True, True], [True, False, False]])
+    # A label in two questions, and a question with one candidate.
+    labels = backend.bags(np.array([[1, 3, 2], [3, 0, 0]])[:, :, None])
+    owner = np.array([[1, 0, 1], [0, 0, 0]])
+    q, p = random(3, 4), random(3, 2, 4)
+    q[1] = p[0, 1] = 0  # zero vectors
+    return {
+        "mean_of_bags": (partial(ops.mean_of_bags, bags=bags), {"table": random(6, 4)}),
+        "cosine": (ops.cosine, {"q": q, "p": p}),
+        "softmax": (partial(ops.softmax, mask=mask), {"s": random(2, 3)}),
+        "weighted_sum": (ops.weighted_sum, {"alpha": random(2, 3), "values": random(2, 3, 4)}),
+        "read_memory": (
+            partial(ops.read_memory, bags=bags),
+            {"table": random(6, 4), "alpha": random(2, 3)},
+        ),
+        "interactions": (ops.interactions, {"o": random(2, 3), "q": random(2, 3)}),
+        "label_scores": (
+            partial(ops.label_scores, labels=labels),
+            {"table": random(5, 4), "h": random(2, 4)},
+        ),
+        "label_bias": (partial(ops.label_bias, labels=labels), {"table": random(5, 1)}),
+        "softmax_loss": (
+            partial(ops.softmax_loss, mask=mask, answer=np.array([2, 0])),
+            {"z": random(2, 3)},
+        ),
+        "sum_by_owner": (
+            partial(selection.sum_by_owner, owner=owner, n=3),
+            {"alpha": random(2, 3)},
+        ),
+        "log": (selection.log, {"x": np.exp(random(2, 3))}),
+        "hard_attention": (selection.hard_attention, {"alpha": random(2, 3)}),
+        "soft_attention": (selection.soft_attention, {"alpha": random(2, 3)}),
+    }

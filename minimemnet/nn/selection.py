@@ -1,0 +1,61 @@
+"""Operations that go from attention on windows to the entities at their centres.
+
+`owner` (B, M) says to which of `n` groups, candidates or labels, each window belongs.
+"""
+
+from minimemnet.backend import Array, array_module
+from minimemnet.nn.ops import Backward1
+
+TINY = 1e-30  # keeps the logarithm finite for a group with no attention
+
+
+def sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
+    """alpha (B, M) → (B, n), the attention that each group has in all."""
+    xp = array_module(alpha)
+    cells = _cells(owner, n)
+    totals = xp.zeros(len(alpha) * n, alpha.dtype)
+    xp.add.at(totals, cells, alpha.ravel())  # a_k = Σ α_j over the windows j of k
+
+    def backward(d_totals: Array) -> Array:
+        return d_totals.ravel()[cells].reshape(alpha.shape)  # ∂L/∂α_j = ∂L/∂a_owner(j)
+
+    return totals.reshape(-1, n), backward
+
+
+def max_by_owner(alpha: Array, owner: Array, n: int) -> Array:
+    """alpha (B, M) → (B, n), the attention on each group's best window. Only used to predict."""
+    xp = array_module(alpha)
+    best: Array = xp.zeros(len(alpha) * n, alpha.dtype)
+    xp.maximum.at(best, _cells(owner, n), alpha.ravel())
+    return best.reshape(-1, n)
+
+
+def log(x: Array) -> tuple[Array, Backward1]:
+    def backward(d_y: Array) -> Array:
+        d_x: Array = d_y / (x + TINY)  # ∂ log x / ∂x = 1 / x
+        return d_x
+
+    return array_module(x).log(x + TINY), backward
+
+
+def hard_attention(alpha: Array) -> tuple[Array, Backward1]:
+    """The argmax of Eq. 5 and 6. alpha (B, M) → (B, M), 1 at the best window and 0 elsewhere."""
+    xp = array_module(alpha)
+    one_hot = xp.arange(alpha.shape[1]) == alpha.argmax(axis=1)[:, None]
+
+    def backward(d_one_hot: Array) -> Array:
+        d_alpha: Array = xp.zeros_like(d_one_hot)  # a small change in α leaves the argmax alone
+        return d_alpha
+
+    return one_hot.astype(alpha.dtype), backward
+
+
+def soft_attention(alpha: Array) -> tuple[Array, Backward1]:
+    """What stands in for `hard_attention` when the attention is used as it is."""
+    return alpha, lambda d_alpha: d_alpha
+
+
+def _cells(owner: Array, n: int) -> Array:
+    """(B·M,): where each window's group lies in a flattened (B, n) array."""
+    cells: Array = owner + n * array_module(owner).arange(len(owner))[:, None]
+    return cells.ravel()
