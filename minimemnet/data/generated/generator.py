@@ -6,12 +6,13 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
 
-from minimemnet.data.generated.worlds import Recipe, World
+from minimemnet.data.generated.worlds import Kind, Recipe, World
 from minimemnet.data.question import GAP, Dataset, Question, Split, Text
 from minimemnet.errors import UserError
 
 REPEATED_MENTIONS = 0.5  # sentences that return to an entity, for each entity of the passage
 FAMILIAR_DISTRACTORS = 0.3  # the share of wrong candidates that were once a training answer
+LOOSE_REWORDINGS = 0.5  # the share of rewordings that say something else, which no model can undo
 CANDIDATES_PER_QUESTION = 8  # a longer passage is asked more questions
 
 
@@ -55,7 +56,7 @@ class Generator:
                 if part == "train":
                     self.answers[kinds[fact.entity]].append(answer)
                     self.answer_set.add(answer)
-                query = self._query(fact, answer)
+                query = self._query(fact, self.world.kinds[kinds[fact.entity]], answer)
                 yield Question(f"{part}-{count}", passage, query, (answer,), answer.lower())
 
     def _facts(self, kinds: list[int]) -> list[Fact]:
@@ -90,16 +91,20 @@ class Generator:
                 return name
         raise UserError("the generated set ran out of new names: lower `questions` or `unseen`")
 
-    def _query(self, fact: Fact, answer: str) -> Text:
-        before, after = (
-            wordings[self.rng.random() < self.recipe.paraphrase]
-            for wordings in (fact.before, fact.after)
-        )
+    def _query(self, fact: Fact, kind: Kind, answer: str) -> Text:
+        before, after = self._reword(fact.before, kind.before), self._reword(fact.after, kind.after)
         if self.rng.random() < self.recipe.bias:
             giveaways = self.world.giveaways
             before += " " + giveaways[zlib.crc32(answer.encode()) % len(giveaways)]
         query = _text([(before, GAP, after)])
         return Text(query.tokens, query.sentence_ends, mentions=())
+
+    def _reword(self, wordings: list[str], phrases: list[list[str]]) -> str:
+        if self.rng.random() >= self.recipe.paraphrase:
+            return wordings[0]
+        if self.rng.random() < LOOSE_REWORDINGS:
+            return self.rng.choice(self.rng.choice(phrases))
+        return wordings[1]
 
 
 def _text(sentences: list[tuple[str, str, str]]) -> Text:

@@ -1,0 +1,43 @@
+"""Rows of different lengths in one flat array."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from minimemnet.backend import Array
+
+
+@dataclass(frozen=True)
+class Ragged:
+    values: Array  # every row, end to end
+    starts: Array  # row i is values[starts[i]:starts[i + 1]]
+
+    @staticmethod
+    def from_lengths(values: npt.ArrayLike, lengths: npt.ArrayLike) -> "Ragged":
+        return Ragged(np.asarray(values), np.append(0, np.cumsum(np.asarray(lengths, np.int64))))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.diff(self.starts)
+
+    def row(self, i: int | np.integer[Any]) -> Array:
+        return self.values[self.starts[i] : self.starts[i + 1]]
+
+    def mask(self, rows: Array) -> Array:
+        """Which places of `self[rows]` are real."""
+        lengths = self.lengths[rows]
+        real: Array = np.arange(max(1, lengths.max())) < lengths[..., None]
+        return real
+
+    def __getitem__(self, rows: Array) -> Array:
+        """The given rows, padded with zeros to the longest: shape (*rows.shape, longest)."""
+        real = self.mask(rows)
+        places = self.starts[rows][..., None] + np.arange(real.shape[-1])
+        padded: Array = self.values.take(places, mode="clip") * real
+        return padded

@@ -1,0 +1,77 @@
+"""What the network remembers of a passage: one slot for the window around each mention."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from minimemnet.backend import Array
+from minimemnet.data.encoding import Encoded, EncodedTexts
+from minimemnet.data.ragged import Ragged
+
+
+@dataclass(frozen=True)
+class Memories:
+    """The S slots of all passages, and the N queries, as word ids."""
+
+    queries: Array | Ragged  # N rows
+    keys: Array | Ragged  # S rows: the words that are compared with the query
+    values: Array | Ragged  # S rows: the words that are read
+    starts: Array  # passage i has the slots from starts[i] to starts[i + 1]
+    owners: Array  # (S,) the candidate at a slot's centre
+    spans: Array  # (S, 2) the passage's tokens that a slot covers: the first, and one past the last
+
+    def candidates_in(self, text: Encoded, passage: int, slots: Array) -> Array:
+        """The candidates that these slots of a passage offer."""
+        candidates: Array = self.owners[slots]
+        return candidates
+
+
+def windows(text: Encoded, width: int) -> Memories:
+    """`width` tokens to each side of every mention, and of the gap, whose own place is empty."""
+    passages = text.passages
+    words, spans = _around(passages, passages.flat(passages.mentions), width)
+    spans -= np.repeat(passages.words.starts[:-1], passages.mentions.lengths)[:, None]
+    queries, _ = _around(text.queries, text.queries.words.starts[:-1] + text.gaps, width)
+    queries[:, width] = 0
+    return Memories(queries, words, words, passages.mentions.starts, text.owners.values, spans)
+
+
+def key_value(text: Encoded, width: int) -> Memories:
+    """Miller et al.'s variant: compare the words around the entity, and read the entity itself."""
+    whole = windows(text, width)
+    assert isinstance(whole.keys, np.ndarray)
+    context = whole.keys.copy()
+    context[:, width] = 0
+    return replace(whole, keys=context, values=whole.keys[:, width : width + 1].copy())
+
+
+def _around(texts: EncodedTexts, centres: Array, width: int) -> tuple[Array, Array]:
+    """Windows (n, 2·width + 1), padded where the sentence ends, and their spans (n, 2)."""
+    bounds = np.append(0, texts.flat(texts.sentence_ends))
+    sentence = np.searchsorted(bounds, centres, side="right")
+    first = np.maximum(centres - width, bounds[sentence - 1])
+    end = np.minimum(centres + width + 1, bounds[sentence])
+    places = centres[:, None] + np.arange(-width, width + 1)
+    inside = (places >= first[:, None]) & (places < end[:, None])
+    return texts.words.values.take(places, mode="clip") * inside, np.stack([first, end], axis=1)
+
+
+def keep_slots(text: Encoded, memories: Memories, size: int) -> Ragged:
+    """N rows: the slots that each question keeps, in passage order.
+
+    If there are more than `size`, those with most words from the query stay, the earliest on
+    a tie. The answer plays no part.
+    """
+    first = memories.starts[text.passage_of]
+    counts = np.diff(memories.starts)[text.passage_of]
+    lengths = np.minimum(counts, size)
+    kept = Ragged.from_lengths(np.arange(lengths.sum(), dtype=np.int32), lengths)
+    kept.values[:] += np.repeat((first - kept.starts[:-1]).astype(np.int32), lengths)
+    in_query = np.zeros(len(text.words), bool)
+    for i in np.flatnonzero(counts > size):
+        slots, query = first[i] + np.arange(counts[i]), text.queries.words.row(i)
+        in_query[query] = True
+        shared = in_query[memories.keys[slots]].sum(axis=1)
+        in_query[query] = False
+        kept.row(i)[:] = np.sort(slots[np.argsort(-shared, kind="stable")[:size]])
+    return kept
