@@ -1,0 +1,1 @@
+"""The paper's models. Start with `memnet.py`, then `stages.py`."""

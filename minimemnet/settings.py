@@ -1,0 +1,84 @@
+"""Everything that decides a run's result, apart from its data. Each is a flag of `train`."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from minimemnet.errors import UserError
+
+# Settings that exchange one part of a model. A model that has no such part refuses them.
+PARTS: tuple[str, ...] = ("hops", "names", "memories", "encoding", "attention", "output", "feature")
+PARTS += ("hidden", "dropout", "without")
+
+
+def _setting(default: Any, kind: type, help: str, **limits: Any) -> Any:
+    """`limits` may hold `choices`, or the numbers `least`, `most`, `above` and `below`."""
+    return field(default=default, metadata={"kind": kind, "help": help, **limits})
+
+
+def _choice(help: str, *choices: str) -> Any:
+    """The first choice is the default."""
+    return _setting(choices[0], str, help, choices=choices)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults here are those of the paper's models; a rival may have its own."""
+
+    model: str = _setting("attention-feat", str, "one of the models listed above")
+    seed: int = _setting(0, int, "for initial weights and the order of questions", least=0)
+    epochs: int = _setting(10, int, "passes over the training questions; 0 trains nothing", least=0)
+    dim: int = _setting(50, int, "width of the embeddings", least=1, most=10_000)
+    window: int = _setting(2, int, "tokens to each side of an entity", least=1, most=100)
+    memory: int = _setting(300, int, "most windows kept for a question", least=1, most=10**6)
+    lr: float = _setting(0.005, float, "Adam's learning rate", above=0)
+    batch_size: int = _setting(32, int, "questions in a step", least=1)
+    optimizer: str = _choice("lazy-adam updates only the rows a batch read", "lazy-adam", "adam")
+    clip: float | None = _setting(None, float, "largest norm of a step's gradient", above=0)
+    candidates: int | None = _setting(
+        None, int, "an ORACLE: choose only among the answer and others, this many in all", least=2
+    )
+    embeddings: str | None = _setting(None, str, "a file of word vectors, GloVe or word2vec text")
+    freeze_embeddings: bool = _setting(False, bool, "never update the word tables")
+    hops: int = _setting(1, int, "rounds of attention", least=1, most=3)
+    names: str = _choice("what entities are called", "real", "numbered", "shuffled")
+    memories: str = _choice("what a slot of memory holds", "window", "key-value", "sentence")
+    encoding: str = _choice("how a slot's words are combined", "mean", "position")
+    attention: str = _choice("how a slot is compared with the query", "cosine", "bilinear")
+    output: str = _choice("the classifier's input: [o; q; o+q; o*q], or o+q", "interactions", "sum")
+    feature: str = _choice("the attention feature: the best window, or all", "hard", "soft")
+    hidden: int = _setting(64, int, "width of a rival's hidden state", least=1, most=10_000)
+    dropout: float = _setting(0.0, float, "share of a rival's inputs dropped", least=0, below=1)
+    without: str = _setting("", str, "features or ingredients to leave out, separated by commas")
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if value is not None or setting.default is not None:
+                problem = _problem(value, **setting.metadata)
+                if problem:
+                    raise UserError(f"{flag(setting.name)} must be {problem}, not {value!r}")
+
+
+def flag(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def _problem(value: Any, kind: type, **limits: Any) -> str | None:
+    """What `value` should have been, if it is not that."""
+    right_kind = isinstance(value, (int, float) if kind is float else kind)
+    if not right_kind:
+        return {int: "a whole number", float: "a number", bool: "True or False"}.get(kind, "text")
+    if "choices" in limits and value not in limits["choices"]:
+        return "one of " + ", ".join(limits["choices"])
+    if kind is float and not math.isfinite(value):
+        return "a finite number"
+    if "least" in limits and value < limits["least"]:
+        return f"at least {limits['least']}"
+    if "most" in limits and value > limits["most"]:
+        return f"at most {limits['most']}"
+    if "above" in limits and value <= limits["above"]:
+        return f"above {limits['above']}"
+    if "below" in limits and value >= limits["below"]:
+        return f"below {limits['below']}"
+    return None
