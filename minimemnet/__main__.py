@@ -1,0 +1,38 @@
+"""`minimemnet COMMAND ...`, which is the same as `python -m minimemnet.COMMAND ...`."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from minimemnet.console import run_command
+from minimemnet.errors import UserError
+
+COMMANDS = {
+    "train": "train a model, score it, and write a run folder",
+    "evaluate": "score a saved run, or the average of several, on any file",
+    "predict": "answer one question about a passage of your own",
+    "explain": "write a page that shows where the network looked",
+    "gradcheck": "compare every hand-derived gradient with finite differences",
+    "reproduce": "make the paper's tables on any data set",
+    "data": "describe, download or build a data set",
+}
+
+
+def dispatch(argv: Sequence[str]) -> int:
+    if not argv or argv[0] in ("-h", "--help"):
+        print("usage: minimemnet COMMAND [--help]\n\ncommands:")
+        print("\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items()))
+        print("\nexample:\n  minimemnet train --model pointer")
+        return 0
+    if argv[0] not in COMMANDS:
+        raise UserError(f"there is no command {argv[0]!r}; choose from {', '.join(COMMANDS)}")
+    module = "data.command" if argv[0] == "data" else argv[0]
+    return int(importlib.import_module(f"minimemnet.{module}").main(argv[1:]))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command(dispatch, argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

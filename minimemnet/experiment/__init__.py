@@ -1,0 +1,1 @@
+"""Training, scoring, run folders, tables and pages."""

@@ -1,0 +1,94 @@
+"""The words and labels that a model has rows for, and what it does about all the others."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from minimemnet.backend import Array, Backend
+from minimemnet.data.encoding import Encoded
+from minimemnet.models.base import LABELS, WORDS, Weight
+from minimemnet.nn.gradients import Weights
+from minimemnet.seeding import rng_for
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Made from the training split alone."""
+
+    words: list[str]
+    labels: list[str]
+    # Pretrained vectors for words outside `words`. They are never trained.
+    spare_vectors: Mapping[str, Array] = field(default_factory=dict)
+
+    def shape(self, weight: Weight) -> tuple[int, ...]:
+        sizes = {WORDS: len(self.words), LABELS: len(self.labels)}
+        return tuple(sizes[axis] if isinstance(axis, str) else axis for axis in weight.shape)
+
+    @cached_property
+    def ids(self) -> dict[str, dict[str, int]]:
+        lists = {WORDS: self.words, LABELS: self.labels}
+        return {axis: {name: i for i, name in enumerate(names)} for axis, names in lists.items()}
+
+
+def from_spelling(name: str, weight: Weight, words: Sequence[str]) -> Array:
+    """Rows drawn like initial ones, but seeded by each word, so that a word matches itself."""
+    width = int(weight.shape[1])
+    rows = [weight.start(rng_for(name, word), (width,)) for word in words]
+    return np.array(rows, np.float32).reshape(len(words), width)
+
+
+def put_vectors(table: Array, words: Sequence[str], vectors: Mapping[str, Array]) -> None:
+    """Overwrite the row of each word that has a vector as wide as the table."""
+    for row, word in zip(table, words, strict=True):
+        if word in vectors and vectors[word].shape == row.shape:
+            row[:] = vectors[word]
+
+
+def initial_weights(
+    specs: dict[str, Weight], vocabulary: Vocabulary, seed: int, learns: bool = True
+) -> Weights:
+    """On the host, so both backends start alike. Models that share a weight start it alike too."""
+    return {
+        name: from_spelling(name, spec, vocabulary.words)
+        if spec.is_word_table and not learns
+        else spec.start(rng_for("start", name, seed), vocabulary.shape(spec))
+        for name, spec in specs.items()
+    }
+
+
+class Lookup:
+    """A model's weights in the numbering of another split, with only the rows that it needs.
+
+    An unknown word gets its row from its spelling. An unknown label gets zeros, and so scores 0.
+    """
+
+    def __init__(
+        self, specs: dict[str, Weight], vocabulary: Vocabulary, text: Encoded, backend: Backend
+    ) -> None:
+        self.specs = specs
+        ids = {
+            axis: np.array([vocabulary.ids[axis].get(name, -1) for name in names])
+            for axis, names in ((WORDS, text.words), (LABELS, text.labels))
+        }
+        unknown = {axis: np.flatnonzero(ids[axis] < 0) for axis in ids}
+        self.ids = {axis: backend.to_device(np.maximum(ids[axis], 0)) for axis in ids}
+        self.unknown = {axis: backend.to_device(unknown[axis]) for axis in ids}
+        new_words = [text.words[i] for i in unknown[WORDS]]
+        self.new_rows = {}
+        for name, spec in specs.items():
+            if spec.is_word_table:
+                rows = from_spelling(name, spec, new_words)
+                put_vectors(rows, new_words, vocabulary.spare_vectors)
+                self.new_rows[name] = backend.to_device(rows)
+
+    def __call__(self, weights: Weights) -> Weights:
+        found = {}
+        for name, weight in weights.items():
+            for position, axis in enumerate(self.specs[name].shape):
+                if isinstance(axis, str):
+                    weight = weight.take(self.ids[axis], axis=position)
+                    weight.swapaxes(0, position)[self.unknown[axis]] = self.new_rows.get(name, 0)
+            found[name] = weight
+        return found

@@ -1,0 +1,3 @@
+from minimemnet.models.entry import Entry
+
+MODELS: dict[str, Entry] = {}

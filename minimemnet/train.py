@@ -1,0 +1,95 @@
+"""Train a model, keep its best epoch by dev exact match, score the test split, and save the run."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+from minimemnet.backend import BACKENDS, get_backend
+from minimemnet.console import Parser, run_command
+from minimemnet.data.sources import load_data
+from minimemnet.errors import UserError
+from minimemnet.experiment.catalog import MODELS, make_settings
+from minimemnet.experiment.fitting import fit
+from minimemnet.experiment.folder import check_folder, numbered_folder
+from minimemnet.settings import PARTS, Settings, flag
+
+
+def make_parser() -> Parser:
+    models = "\n".join(f"  {name:<20} {entry.summary}" for name, entry in MODELS.items())
+    parser = Parser(
+        "minimemnet train",
+        f"{__doc__}\n\nmodels:\n{models}",
+        "minimemnet train --data toy-stories --model pointer --epochs 5",
+    )
+    data = parser.add_argument_group("data")
+    data.add_argument(
+        "--data",
+        metavar="SOURCE",
+        help="toy-clinic (the default) or toy-stories, both generated; the name of a download; "
+        "a folder of splits; or one file",
+    )
+    data.add_argument("--train", metavar="FILE", help="training questions, in place of --data")
+    data.add_argument("--dev", metavar="FILE", help="default: about a fifth of --train")
+    data.add_argument("--test", metavar="FILE", help="optional")
+
+    run = parser.add_argument_group("run")
+    run.add_argument("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
+    run.add_argument("--out", metavar="RUN", type=Path, help="default: a new folder in runs/")
+    run.add_argument("--resume", action="store_true", help="continue the run in --out")
+    run.add_argument("--overwrite", action="store_true", help="replace the run in --out")
+
+    general = parser.add_argument_group("settings (a model may have defaults of its own)")
+    parts = parser.add_argument_group("variants: each exchanges one part of a model")
+    for setting in fields(Settings):
+        about, group = setting.metadata, parts if setting.name in PARTS else general
+        name, unset = flag(setting.name), argparse.SUPPRESS
+        if about["kind"] is bool:
+            group.add_argument(name, action="store_true", default=unset, help=about["help"])
+            continue
+        has_default = setting.default not in (None, "")
+        group.add_argument(
+            name,
+            type=about["kind"],
+            choices=about.get("choices"),
+            default=unset,
+            help=about["help"] + (f" (default: {setting.default})" if has_default else ""),
+        )
+    return parser
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = make_parser()
+    args = parser.parse_args(argv)
+    changes = {s.name: getattr(args, s.name) for s in fields(Settings) if hasattr(args, s.name)}
+    # Whatever can be refused without the data is refused before it is read.
+    if args.resume and not args.out:
+        parser.error("--resume needs --out, the folder of the run to continue")
+    if not args.resume:
+        make_settings(**changes)
+    if args.out:
+        check_folder(args.out, args.resume, args.overwrite)
+    backend = get_backend(args.backend)
+
+    data = load_data(args.data, train=args.train, dev=args.dev, test=args.test)
+    out = args.out or numbered_folder(Path("runs"))
+    how = {"resume": args.resume, "overwrite": args.overwrite}
+    try:
+        fit(data, backend=backend, out=out, verbose=True, **how, **changes)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(
+            f"interrupted; to continue, repeat the command with --resume --out {out}"
+        ) from None
+    except UserError:
+        if not args.out:
+            with contextlib.suppress(OSError):
+                out.rmdir()  # only if nothing was saved in it
+        raise
+    print(f"saved in {out}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))
