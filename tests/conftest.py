@@ -1,7 +1,22 @@
 import os
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from minimemnet import UserError, load_data
+from minimemnet.__main__ import main
+from minimemnet.backend import get_backend
+from tests.backend.stand_in import StandIn
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            get_backend("cupy")
+        except UserError as error:
+            pytest.skip(f"needs a GPU: {str(error).split('. ')[0]}")
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +25,50 @@ def real_data():
     if not os.environ.get("MINIMEMNET_DATA"):
         pytest.skip("needs real data: set MINIMEMNET_DATA (see docs/testing.md)")
     return Path(os.environ["MINIMEMNET_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def small_data():
+    return load_data("toy-clinic:questions=120,candidates=8")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    """Makes `import cupy` give the strict stand-in, so `--backend cupy` runs without a GPU."""
+    module = StandIn()
+    module.counts.clear()
+    monkeypatch.setitem(sys.modules, "cupy", module)
+    return module
+
+
+@pytest.fixture(
+    params=[
+        "cupy stand-in",
+        "cupy-fused stand-in",
+        pytest.param("cupy", marks=pytest.mark.gpu),
+        pytest.param("cupy-fused", marks=pytest.mark.gpu),
+    ]
+)
+def cupy_backend(request):
+    """Each CuPy backend, on the stand-in and on a real GPU."""
+    name, *fake = request.param.split()
+    if fake:
+        request.getfixturevalue("stand_in")
+    return get_backend(name)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs `minimemnet ARGS...` in an empty folder, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args):
+        status = main([str(arg) for arg in args])
+        return status, *capsys.readouterr()
+
+    return run
