@@ -1,0 +1,104 @@
+"""The Gated-Attention Reader of Dhingra et al. (2017). Shapes: see `gru.py`.
+
+Every layer reads the passage and the query with GRUs of its own. Between layers, each passage
+token is multiplied by the part of the query that it attends to. The last layer points.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from minimemnet.backend import Array
+from minimemnet.models.base import ModelBackward, Output, Weight, embeddings
+from minimemnet.nn import ops
+from minimemnet.nn.gradients import Gradients, Weights
+from minimemnet.rivals.recurrent.attention_sum import attention_sum
+from minimemnet.rivals.recurrent.gru import transposed
+from minimemnet.rivals.recurrent.packing import Packing, pack, pad
+from minimemnet.rivals.recurrent.parts import (
+    RecurrentReader,
+    embed,
+    encode,
+    gru_weights,
+    join_states,
+)
+from minimemnet.rivals.recurrent.tokens import TokenBatch
+from minimemnet.settings import Settings
+
+LayerBackward = Callable[[Array], tuple[Array, Array, Gradients]]
+
+
+def gate(
+    passage: Array, query: Array, passages: Packing, queries: Packing
+) -> tuple[Array, ops.Backward2]:
+    """The packed states of passages (N, 2H) and of queries → the next layer's input (N, 2H)."""
+    p, p_backward = pad(passage, passages)  # (B, M, 2H)
+    q, q_backward = pad(query, queries)  # (B, L, 2H)
+    s = q @ transposed(p)  # (B, L, M), s_ij = q_i · p_j
+    beta, softmax_backward = ops.softmax(s, queries.mask[:, :, None])  # over the query's tokens i
+    g, pack_backward = pack(transposed(beta) @ q, passages)  # g_j = Σ_i β_ij q_i
+    x = passage * g  # x_j = p_j ⊙ g_j
+
+    def backward(d_x: Array) -> tuple[Array, Array]:
+        d_g = pack_backward(d_x * passage)  # ∂L/∂g_j = ∂L/∂x_j ⊙ p_j
+        d_s = softmax_backward(q @ transposed(d_g))  # ∂L/∂β_ij = q_i · ∂L/∂g_j
+        d_passage = d_x * g + p_backward(transposed(d_s) @ q)  # through x, and through s
+        d_query = q_backward(beta @ d_g + d_s @ p)  # through g, and through s
+        return d_passage, d_query
+
+    return x, backward
+
+
+def gated_layer(
+    weights: Weights, layer: int, x: Array, y: Array, batch: TokenBatch
+) -> tuple[Array, LayerBackward]:
+    """The passages as the layer before left them, x, and the queries' word vectors, y → x'."""
+    passage, passage_backward = encode(weights, f"passage{layer}", x, batch.passages)
+    query, query_backward = encode(weights, f"query{layer}", y, batch.queries)
+    x_new, gate_backward = gate(passage, query, batch.passages, batch.queries)
+
+    def backward(d_x_new: Array) -> tuple[Array, Array, Gradients]:
+        d_passage, d_query = gate_backward(d_x_new)
+        d_x, passage_gradients = passage_backward(d_passage)
+        d_y, query_gradients = query_backward(d_query)
+        return d_x, d_y, passage_gradients | query_gradients
+
+    return x_new, backward
+
+
+@dataclass(frozen=True, kw_only=True)
+class GatedAttentionReader(RecurrentReader):
+    layers: int
+
+    def weights(self, settings: Settings) -> dict[str, Weight]:
+        d, H = settings.dim, settings.hidden
+        weights, D = {"E": embeddings(d)}, d
+        for layer in range(1, self.layers):
+            weights |= gru_weights(f"passage{layer}", D, H) | gru_weights(f"query{layer}", d, H)
+            D = 2 * H
+        return weights | gru_weights("passage", D + 1, H) | gru_weights("query", d, H)
+
+    def forward(self, weights: Weights, batch: TokenBatch) -> tuple[Output, ModelBackward]:
+        x, y, embed_backward = embed(weights["E"], batch)
+        layer_backwards = []
+        for layer in range(1, self.layers):
+            x, layer_backward = gated_layer(weights, layer, x, y, batch)
+            layer_backwards.append(layer_backward)
+        x = batch.backend.xp.concatenate([x, batch.in_query], axis=1)
+        passage, passage_backward = encode(weights, "passage", x, batch.passages)
+        query, query_backward = encode(weights, "query", y, batch.queries)
+        gaps = batch.queries.rows_at(batch.gaps)
+        q, gap_backward = join_states(query, left=gaps, right=gaps)
+        output, sum_backward = attention_sum(q, passage, batch)
+
+        def backward(d_scores: Array) -> Gradients:
+            d_q, d_passage = sum_backward(d_scores)
+            d_y, query_gradients = query_backward(gap_backward(d_q))
+            d_x, passage_gradients = passage_backward(d_passage)
+            d_x, gradients = d_x[:, :-1], passage_gradients | query_gradients
+            for layer_backward in reversed(layer_backwards):
+                d_x, d_y_here, layer_gradients = layer_backward(d_x)
+                d_y += d_y_here  # every layer read the same query
+                gradients |= layer_gradients
+            return gradients | {"E": embed_backward(d_x, d_y)}
+
+        return output, backward
