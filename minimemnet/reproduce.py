@@ -1,0 +1,114 @@
+"""Make the paper's tables on any data set, with error bars, and rank the rivals beside them."""
+
+import argparse
+import os
+import shlex
+import sys
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from minimemnet.atomic import write_json, write_text
+from minimemnet.backend import BACKENDS, get_backend
+from minimemnet.console import Parser, run_command, warn
+from minimemnet.data.files import NOT_TEXT, display_name
+from minimemnet.data.sources import load_data
+from minimemnet.errors import UserError
+from minimemnet.experiment.reproduction.cache import Cache
+from minimemnet.experiment.reproduction.markdown import to_markdown
+from minimemnet.experiment.reproduction.report import make_report
+from minimemnet.experiment.reproduction.rows import DEFAULT_GROUPS, GROUPS, select_rows
+from minimemnet.experiment.reproduction.study import Plan, Study
+
+MOST_JOBS_UNASKED = 4  # each holds a model and a copy of the data
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        "minimemnet reproduce",
+        f"{__doc__}\n\ngroups and their rows (* only with --embeddings):\n{_listed_rows()}",
+        "minimemnet reproduce --data toy-clinic --rows paper --seeds 2 --out results",
+    )
+    add = parser.add_argument
+    add("--data", metavar="SOURCE", help="as for `train`; default: toy-clinic, which is generated")
+    add("--train", metavar="FILE", help="training questions, in place of --data")
+    add("--dev", metavar="FILE", help="default: about a fifth of --train")
+    add("--test", metavar="FILE", help="needed with --train")
+    add("--embeddings", metavar="FILE", help="word vectors, which add the pretrained rows")
+    groups = " ".join(DEFAULT_GROUPS)
+    add("--rows", metavar="NAME", nargs="+", help=f"groups, rows, or all (default: {groups})")
+    add("--seeds", metavar="N", type=int, default=Plan.seeds, help=f"default: {Plan.seeds}")
+    add("--epochs", metavar="N", type=int, help="default: each model's own")
+    add("--tune", action="store_true", help="first search the paper's grid, on dev")
+    add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
+    jobs = f"runs at a time (default: one a core, up to {MOST_JOBS_UNASKED}; one on a GPU)"
+    add("--jobs", metavar="N", type=int, help=jobs)
+    add("--out", metavar="DIR", type=Path, required=True, help="for the report and finished jobs")
+    return parser
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = make_parser()
+    args = parser.parse_args(argv)
+    for name in ("seeds", "epochs", "jobs"):
+        if getattr(args, name) is not None and getattr(args, name) < 1:
+            parser.error(f"--{name} must be at least 1")
+    if args.out.exists() and not args.out.is_dir():
+        raise UserError(f"{args.out} is a file, and --out must be a folder")
+    rows = select_rows(args.rows or DEFAULT_GROUPS, has_vectors=bool(args.embeddings))
+    get_backend(args.backend)
+    cores = min(os.cpu_count() or 1, MOST_JOBS_UNASKED) if args.backend == "numpy" else 1
+    plan = Plan(
+        rows, args.seeds, args.epochs, args.embeddings, args.tune, args.backend, args.jobs or cores
+    )
+
+    data = load_data(args.data, train=args.train, dev=args.dev, test=args.test)
+    if data.test is None:
+        raise UserError(f"{data.name} has no test split; give --train FILE --test FILE")
+    cache = Cache(args.out / "cache")
+    study = Study(data, plan, cache)
+    cache.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        findings = study.run()
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("interrupted; repeat the command to continue") from None
+
+    report = make_report(data, findings, _command(parser, args))
+    page = NOT_TEXT.sub("?", to_markdown(report))  # a file's name need not be UTF-8
+    write_json(args.out / "results.json", report)
+    write_text(args.out / "results.md", page)
+    print(page, end="")
+    warn(f"saved {args.out / 'results.md'} and results.json")
+    if findings.failures:
+        raise UserError(f"the report lacks the rows that failed: {', '.join(findings.failures)}")
+    return 0
+
+
+def _listed_rows() -> str:
+    return "\n".join(
+        textwrap.fill(
+            ", ".join(row.name + "*" * row.pretrained for row in rows),
+            width=100,
+            initial_indent=f"  {group:<11}",
+            subsequent_indent=" " * 13,
+            break_on_hyphens=False,
+        )
+        for group, rows in GROUPS.items()
+    )
+
+
+def _command(parser: Parser, args: argparse.Namespace) -> str:
+    """The command as it was given, with each file by its name alone, for a page to publish."""
+    words = ["minimemnet", "reproduce"]
+    for name, value in vars(args).items():
+        if value == parser.get_default(name):
+            continue
+        if name in ("data", "train", "dev", "test", "embeddings", "out"):
+            value = display_name(Path(value))
+        values = [] if value is True else value if isinstance(value, list) else [str(value)]
+        words += [f"--{name}", *values]
+    return shlex.join(words)
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))
