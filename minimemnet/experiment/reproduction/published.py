@@ -23,7 +23,7 @@ _TABLE_1: dict[str, tuple[float, ...]] = {
     "sim-window-pretrained": (35.7, 43.7),
     "stanford-pretrained": (34.0, 41.3),
     "stanford-real-names-pretrained": (10.8, 15.8),
-    "gated-attention-pretrained": (42.2, 50.0),
+    "gated-attention-pretrained": (38.2, 45.6),  # without anonymization, like ours
 }
 
 CBT_PARTS = ("NE", "CN", "V", "P")

@@ -1,0 +1,1 @@
+"""Showing where a model looked: the page of `explain`, and the window that `predict` prints."""

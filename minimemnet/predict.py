@@ -1,0 +1,101 @@
+"""Answer one question about your own passage. Several runs answer by their mean probabilities."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from minimemnet.backend import BACKENDS
+from minimemnet.console import Parser, run_command, table, warn
+from minimemnet.data.files import Malformed, excerpt, read_text
+from minimemnet.data.question import GAP, Question
+from minimemnet.data.typed import typed_question
+from minimemnet.errors import UserError
+from minimemnet.experiment.ensemble import average
+from minimemnet.experiment.limits import within_limits
+from minimemnet.experiment.page.focus import quote, unit_of, window_behind
+from minimemnet.experiment.reading import Reading
+from minimemnet.experiment.saving import load_run
+from minimemnet.settings import Settings
+
+RANKED = 10  # candidates that are printed; --json has them all
+
+
+def main(argv: Sequence[str]) -> int:
+    example = 'minimemnet predict runs/1 --passage note.txt --query "She was treated with ___."'
+    parser = Parser("minimemnet predict", __doc__, example)
+    add = parser.add_argument
+    add("runs", metavar="RUN", nargs="+", help="a folder that `train` wrote")
+    add("--passage", metavar="FILE", required=True, help="text with its entities [[in brackets]]")
+    add("--query", metavar="TEXT", required=True, help=f"with one gap: ___, XXXXX or {GAP}")
+    candidate = "an entity of the passage, in place of brackets; give it once for each"
+    add("--candidate", metavar="TEXT", action="append", default=[], help=candidate)
+    add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
+    add("--json", action="store_true", help="print one object: answer, ranking and windows")
+    args = parser.parse_args(argv)
+
+    question = _read_question(args.passage, args.query, args.candidate)
+    with within_limits():
+        runs = [load_run(path, args.backend) for path in args.runs]
+        readings = [run.read([question])[0] for run in runs]
+    together = average(readings)
+    best, ranking = int(together.probabilities.argmax()), together.ranking
+    windows = [_window(r, run.settings, best) for run, r in zip(runs, readings, strict=True)]
+    for path, run, reading in zip(args.runs, runs, readings, strict=True):
+        if run.oracle:
+            warn(f"note: {path} was trained as an oracle; here it chooses among all candidates")
+        if lost := int((~reading.allowed).sum()):
+            warn(f"note: {lost} of the candidates did not fit in the memory of {path}")
+
+    if args.json:
+        ranked = [{"answer": name, "probability": probability} for name, probability in ranking]
+        print(json.dumps({"answer": together.answer, "ranking": ranked, "windows": windows}))
+        return 0
+    print(f"answer: {together.answer}\n")
+    print(table([[name, f"{probability:.1%}"] for name, probability in ranking[:RANKED]]))
+    if len(ranking) > RANKED:
+        print(f"and {len(ranking) - RANKED} more")
+    for path, run, window in zip(args.runs, runs, windows, strict=True):
+        print(f"\n{path}: {run.settings.model} trained on {run.origin.name}\n{_describe(window)}")
+    return 0
+
+
+def _read_question(path: str, query: str, candidates: Sequence[str]) -> Question:
+    if not os.path.exists(path):
+        raise UserError(f"there is no file {excerpt(path)}; save the passage in one, and name it")
+    passage, source = read_text(path), path
+    try:
+        typed_question(passage, GAP, candidates)  # with a sound query, a fault is the passage's
+        source = "--query"
+        return typed_question(passage, query, candidates)
+    except Malformed as fault:
+        raise UserError(f"{source}: {fault}") from None
+
+
+def _window(reading: Reading, settings: Settings, candidate: int) -> dict[str, Any] | None:
+    index = window_behind(reading, settings, candidate)
+    if index is None:
+        return None
+    passage, (first, end) = reading.question.passage, reading.spans[index]
+    return {
+        "unit": unit_of(reading, settings),
+        "text": " ".join(passage.tokens[first:end]),
+        "in_context": quote(passage, first, end),
+        "attention": float(reading.attention[index]),
+        "rank": 1 + int((reading.attention > reading.attention[index]).sum()),
+        "of": len(reading.attention),
+    }
+
+
+def _describe(window: dict[str, Any] | None) -> str:
+    if window is None:
+        return "  no attention lies behind its score for the answer"
+    return (
+        "  {in_context}\n  this {unit} has attention {attention:.3f} and ranks {rank} of {of}; "
+        "an even share is {even:.3f}"
+    ).format(**window, even=1 / window["of"])
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))
