@@ -47,7 +47,7 @@ class Generator:
         while True:
             kinds = [rng.randrange(len(self.world.kinds)) for _ in range(n_entities)]
             facts = self._facts(kinds)
-            asked = rng.sample(facts, 1 + n_entities // CANDIDATES_PER_QUESTION)
+            asked = self._asked(facts, 1 + n_entities // CANDIDATES_PER_QUESTION)
             names = self._names(kinds, answers={fact.entity for fact in asked})
             passage = _text([(f.before[0], names[f.entity], f.after[0]) for f in facts])
             for fact in asked:
@@ -62,7 +62,7 @@ class Generator:
     def _facts(self, kinds: list[int]) -> list[Fact]:
         """A sentence for each entity, and more for the main ones, which so tend to come early."""
         entities = list(range(len(kinds)))
-        importance = [1 / (rank + 1) for rank in entities]
+        importance = [(rank + 1) ** -1.3 for rank in entities]
         entities += self.rng.choices(entities, importance, k=int(REPEATED_MENTIONS * len(kinds)))
         self.rng.shuffle(entities)
 
@@ -71,6 +71,12 @@ class Generator:
 
         described = [(entity, self.world.kinds[kinds[entity]]) for entity in entities]
         return [Fact(phrase(kind.before), entity, phrase(kind.after)) for entity, kind in described]
+
+    def _asked(self, facts: list[Fact], n: int) -> list[Fact]:
+        """`n` different sentences. Early ones are likelier, as a title draws on an opening."""
+        # A race of exponential clocks: the first to ring are a weighted sample without repeats.
+        times = [self.rng.expovariate((place + 1) ** -1.5) for place in range(len(facts))]
+        return [facts[place] for place in sorted(range(len(facts)), key=times.__getitem__)[:n]]
 
     def _names(self, kinds: list[int], answers: set[int]) -> dict[int, str]:
         names: dict[int, str] = {}
