@@ -3,15 +3,20 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
-BLOCK_SIZE = 64 * 1024  # numbers; a few float32 blocks fit a core's own cache
+import numpy as np
+
+Part = TypeVar("Part")
+
+BLOCK_SIZE = 128 * 1024  # numbers; a few float32 blocks fit a core's own cache
 FEWEST_BLOCKS_TO_SHARE = 6  # below this, waking a thread costs more than it saves
 MOST_THREADS = 4  # Python code between NumPy calls runs one thread at a time
 
 
-def blocks(n_items: int, item_size: int, block_size: int = BLOCK_SIZE) -> list[slice]:
-    """Slices that cover `n_items` items, with about `block_size` numbers in each."""
-    step = max(1, block_size // max(1, item_size))
+def blocks(n_items: int, item_size: int) -> list[slice]:
+    """Slices that cover `n_items` items, with about BLOCK_SIZE numbers in each."""
+    step = max(1, BLOCK_SIZE // max(1, item_size))
     return [slice(start, min(start + step, n_items)) for start in range(0, n_items, step)]
 
 
@@ -25,12 +30,13 @@ class Workers:
         self.helpers = max(0, threads - 1)  # the calling thread works too
         self.pool = ThreadPoolExecutor(max(1, self.helpers))
 
-    def each(self, work: Callable[[slice], None], parts: Sequence[slice]) -> None:
-        remaining = iter(parts)
+    def each(self, work: Callable[[Part], None], parts: Sequence[Part]) -> None:
+        remaining, policy = iter(parts), np.geterr()
 
         def drain() -> None:
-            for part in remaining:  # NumPy releases the interpreter's lock inside `work`
-                work(part)
+            with np.errstate(**policy):  # each thread has its own
+                for part in remaining:
+                    work(part)  # inside which NumPy releases the interpreter's lock
 
         helpers = self.helpers if len(parts) >= FEWEST_BLOCKS_TO_SHARE else 0
         futures = [self.pool.submit(drain) for _ in range(helpers)]

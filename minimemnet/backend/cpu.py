@@ -2,11 +2,21 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 
 from minimemnet.backend.blocks import Workers, blocks
 from minimemnet.backend.plain import Array, Backend, Bags, RowRule
+
+Terms: TypeAlias = tuple[Array, Array]  # for n sums of T terms: rows (n, T) and weights (n, T)
+
+
+def _put_rows(table: Array, rows: Array, values: Array) -> None:
+    """`table[rows] = values`. Seen as one opaque item, each row is written by a single copy."""
+    whole_row = f"V{table.shape[1] * table.itemsize}"
+    table.view(whole_row).put(rows, values.view(whole_row))
 
 
 class NumpyBackend(Backend):
@@ -14,6 +24,9 @@ class NumpyBackend(Backend):
 
     def __init__(self, threads: int | None = None) -> None:
         self.workers = Workers(threads)
+        # glibc hands freed memory back to the system, which then zeroes every page of a step's
+        # arrays anew. Once it has freed one array this large, it keeps smaller ones for reuse.
+        np.empty(31 << 20, np.uint8)
 
     def bags(self, ids: Array) -> Bags:
         return SortedBags(self, ids)
@@ -25,96 +38,74 @@ class NumpyBackend(Backend):
             parts = [table.take(rows[block], axis=0) for table in tables]
             rule(gradient[block], *parts)
             for table, part in zip(tables, parts, strict=True):
-                table[rows[block]] = part
+                _put_rows(table, rows[block], part)
 
         self.workers.each(update, blocks(len(rows), gradient.shape[1]))
 
+    def weighted_rows(self, source: Array, groups: Sequence[Terms]) -> Array:
+        """(n, d): weighted sums of `source`'s rows, for one group of sums after another."""
+        d = source.shape[1]
+        sums = np.empty((sum(len(rows) for rows, _ in groups), 1, d), source.dtype)
+        jobs, rest = [], sums
+        for rows, weights in groups:
+            weights = weights.astype(source.dtype, copy=False)[:, None, :]
+            jobs += [(rows[b], weights[b], rest[b]) for b in blocks(len(rows), rows.shape[1] * d)]
+            rest = rest[len(rows) :]
+
+        def add_up(job: tuple[Array, Array, Array]) -> None:
+            rows, weights, out = job
+            product = np.matmul if rows.shape[1] > 1 else np.multiply  # the same, but faster
+            product(weights, source.take(rows, axis=0), out=out)
+
+        self.workers.each(add_up, jobs)
+        return sums[:, 0]
+
 
 class SortedBags(Bags):
-    """Sorting the ids brings together all the places that read a row."""
+    """Every sum is a gather and a matrix product, in which padding has the weight 0."""
 
-    def __init__(self, backend: NumpyBackend, ids: Array) -> None:
-        super().__init__(backend, ids)
-        self.each = backend.workers.each
+    backend: NumpyBackend
 
     @cached_property
-    def _sorted(self) -> tuple[Array, Array, Array]:
-        """The distinct rows, the bag of every real id in row order, and where each row starts."""
-        places = np.flatnonzero(self.ids)
-        keys = self.ids.ravel()[places].astype(np.int64) << 32 | places // self.ids.shape[2]
-        keys.sort()  # one key that holds both row and bag sorts faster than an argsort
-        ids, bags = keys >> 32, keys & 0xFFFFFFFF
-        starts = np.flatnonzero(np.diff(ids, prepend=0, append=0))
-        return ids[starts[:-1]], bags, starts
+    def _readers(self) -> tuple[Array, list[Terms]]:
+        """The distinct rows, and the bags that read each, in groups of about equal count."""
+        places = np.flatnonzero(self.ids != 0)
+        ids = self.ids.take(places)
+        # Sorting brings together the bags that read a row. On 16-bit keys it takes linear time.
+        by_id = np.lexsort((ids.astype(np.uint16), (ids >> 16).astype(np.uint16)))
+        ids, bags = ids[by_id], places[by_id] // self.ids.shape[2]
+        bounds = np.flatnonzero(np.diff(ids, prepend=0, append=0) != 0)
+        counts = np.diff(bounds)
+        levels = np.frexp(counts - 1)[1].astype(np.uint8)  # read once, twice, 3 or 4 times, ...
+        order = levels.argsort(kind="stable")
+        starts, counts = bounds[order], counts[order]
+        groups = []
+        for first, end in pairwise(np.unique(np.append(0, np.bincount(levels).cumsum()))):
+            turn = np.arange(counts[first:end].max())
+            readers = bags.take(starts[first:end, None] + turn, mode="clip")
+            groups.append((readers, turn < counts[first:end, None]))
+        return ids[starts], groups
 
     @property
     def rows(self) -> Array:
-        return self._sorted[0]
+        return self._readers[0]
 
     def sum(self, table: Array) -> Array:
         B, M, T = self.ids.shape
-        ids = self.ids.reshape(B * M, T).T
-        return self._sum_columns(table, ids, ids == 0).reshape(B, M, -1)
+        ids = self.ids.reshape(B * M, T)
+        real = ids != 0
+        used = np.flatnonzero(np.einsum("nt->n", real))
+        if len(used) == len(ids):
+            return self.backend.weighted_rows(table, [(ids, real)]).reshape(B, M, -1)
+        # Passages differ in length, so about half of a real batch's bags are empty.
+        sums = np.zeros((B * M, table.shape[1]), table.dtype)
+        _put_rows(sums, used, self.backend.weighted_rows(table, [(ids[used], real[used])]))
+        return sums.reshape(B, M, -1)
 
     def sum_gradients(self, d_sums: Array) -> Array:
-        _, bags, starts = self._sorted
-        d_sums = d_sums.reshape(-1, d_sums.shape[2])
-        d_rows = d_sums.take(bags[starts[:-1]], axis=0)  # done, for the rows that are read once
-        counts = np.diff(starts)
-        # The others go in groups: read 2 to 4 times, 5 to 16 times, and so on.
-        fewest = 2
-        while fewest <= counts.max(initial=0):
-            most = 4 * (fewest - 1)
-            group = np.flatnonzero((counts >= fewest) & (counts <= most))
-            turn = np.arange(counts[group].max(initial=0))[:, None]
-            readers = bags.take(starts[group] + turn, mode="clip")
-            d_rows[group] = self._sum_columns(d_sums, readers, turn >= counts[group])
-            fewest = most + 1
-        return d_rows
-
-    def _sum_columns(self, source: Array, index: Array, padding: Array) -> Array:
-        """(n, d): for each column of `index` (T, n), the sum of those rows of `source`."""
-        T, n = index.shape
-        sums = np.empty((n, source.shape[1]), source.dtype)
-
-        def add_up(block: slice) -> None:
-            taken = source.take(index[:, block], axis=0)
-            taken[padding[:, block]] = 0
-            taken.sum(axis=0, out=sums[block])
-
-        self.each(add_up, blocks(n, T * source.shape[1]))
-        return sums
-
-    def pool(self, table: Array, weights: Array) -> Array:
-        B, M, T = self.ids.shape
-        ids = self.ids.reshape(B, M * T)
-        id_weights = (np.repeat(weights, T, axis=1) * (ids != 0))[:, None, :]
-        pooled = np.empty((B, 1, table.shape[1]), table.dtype)
-
-        def add_up(block: slice) -> None:
-            np.matmul(id_weights[block], table.take(ids[block], axis=0), out=pooled[block])
-
-        self.each(add_up, blocks(B, M * T * table.shape[1]))
-        return pooled[:, 0]
-
-    def dot(self, table: Array, vectors: Array) -> Array:
-        B, M, T = self.ids.shape
-        ids = self.ids.reshape(B, M * T)
-        dots = np.empty((B, M * T, 1), table.dtype)
-
-        def multiply(block: slice) -> None:
-            np.matmul(table.take(ids[block], axis=0), vectors[block, :, None], out=dots[block])
-
-        self.each(multiply, blocks(B, M * T * table.shape[1]))
-        result: Array = np.einsum("bmt->bm", dots.reshape(B, M, T) * (self.ids != 0))
-        return result
+        return self.backend.weighted_rows(d_sums.reshape(-1, d_sums.shape[2]), self._readers[1])
 
     def outer(self, weights: Array, vectors: Array) -> Array:
-        rows, bags, starts = self._sorted
-        B, M, _ = self.ids.shape
-        # The total weight of each row in each question; one matrix product does the rest.
-        cells = np.repeat(np.arange(len(rows)) * B, np.diff(starts)) + bags // M
-        totals = np.zeros((len(rows), B), vectors.dtype)
-        np.add.at(totals.ravel(), cells, weights.ravel()[bags])
-        result: Array = totals @ vectors
-        return result
+        M = self.ids.shape[1]
+        groups = [(bags // M, weights.take(bags) * real) for bags, real in self._readers[1]]
+        return self.backend.weighted_rows(vectors, groups)

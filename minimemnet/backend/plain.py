@@ -100,16 +100,6 @@ class Bags:
         self.backend.xp.add.at(d_rows, row_of_id, d_sums.reshape(-1, d)[bag_of_id])
         return d_rows
 
-    # The next three follow from the two above. A tuned version never builds the (B, M, d) array.
-
-    def pool(self, table: Array, weights: Array) -> Array:
-        """(B, d): each question's bag sums, added up with `weights` (B, M)."""
-        return (weights[:, None, :] @ self.sum(table))[:, 0]
-
-    def dot(self, table: Array, vectors: Array) -> Array:
-        """(B, M): each bag's sum, dotted with its question's row of `vectors` (B, d)."""
-        return (self.sum(table) @ vectors[:, :, None])[:, :, 0]
-
     def outer(self, weights: Array, vectors: Array) -> Array:
         """(U, d): `sum_gradients` of the outer product of `weights` (B, M) and `vectors` (B, d)."""
         return self.sum_gradients(weights[:, :, None] * vectors[:, None, :])

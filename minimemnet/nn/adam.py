@@ -1,5 +1,6 @@
 """Adam (Kingma and Ba 2014), by the textbook or on only the table rows that a batch read."""
 
+import math
 from dataclasses import dataclass
 
 from minimemnet.backend import Array, Backend, array_module
@@ -13,10 +14,13 @@ def adam_update(g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> No
     m *= BETA1
     m += (1 - BETA1) * g  # m = β₁ m + (1 - β₁) g
     v *= BETA2
-    v += (1 - BETA2) * g * g  # v = β₂ v + (1 - β₂) g²
-    m_hat = m / (1 - BETA1**t)  # both moments start at 0; this undoes that bias
-    v_hat = v / (1 - BETA2**t)
-    w -= lr * m_hat / (array_module(v).sqrt(v_hat) + EPSILON)  # w = w - lr m̂ / (√v̂ + ε)
+    v += (1 - BETA2) * (g * g)  # v = β₂ v + (1 - β₂) g²
+    # Both moments start at 0, a bias that m̂ = m / (1 - β₁ᵗ) and v̂ = v / (1 - β₂ᵗ) undo.
+    # Applying the two corrections to the constants spares two passes over the arrays.
+    m_bias, root_v_bias = 1 - BETA1**t, math.sqrt(1 - BETA2**t)
+    step = m / (array_module(v).sqrt(v) + EPSILON * root_v_bias)
+    step *= lr * root_v_bias / m_bias
+    w -= step  # w = w - lr m̂ / (√v̂ + ε)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,8 @@ NORM_EPSILON = 1e-8  # under the root, so that a zero vector has cosine 0 and a 
 def mean_of_bags(table: Array, bags: Bags) -> tuple[Array, Callable[[Array], RowGradient]]:
     """Eq. 1. table (V, d), bags (B, M, T) → (B, M, d). Padding does not count."""
     sizes = bags.sizes[:, :, None]
-    means = bags.sum(table) / sizes  # p_j = Σ_k E[w_jk] / |P_j|
+    means = bags.sum(table)
+    means /= sizes  # p_j = Σ_k E[w_jk] / |P_j|
 
     def backward(d_means: Array) -> RowGradient:
         # ∂L/∂E[w] = Σ ∂L/∂p_j / |P_j|, over every place (j, k) that holds w
@@ -49,7 +50,8 @@ def cosine(q: Array, p: Array) -> tuple[Array, Backward2]:
         # ∂s_j/∂q = p_j / (‖q‖ ‖p_j‖) - s_j q / ‖q‖², summed over j
         d_q = (d_dot[:, None, :] @ p)[:, 0] - shrink.sum(axis=1, keepdims=True) / q_norm**2 * q
         # ∂s_j/∂p_j = q / (‖q‖ ‖p_j‖) - s_j p_j / ‖p_j‖²
-        d_p = d_dot[:, :, None] * q[:, None, :] - (shrink / p_norm**2)[:, :, None] * p
+        d_p = d_dot[:, :, None] * q[:, None, :]
+        d_p -= (shrink / p_norm**2)[:, :, None] * p
         return d_q, d_p
 
     return s, backward
@@ -83,13 +85,14 @@ def weighted_sum(alpha: Array, values: Array) -> tuple[Array, Backward2]:
 
 
 def read_memory(table: Array, alpha: Array, bags: Bags) -> tuple[Array, TableBackward]:
-    """`weighted_sum` of `mean_of_bags`, fused so that p' (B, M, d) is never built. → (B, d)."""
+    """`weighted_sum` of `mean_of_bags`, fused so that ∂L/∂p' is never built. → (B, d)."""
+    sums = bags.sum(table)  # (B, M, d), which is |P_j| p'_j
     shares = alpha / bags.sizes  # (B, M), the weight of each word in window j
-    o = bags.pool(table, shares)  # o = Σ_j α_j / |P_j| Σ_k E'[w_jk]
+    o = (shares[:, None, :] @ sums)[:, 0]  # o = Σ_j α_j p'_j
 
     def backward(d_o: Array) -> tuple[RowGradient, Array]:
         d_table = bags.outer(shares, d_o)  # ∂L/∂E'[w] = Σ α_j / |P_j| ∂L/∂o, over w's places
-        d_alpha = bags.dot(table, d_o) / bags.sizes  # ∂L/∂α_j = p'_j · ∂L/∂o
+        d_alpha = (sums @ d_o[:, :, None])[:, :, 0] / bags.sizes  # ∂L/∂α_j = p'_j · ∂L/∂o
         return RowGradient(bags.rows, d_table), d_alpha
 
     return o, backward
@@ -108,11 +111,12 @@ def interactions(o: Array, q: Array) -> tuple[Array, Backward2]:
 
 def label_scores(table: Array, h: Array, labels: Bags) -> tuple[Array, TableBackward]:
     """W h in Eq. 4, for the candidates only. table (C, H), h (B, H), labels (B, K, 1) → (B, K)."""
-    z = labels.dot(table, h)  # z_k = W[c_k] · h
+    rows = labels.sum(table)  # (B, K, H); a bag of one label is that label's row
+    z = (rows @ h[:, :, None])[:, :, 0]  # z_k = W[c_k] · h
 
     def backward(d_z: Array) -> tuple[RowGradient, Array]:
         d_table = labels.outer(d_z, h)  # ∂L/∂W[c_k] = ∂L/∂z_k h, summed over the batch
-        d_h = labels.pool(table, d_z)  # ∂L/∂h = Σ_k ∂L/∂z_k W[c_k]
+        d_h = (d_z[:, None, :] @ rows)[:, 0]  # ∂L/∂h = Σ_k ∂L/∂z_k W[c_k]
         return RowGradient(labels.rows, d_table), d_h
 
     return z, backward
