@@ -43,6 +43,7 @@ def fit(
     """
     backend = get_backend(backend)
     folder = None if out is None else Path(out)
+    changes = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in changes.items()}
     if folder:
         folders.check_folder(folder, resume, overwrite)
     elif resume:

@@ -69,11 +69,14 @@ def restore_best(run: Run, folder: Path) -> None:
 
 def saved_start(folder: Path) -> tuple[Settings, str] | None:
     """The settings and the data's fingerprint of the run in `folder`, if it saved anything."""
-    for kind, name in (("checkpoint", CHECKPOINT), ("model", MODEL)):
+    start = None
+    for kind, name in (("model", MODEL), ("checkpoint", CHECKPOINT)):  # the second is the newer
         if (folder / name).exists():
             with open_archive(folder / name, kind) as archive:
-                return _settings(archive), archive.header["fingerprint"]
-    return None
+                start = _settings(archive), archive.header["fingerprint"]
+                if damaged := archive.members.testzip():  # better now than after the training
+                    raise ValueError(f"{damaged} fails its checksum")
+    return start
 
 
 def save_checkpoint(trainer: Trainer, folder: Path) -> None:

@@ -16,12 +16,12 @@ from minimemnet.settings import Settings
 
 # Repeated words, an entity with two windows, a window that is all padding once its centre is left
 # out, a query with no words (a zero vector), and a passage with one window and one candidate.
-_PASSAGE = "so so [[red fox]] met [[owl]] here\n[[hen]]\nthe [[red fox]] ran"
+_PASSAGE = "so so [[red fox]] met [[owl]] here\n\n[[hen]]\n\nthe [[red fox]] ran"
 _QUESTIONS = (
     (_PASSAGE, "so ___ met [[owl]]", "red fox"),
     (_PASSAGE, "___", "hen"),
     ("the [[hen]] ran", "[[cat]] met the ___", "hen"),
-    ("[[owl]] ran here\nso [[hen]] met the", "the ___ ran", "owl"),
+    ("[[owl]] ran here\n\nso [[hen]] met the", "the ___ ran", "owl"),
 )
 
 

@@ -1,0 +1,90 @@
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from minimemnet import UserError, fit
+from minimemnet.backend import fused
+
+
+def test_without_cupy_the_message_says_what_to_install(command, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    status, out, err = command("train", "--backend", "cupy")
+    assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
+    assert "CuPy is not installed" in err
+    assert ".[cuda12]" in err
+
+
+@pytest.mark.parametrize("driver_fails", [True, False])
+def test_without_a_gpu_the_message_blames_the_gpu(command, monkeypatch, driver_fails):
+    def count_devices():
+        if driver_fails:
+            raise RuntimeError("cudaErrorInsufficientDriver")
+        return 0
+
+    cuda = SimpleNamespace(runtime=SimpleNamespace(getDeviceCount=count_devices))
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(cuda=cuda))
+    status, out, err = command("train", "--backend", "cupy")
+    assert (status, out) == (2, "")
+    assert "CuPy is installed, but there is no NVIDIA GPU" in err
+
+
+def test_running_out_of_memory_names_the_flags(stand_in, small_data, monkeypatch):
+    def zeros(*args):
+        raise type("OutOfMemoryError", (MemoryError,), {})("allocating 9 bytes")
+
+    monkeypatch.setattr(stand_in, "zeros", zeros)
+    with pytest.raises(UserError, match=r"out of memory.*--batch-size, --memory or --dim"):
+        fit(small_data, backend="cupy")
+
+
+def test_two_backends_in_one_process(stand_in, small_data):
+    on_device, on_host = (fit(small_data, epochs=0, backend=name) for name in ("cupy", "numpy"))
+    assert isinstance(on_host.weights["E"], np.ndarray)
+    assert isinstance(on_device.weights["E"], stand_in.ndarray)
+    assert on_device.evaluate(small_data.dev) == on_host.evaluate(small_data.dev)
+
+
+def test_the_kernels_compile_for_sm_90():
+    nvrtc = pytest.importorskip("cupy_backends.cuda.libs.nvrtc", reason="needs CuPy for NVRTC")
+
+    def build(source):
+        program = nvrtc.createProgram(source, "kernels.cu", [], [])
+        nvrtc.compileProgram(program, ["--gpu-architecture=sm_90"])
+        return nvrtc.getCUBIN(program)
+
+    binary = build(fused.SOURCE)
+    assert all(name.encode() in binary for name in fused.KERNELS)
+    with pytest.raises(nvrtc.NVRTCError):
+        build(fused.SOURCE.replace("atomicAdd", "atomicAd"))
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda xp, x: x + np.ones(3),
+        lambda xp, x: np.ones(3) + x,
+        lambda xp, x: np.exp(x),
+        lambda xp, x: np.asarray(x),
+        lambda xp, x: x[np.arange(2)],
+        lambda xp, x: x * np.float64(2),
+        lambda xp, x: xp.concatenate([x, np.ones(3)]),
+        lambda xp, x: x.take(xp.arange(2), mode="clip"),
+        lambda xp, x: xp.exp(x, where=x > 0),
+        lambda xp, x: xp.errstate,
+        lambda xp, x: xp.maximum.reduceat,
+        lambda xp, x: x.__setitem__(xp.zeros(2, int), 1),
+    ],
+)
+def test_the_stand_in_refuses_what_cupy_would(stand_in, mistake):
+    with pytest.raises((TypeError, AttributeError, IndexError)):
+        mistake(stand_in, stand_in.ones(3, np.float32))
+
+
+@pytest.mark.parametrize(
+    "wait", [lambda xp, x: float(x[0]), lambda xp, x: x[x > 0], lambda xp, x: xp.unique(x)]
+)
+def test_the_stand_in_counts_waits(stand_in, wait):
+    wait(stand_in, stand_in.ones(3))
+    assert stand_in.counts["waits"] == 1
