@@ -1,0 +1,66 @@
+"""The benchmarks still run, at a tiny size. Nothing here judges a time."""
+
+import json
+
+import pytest
+
+pytest.importorskip("torch", reason="needs PyTorch: pip install torch")
+
+from minimemnet.backend import get_backend
+from minimemnet.console import run_command
+from minimemnet.nn import adam
+from tests.benchmarks import epoch, gpu, growth, step, workload
+
+
+@pytest.fixture(autouse=True)
+def tiny(monkeypatch):
+    for name, size in {"B": 4, "M": 12, "K": 5, "DIM": 8}.items():
+        monkeypatch.setattr(workload, name, size)
+
+
+def test_step(capsys):
+    step.main(["--scale", "0.001", "--rounds", "1", "--steps", "2"])
+    assert capsys.readouterr().out.count("PyTorch, dense") == 6
+
+
+def test_step_with_the_cupy_backends(stand_in, capsys):
+    step.contest("vanilla", [get_backend("cupy"), get_backend("cupy-fused")], "cpu", 0.001, 1, 2)
+    assert capsys.readouterr().out.count("minimemnet, cupy") == 4
+
+
+def test_a_side_that_skips_its_update_is_not_timed(monkeypatch):
+    monkeypatch.setattr(adam, "adam_update", lambda *args: None)
+    with pytest.raises(SystemExit, match="the losses differ"):
+        step.main(["--scale", "0.001", "--model", "vanilla"])
+
+
+def test_epoch_and_growth(capsys):
+    epoch.main(["--data", "toy-clinic:questions=64", "--rounds", "1"])
+    growth.main(["--scale", "0.001", "--rounds", "1"])
+    out = capsys.readouterr().out
+    assert out.count("PyTorch, tuned") == 3
+    assert "200 words, 567 labels" in out
+
+
+def test_footprint(capsys, tmp_path):
+    footprint = pytest.importorskip("tests.benchmarks.footprint", reason="needs Unix")
+    footprint.main(["training", "--scale", "0.001"])
+    footprint.main(["cbt", "--scale", "0.001"])
+    assert "108 generated questions" in capsys.readouterr().out
+    qa = {"id": "1", "query": "@placeholder ran", "answers": [{"text": "fox", "origin": "dataset"}]}
+    document = {"title": "", "context": "BEG__fox__END ran", "qas": [qa]}
+    (tmp_path / "one").write_text(json.dumps({"data": [{"source": "a", "document": document}]}))
+    footprint.write_copies(tmp_path / "one", 10, tmp_path / "ten")
+    assert footprint.read_and_encode(tmp_path / "ten")[0] == 10
+
+
+def test_the_comparison_of_backends_can_pass_and_fail(stand_in, small_data, monkeypatch):
+    assert gpu.backends_agree(small_data, epochs=1)
+    monkeypatch.setattr("minimemnet.backend.fused.FusedBackend.update_rows", lambda *args: None)
+    assert not gpu.backends_agree(small_data, epochs=3)
+
+
+def test_the_gpu_command_refuses_to_pass_without_one(stand_in, monkeypatch, capsys):
+    monkeypatch.setattr(stand_in.cuda.runtime, "getDeviceCount", lambda: 0)
+    assert run_command(gpu.main, []) == 2
+    assert "no NVIDIA GPU" in capsys.readouterr().err

@@ -1,0 +1,64 @@
+"""What the package promises as a whole."""
+
+import ast
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+import minimemnet
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def imports(folder):
+    found = set()
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                found |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                found |= {f"{node.module}.{alias.name}" for alias in node.names}
+    return found
+
+
+def test_only_numpy_and_tqdm_are_needed():
+    packages = {name.split(".")[0] for name in imports("minimemnet")}
+    assert packages - sys.stdlib_module_names == {"minimemnet", "numpy", "tqdm"}
+
+
+@pytest.mark.parametrize(
+    ("layer", "above"),
+    [
+        ("backend", "nn data models rivals experiment"),
+        ("nn", "data models rivals experiment"),
+        ("data", "nn models rivals experiment"),
+        ("models", "rivals experiment"),
+        ("rivals", "experiment"),
+    ],
+)
+def test_imports_go_one_way(layer, above):
+    forbidden = tuple(f"minimemnet.{name}." for name in above.split())
+    assert not [name for name in imports(f"minimemnet/{layer}") if f"{name}.".startswith(forbidden)]
+
+
+def test_the_public_names_are_all_documented():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    released = "Dataset Run Split UserError fit load_data load_run read_questions"
+    assert set(released.split()) <= set(minimemnet.__all__)
+    assert [name for name in minimemnet.__all__ if f"`{name}" not in page] == []
+
+
+def test_the_example_of_the_api_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert capsys.readouterr().out.splitlines()[-1] == "aspirin"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([\w./-]+\.\w+)[#)]", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
