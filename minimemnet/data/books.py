@@ -15,8 +15,8 @@ from typing import NamedTuple
 from minimemnet.data.files import located, read_lines
 from minimemnet.data.question import GAP, Dataset, Question, Split
 from minimemnet.data.splitting import FILE_SHARES, LONG_SENTENCE
-from minimemnet.data.text import blank, check_length, clean, text_with_names
-from minimemnet.data.tokenizer import TITLES, sentence_ends, tokenize
+from minimemnet.data.text import blank, check_length, text_with_names
+from minimemnet.data.tokenizer import clean_typed, sentence_ends, tokenize
 from minimemnet.errors import UserError
 
 PASSAGE_SENTENCES = 20
@@ -25,7 +25,7 @@ MAX_CANDIDATES = 10
 _NEW_BOOK = "_BOOK_TITLE_"  # how CBT's own text files start each book
 _GUTENBERG = re.compile(r"\s*\*\*\* ?(START|END) OF TH(E|IS) PROJECT GUTENBERG", re.IGNORECASE)
 _TOKENISED_END = re.compile(r" [.!?]+( ['\")]+)*\s*$")
-_NOT_NAMES = {"i", "o", "oh", "miss", "sir", *map(str.lower, TITLES)}
+_NOT_NAMES = {"i", "o", "oh", "miss", "sir", "mr", "mrs", "ms", "dr", "st"}
 
 
 class Sentence(NamedTuple):
@@ -38,6 +38,8 @@ def book_dataset(path: Path) -> tuple[Dataset, int]:
     """Train, dev and test from consecutive stretches of the text, and how many sentences were
     left out because an earlier stretch has them too."""
     sentences = list(_sentences(path))
+    if not sentences:
+        raise UserError(f"{path}: the file is empty")
     names = _names(sentence.tokens for sentence in sentences)
     test = round(len(sentences) * (1 - FILE_SHARES["test"]))
     dev = test - round(len(sentences) * FILE_SHARES["dev"])
@@ -143,7 +145,7 @@ def _books(path: Path) -> Iterator[list[tuple[int, str]]]:
             book = []
         elif not in_licence:
             # Underscores mark _italics_, and neither they nor a gap may reach the files we write.
-            text = clean(text).replace("_", " ").replace(GAP, " ")
+            text = clean_typed(text).replace("_", " ").replace(GAP, " ")
             if text.strip():
                 book.append((line, text))
     yield book

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from minimemnet.console import warn
 from minimemnet.data.cloze import cut_by_id, make_drafts
-from minimemnet.data.downloads import Remote, cache_folder, fetch, unpack
+from minimemnet.data.downloads import Remote, cache_folder, fetch, staged, unpack
 from minimemnet.data.drafts import collect
 from minimemnet.data.files import read_text
 from minimemnet.data.folders import write_folder
@@ -18,7 +18,6 @@ class PublicSet:
     credit: str
     remotes: tuple[Remote, ...]
     prepare: Callable[[Sequence[Path], Path], None]  # from the downloaded files to a folder
-    last_file: str  # `prepare` writes it last, so the folder is complete if it is there
 
 
 def get(name: str) -> Path:
@@ -26,8 +25,12 @@ def get(name: str) -> Path:
     public = PUBLIC[name]
     warn(f"{name}: {public.credit}")
     folder = cache_folder() / name
-    if not (folder / public.last_file).exists():
-        public.prepare([fetch(remote) for remote in public.remotes], folder)
+    if not folder.exists():
+        files = fetch(public.remotes)
+        warn(f"{name}: preparing {folder}")
+        with staged(folder) as draft:
+            draft.mkdir()
+            public.prepare(files, draft)
     return folder
 
 
@@ -40,9 +43,7 @@ def _make_questions(files: Sequence[Path], folder: Path) -> None:
 
 
 def _unpacked(credit: str, archive: Remote, *names: str) -> PublicSet:
-    return PublicSet(
-        credit, (archive,), lambda files, folder: unpack(files[0], names, folder), names[-1]
-    )
+    return PublicSet(credit, (archive,), lambda files, folder: unpack(files[0], names, folder))
 
 
 def _medmentions_file(name: str, sha256: str) -> Remote:
@@ -83,18 +84,14 @@ _GLOVE = Remote(
 
 VECTORS = "glove"  # the one name that holds no questions
 PUBLIC = {
-    "medmentions": PublicSet(
-        _MEDMENTIONS_CREDIT, _MEDMENTIONS[:1], _make_questions, "train1.0.json"
-    ),
-    "medmentions-cloze": PublicSet(
-        _MEDMENTIONS_CREDIT, _MEDMENTIONS, _make_questions, "train1.0.json"
-    ),
+    "medmentions": PublicSet(_MEDMENTIONS_CREDIT, _MEDMENTIONS[:1], _make_questions),
+    "medmentions-cloze": PublicSet(_MEDMENTIONS_CREDIT, _MEDMENTIONS, _make_questions),
     **{
         f"cbt-{kind.lower()}": _unpacked(
             "The Children's Book Test, by Hill, Bordes, Chopra and Weston 2016. "
             "Licence: GNU Free Documentation License 1.3.",
             _CBT,
-            *(f"cbtest_{kind}_{part}.txt" for part in ("test_2500ex", "valid_2000ex", "train")),
+            *(f"cbtest_{kind}_{part}.txt" for part in ("train", "valid_2000ex", "test_2500ex")),
         )
         for kind in ("NE", "CN", "V", "P")
     },

@@ -84,7 +84,7 @@ def build(arguments: argparse.Namespace) -> None:
         raise UserError(f"{out}: the folder already holds {old.name}; give --out a new folder")
     reader = recognise(path)
     if reader is cloze.read:
-        dataset = load_data(path)
+        dataset = cloze.cut_by_id(read_questions(path))
     elif reader is None:
         dataset, repeated = book_dataset(path)
         if repeated:

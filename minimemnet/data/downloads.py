@@ -6,11 +6,12 @@ import os
 import shutil
 import sys
 import tarfile
+import tempfile
 import urllib.error
 import urllib.request
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from typing import IO
 
 from tqdm import tqdm
 
-from minimemnet.data.files import BLOCK, replacing
+from minimemnet.data.files import BLOCK
 from minimemnet.errors import UserError
 
 TIMEOUT = 30  # seconds of silence from the server
@@ -45,32 +46,56 @@ def cache_folder() -> Path:
     return Path(os.environ.get(variable) or Path.home() / usual) / "minimemnet"
 
 
-def fetch(remote: Remote) -> Path:
-    """The file in the cache, downloaded if it is not there yet."""
-    path = cache_folder() / "downloads" / remote.name
-    if path.exists():
-        if _sha256(path) != remote.sha256:
+def fetch(remotes: Sequence[Remote]) -> list[Path]:
+    """The files in the cache. Those that are not there yet are downloaded."""
+    paths = [cache_folder() / "downloads" / remote.name for remote in remotes]
+    for remote, path in zip(remotes, paths, strict=True):
+        if path.exists() and _sha256(path) != remote.sha256:
             raise UserError(
                 f"{path}: its checksum is wrong, so it is damaged or another file; "
                 f"delete it and try again, or replace it with {remote.addresses[0]}"
             )
-        return path
+        if not path.exists() and (failures := _try_addresses(remote, path)):
+            by_hand = ", and ".join(
+                f"{remote.addresses[0]} as {path}"
+                for remote, path in zip(remotes, paths, strict=True)
+                if not path.exists()
+            )
+            raise UserError(
+                f"could not download {remote.name}: {'; '.join(failures)}. "
+                f"Try again, or get it another way: save {by_hand}"
+            )
+    return paths
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Where to make a file or folder that takes its name, in one step, once it is complete.
+
+    Each process has its own place, so runs that start side by side cannot spoil the cache.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        yield Path(folder, path.name)
+        if not path.exists():  # another process may have finished first
+            Path(folder, path.name).replace(path)
+
+
+def _try_addresses(remote: Remote, path: Path) -> list[str]:
+    """What went wrong at each address; nothing, if one of them gave the file."""
     failures = []
     for address in remote.addresses:
         try:
-            with replacing(path) as stream:
+            with staged(path) as draft, draft.open("wb") as stream:
                 _download(address, remote, stream)
-            return path
+            return []
         except _BadDownload as failure:
-            failures.append(f"{address} ({failure})")
-    raise UserError(
-        f"could not download {' or '.join(failures)}. "
-        f"Try again, or get the file another way and save it as {path}"
-    )
+            failures.append(f"{failure} ({address})")
+    return failures
 
 
 def unpack(archive: Path, names: Sequence[str], folder: Path) -> None:
-    """Copy the files with these names out of a .zip or a .tar.gz, in the order given.
+    """Copy the files with these names out of a .zip or a .tar.gz.
 
     We name every path that is written, so no path or link in an archive can lead elsewhere.
     """
@@ -86,7 +111,7 @@ def unpack(archive: Path, names: Sequence[str], folder: Path) -> None:
         for name in names:
             if name not in by_name or (member := by_name[name]()) is None:
                 raise UserError(f"{archive}: the archive has no file {name}")
-            with member, replacing(folder / name) as stream:
+            with member, (folder / name).open("wb") as stream:
                 shutil.copyfileobj(member, stream)
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from minimemnet.data.files import replacing
+from minimemnet.atomic import write_text
 from minimemnet.data.formats import clicr, cnn
 from minimemnet.data.question import Dataset
 from minimemnet.data.reading import recognise
@@ -34,22 +34,18 @@ def missing_split(folder: Path, part: str, remedy: str) -> UserError:
     return UserError(f'{folder}: no file has "{part}" in its name (it holds {held}); {remedy}')
 
 
-def written_path(folder: Path, part: str) -> Path:
-    return folder / f"{part}1.0.json"
-
-
 def write_folder(dataset: Dataset, folder: Path) -> None:
     """In CliCR's format and under its names. Train comes last: without it no folder loads."""
+    folder.mkdir(parents=True, exist_ok=True)
     for part, split in ("test", dataset.test), ("dev", dataset.dev), ("train", dataset.train):
         if split:
-            with replacing(written_path(folder, part)) as stream:
-                stream.write(clicr.to_json(split.questions).encode())
+            write_text(folder / f"{part}1.0.json", clicr.to_json(split.questions))
 
 
 def _entries(folder: Path) -> list[Path]:
-    """All but hidden files and editors' back-ups."""
+    """All but hidden files, editors' back-ups and half-written files."""
     paths = sorted(folder.iterdir())
-    return [path for path in paths if not re.search(r"^[.~#]|(~|\.bak)$", path.name)]
+    return [path for path in paths if not re.search(r"^[.~#]|(~|\.bak|\.partial)$", path.name)]
 
 
 def _part_of(path: Path) -> str | None:

@@ -15,7 +15,8 @@ from minimemnet.errors import UserError
 
 Reader = Callable[[Path], Iterator[Draft | Skipped]]
 
-_JSON = re.compile(r"\s*(\{|\[\s*([\[\]{\"]|$))")
+_JSON = re.compile(r'\{|\[[\s\[]*([\]{"]|$)')  # but not text that starts with an [[entity]]
+_NUMBERED = re.compile(r"[0-9]{1,2}(\s|$)")
 
 
 def read_questions(path: str | Path) -> Split:
@@ -34,7 +35,7 @@ def recognise(path: Path) -> Reader | None:
     """The reader for this file, or None if it is in no format of questions."""
     lines = [text for _, text in _head(path)]
     symbols = [bool(cnn.SYMBOL.fullmatch(text)) for text in lines]
-    if path.name.lower().endswith(".question") or symbols[3:4] == [True]:
+    if path.name.lower().endswith(cnn.SUFFIXES) or symbols[3:4] == [True]:
         return _read_question_file
     if symbols[1:2] == [True]:
         return cnn.read_concatenated
@@ -44,14 +45,16 @@ def recognise(path: Path) -> Reader | None:
         return _read_json
     if pubtator.TEXT_LINE.match(lines[0]):
         return cloze.read
-    if re.match(r"1\s", lines[0]) and all(re.match(r"2(\s|$)", text) for text in lines[1:2]):
+    if all(_NUMBERED.match(text) for text in lines[:2]):
         return cbt.read
+    if any(text.startswith('{"') for text in lines):  # its reader will name the line in the way
+        return _read_json
     return None
 
 
 def _head(path: Path) -> list[tuple[int, str]]:
     """The first four lines that are not blank, as far as they are in the first blocks."""
-    if path.exists() and not path.is_file():
+    if path.is_fifo() or path.is_char_device():
         raise UserError(f"{path}: this is a pipe or a device; save the questions to a file")
     lines = "".join(islice(read_blocks(path), 2)).split("\n")
     filled = ((line, text.strip()) for line, text in enumerate(lines, 1) if text.strip())

@@ -7,17 +7,21 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from minimemnet.data.question import GAP
+from minimemnet.data.text import clean
 
 # Scripts written without spaces: Thai and Lao, Myanmar, Khmer, kana, Chinese characters.
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
     "\U00020000-\U0003ffff"
 )
-TITLES = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St")
+_TITLE = r"(?:[Mm]rs?|Ms|[Dd]r|[Pp]rof|[Ss]t)\."  # but not the MS, MR and ms of medicine
+_PLAIN_MARKS = str.maketrans({"–": "-", "—": "--", "…": "..."})
 _ABBREVIATIONS = {"al", "approx", "cf", "etc", "fig", "inc", "sp", "spp", "vs"}
 _WIDE_STOPS = set("。！？")  # these need no space after them
-_STOPS = set(".!?…।؟۔") | _WIDE_STOPS
+_STOPS = set(".!?।؟۔") | _WIDE_STOPS
 _CLOSERS = set("\"')]»」』）") | {"''"}
+
+Words = tuple[str, ...]
 
 
 class Token(NamedTuple):
@@ -41,8 +45,12 @@ def _token_pattern() -> re.Pattern[str]:
     """Words, but with the Penn Treebank's tokens, which CBT has: did|n't, Tom|'s, Mr., --."""
     clitic = r"(?:n't|(?<=\w)'(?:s|m|d|ll|re|ve)|(?<=\s)'(?:s|m|d|ll|re|ve)(?!\S))\b"
     treebank = rf"[a-z]{{1,6}}(?=n't\b)|{clitic}|``|''|--|\.\.\.|-[LR][RSC]B-"
-    title = rf"(?:{'|'.join(TITLES)})\."
-    return re.compile(rf"{GAP}|(?i:{treebank}|{title})|{_word_pattern().pattern}")
+    return re.compile(rf"{GAP}|(?i:{treebank})|{_TITLE}|{_word_pattern().pattern}")
+
+
+def clean_typed(text: str) -> str:
+    """Clean text, with the dashes and dots that a word processor replaces put back."""
+    return clean(text).translate(_PLAIN_MARKS)
 
 
 def plain_words(text: str) -> list[str]:
@@ -57,7 +65,7 @@ def tokenize(text: str, start: int, end: int) -> list[Token]:
 
 
 @lru_cache(maxsize=4096)
-def words(phrase: str) -> tuple[str, ...]:
+def words(phrase: str) -> Words:
     """A phrase's lower-cased tokens, by which it is found in a text."""
     return tuple(token.lower() for token in _token_pattern().findall(phrase))
 
@@ -74,20 +82,23 @@ def sentence_ends(text: str, tokens: Sequence[Token]) -> Iterator[int]:
             yield position
         elif stop is None:
             continue
-        elif token.text in _CLOSERS and (not space or token.text not in "\"'"):
-            continue  # a closing quote or bracket belongs to the sentence before it
+        elif token.text in _CLOSERS and (not space or not text[token.end : token.end + 1].strip()):
+            continue  # it closes the sentence before, as it does not start a word
         elif (space or tokens[stop].text in _WIDE_STOPS) and _is_final(tokens, stop, position):
             yield position
         stop = None
 
 
 def _is_final(tokens: Sequence[Token], stop: int, following: int) -> bool:
-    """Not so in `"Go!" he said`, `E. coli`, `et al. found` or `Fig. 2`."""
+    """Not so in `"Go!" he said`, `E. coli`, `et al. found`, `Fig. 2` or a tokenised `3 . 5`."""
     first = tokens[following].text[0]
     if first in _STOPS or first in ",;:":
         return False
     if not (first.islower() or first.isdigit()):
         return True
-    word = tokens[stop - 1].text.lower()
+    before = tokens[stop - 1]
+    if first.isdigit() and before.end < tokens[stop].start:
+        return False
+    word = before.text.lower()
     abbreviated = (len(word) == 1 and word.isalpha()) or word in _ABBREVIATIONS
     return following == stop + 1 and not (tokens[stop].text == "." and abbreviated)

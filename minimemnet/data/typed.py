@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from minimemnet.console import warn
 from minimemnet.data.files import NOT_TEXT, Malformed, excerpt
 from minimemnet.data.question import GAP, Question, Text
-from minimemnet.data.text import TextBuilder, check_length, clean, gap_fault, squeeze
-from minimemnet.data.tokenizer import Token, sentence_ends, tokenize, words
+from minimemnet.data.text import TextBuilder, check_length, gap_fault, squeeze
+from minimemnet.data.tokenizer import Token, Words, clean_typed, sentence_ends, tokenize, words
 
-TYPED_GAP = re.compile(r"@placeholder|x{5,}|[_＿]{3,}", re.IGNORECASE)
+_TYPED_GAP = re.compile(r"@placeholder|x{5,}|[_＿]{3,}", re.IGNORECASE)
 _BRACKETS = re.compile(r"\[\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\]")  # may hold [single] brackets
 _UNCLOSED = re.compile(r"\[\[|\]\]")
 
@@ -27,37 +28,46 @@ def typed_question(passage: str, query: str, candidates: Sequence[str] = ()) -> 
             if candidates
             else "the passage has no entity; mark each [[like this]], or give candidates"
         )
-    return Question("1", text, typed_query(query, text), answers=(), target=None)
+    question = Question("1", text, typed_query(query, text), answers=(), target=None)
+    found = {(), *map(words, text.entities().values())}
+    if absent := [name for name in candidates if words(_unbracket(name)) not in found]:
+        warn(f"warning: not in the passage, so not ranked: {', '.join(map(excerpt, absent))}")
+    return question
 
 
 @lru_cache(maxsize=16)  # neighbouring questions often share their passage
 def typed_passage(passage: str, candidates: tuple[str, ...]) -> Text:
     """Its entities are the occurrences of the candidates or, given none, the bracketed phrases."""
     check_length(len(passage))
-    passage = clean(passage)
+    passage = clean_typed(passage)
     tokens = _bracketed_tokens(passage)
     if candidates:
-        tokens = [token._replace(entity=False) for token in tokens]
-        tokens = _mark(passage, tokens, map(unbracket, candidates))
-    return _text(passage, tokens)
+        wanted = {words(_unbracket(candidate)) for candidate in candidates}
+        tokens = [
+            token._replace(entity=token.entity and words(token.text) in wanted)
+            for token in _mark(passage, tokens, wanted)
+        ]
+    return _text(passage, _spelled_alike(tokens, known=()))
 
 
 def typed_query(query: str, passage: Text) -> Text:
     """Its entities are the bracketed phrases, and the passage's entities wherever they occur."""
     check_length(len(query))
-    query, gaps = TYPED_GAP.subn(GAP, clean(query))
+    query, gaps = _TYPED_GAP.subn(GAP, clean_typed(query))
     if gaps != 1:
         raise Malformed(gap_fault(gaps, f"{GAP}, XXXXX or ___"))
     query = re.sub(rf"\[\[\s*{GAP}\s*\]\]", GAP, query)
     tokens = _bracketed_tokens(query)
     if not any(token.text == GAP for token in tokens):
         raise Malformed("the query's gap is inside a [[bracketed phrase]]; move it outside")
-    return _text(query, _mark(query, tokens, passage.entities().values()))
+    entities = passage.entities().values()
+    tokens = _mark(query, tokens, set(map(words, entities)))
+    return _text(query, _spelled_alike(tokens, known=entities))
 
 
 def typed_answers(answers: Iterable[str], passage: Text) -> tuple[str, ...]:
     """The answers, then the passage's own spellings of them: "x-ray" for "the X - ray"."""
-    accepted = [answer for answer in map(unbracket, answers) if answer]
+    accepted = [answer for answer in map(_unbracket, answers) if answer]
     names = {answer.lower() for answer in accepted}
     entities = passage.entities()
     if names <= entities.keys():
@@ -71,18 +81,20 @@ def typed_answers(answers: Iterable[str], passage: Text) -> tuple[str, ...]:
     return (*accepted, *spellings)
 
 
-def unbracket(phrase: str) -> str:
+def _unbracket(phrase: str) -> str:
     """An answer or a candidate, which people may bracket as they do in the passage."""
-    phrase = squeeze(phrase)
+    phrase = squeeze(clean_typed(phrase))
     return match[1].strip() if (match := _BRACKETS.fullmatch(phrase)) else phrase
 
 
-def _loosely(name: str) -> tuple[str, ...]:
+def _loosely(name: str) -> Words:
     return words(re.sub(r"^(?:the|an?) ", "", name).rstrip(". "))
 
 
 def _bracketed_tokens(text: str) -> list[Token]:
     """Each bracketed phrase is one token, an entity."""
+    if "[[" not in text:
+        return tokenize(text, 0, len(text))
     tokens: list[Token] = []
     start = 0
     for match in (*_BRACKETS.finditer(text), None):
@@ -99,31 +111,37 @@ def _bracketed_tokens(text: str) -> list[Token]:
     return tokens
 
 
-def _mark(text: str, tokens: list[Token], phrases: Iterable[str]) -> list[Token]:
-    """Make one entity of each run of tokens that spells a phrase: the earliest, then longest."""
-    wanted = {words(phrase) for phrase in phrases} - {(), (GAP,)}
+def _mark(text: str, tokens: list[Token], phrases: set[Words]) -> list[Token]:
+    """Make one entity of each run of words that spells a phrase: the earliest, then longest."""
     lengths: dict[str, set[int]] = {}  # of the phrases that start with a word
-    for phrase in wanted:
+    for phrase in phrases - {()}:
         lengths.setdefault(phrase[0], set()).add(len(phrase))
-    # A bracketed phrase is matched as a whole, never as a part of a longer one.
-    keys = [
-        "" if text[token.start] == "[" != token.text else token.text.lower() for token in tokens
-    ]
+    keys = tuple(
+        "" if token.entity or token.text == GAP else token.text.lower() for token in tokens
+    )
     marked: list[Token] = []
     position = 0
     while position < len(tokens):
-        token, length = tokens[position], 1
-        if not keys[position]:
-            token = token._replace(entity=token.entity or words(token.text) in wanted)
-        for size in sorted(lengths.get(keys[position], ()), reverse=True):
-            run = keys[position : position + size]
-            if len(run) == size and tuple(run) in wanted:
-                length, end = size, tokens[position + size - 1].end
-                token = Token(squeeze(text[token.start : end]), token.start, end, entity=True)
-                break
+        token = tokens[position]
+        runs = (keys[position : position + length] for length in lengths.get(keys[position], ()))
+        length = max((len(run) for run in runs if run in phrases), default=0)
+        if length:
+            end = tokens[position + length - 1].end
+            token = Token(squeeze(text[token.start : end]), token.start, end, entity=True)
         marked.append(token)
-        position += length
+        position += length or 1
     return marked
+
+
+def _spelled_alike(tokens: list[Token], known: Iterable[str]) -> list[Token]:
+    """Entities that differ in spacing alone, "X-ray" and "X - ray", take the first's spelling."""
+    spellings = {words(spelling): spelling for spelling in known}
+
+    def respell(entity: Token) -> Token:
+        first = spellings.setdefault(words(entity.text), entity.text)
+        return entity if first.lower() == entity.text.lower() else entity._replace(text=first)
+
+    return [respell(token) if token.entity else token for token in tokens]
 
 
 def _text(text: str, tokens: list[Token]) -> Text:

@@ -20,7 +20,7 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[
     Of "Paris" and "paris" in one file, the lower-case entry wins, or else the first.
     """
     path, wanted = Path(path), set(words)
-    if ".bin" in path.suffixes:
+    if path.name.lower().endswith((".bin", ".bin.gz")):
         raise UserError(f"{path}: binary vectors are not read; save them in word2vec's text format")
     vectors: dict[str, NDArray[np.float32]] = {}
     exact: set[str] = set()

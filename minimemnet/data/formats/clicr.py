@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from minimemnet.data.drafts import Draft
+from minimemnet.data.files import Malformed, excerpt
 from minimemnet.data.formats.json_records import (
     Record,
     as_record,
@@ -24,7 +25,13 @@ _MARK = re.compile("BEG__|__END")
 
 
 def read_record(path: Path, line: int, record: Record) -> list[Draft]:
-    document = as_record(record["document"], '"document"')
+    try:
+        return _read_document(path, line, as_record(record["document"], '"document"'))
+    except Malformed as fault:  # the whole file may be one line, so say more than the line
+        raise Malformed(f"{fault}, in document {excerpt(str(record.get('source')))}") from None
+
+
+def _read_document(path: Path, line: int, document: Record) -> list[Draft]:
     title = as_text(document.get("title") or "", "title")
     passage = _parse(title + "\n" + text_field(document, "context"))
     drafts = []

@@ -1,5 +1,6 @@
 """CNN / Daily Mail (Hermann et al. 2015), as `.question` files or in Chen's one-file layout."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from minimemnet.data.files import Malformed, error_at, excerpt, located, read_li
 from minimemnet.data.question import GAP, Text
 from minimemnet.data.text import check_length, clean, split_query
 
+SUFFIXES = (".question", ".question.gz")
 SYMBOL = re.compile(r"@entity\d+")
 _NAME_LINE = re.compile(r"\s*@entity\d+\s*:")  # the name after the colon is not used
 _GAP = re.compile(GAP)
@@ -20,11 +22,8 @@ Line = tuple[int, str]
 
 def question_files(folder: Path) -> list[Path]:
     """In the order of their names. Hidden files, such as macOS's `._x.question`, are left out."""
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if path.name.lower().endswith((".question", ".question.gz")) and path.name[0] != "."
-    )
+    names = (name for name in sorted(os.listdir(folder)) if name[0] != ".")
+    return [folder / name for name in names if name.lower().endswith(SUFFIXES)]
 
 
 def read_files(paths: Iterable[Path]) -> Iterator[Draft]:

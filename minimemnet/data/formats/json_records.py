@@ -89,6 +89,11 @@ def _record(pairs: list[tuple[str, Any]]) -> Record:
     return record
 
 
+def _is_question(pairs: list[tuple[str, Any]]) -> bool:
+    """A question may have a "data" of its user's own."""
+    return any(key.strip().lower() in ("passage", "sentences") for key, _ in pairs)
+
+
 def _check_nesting(value: Any) -> None:
     level = [value]
     for _ in range(MAX_NESTING):
@@ -138,21 +143,22 @@ class _Scanner:
 
     def record_or_wrapper(self) -> Iterator[tuple[int, Record]]:
         """An object at the top: a record, unless it holds the records under "data"."""
-        line, pairs, is_wrapper = self._line, [], False
+        pairs: list[tuple[str, Any]] = []
+        line, is_wrapper = self._line, False
         self._expect("{")
         while not self.skip("}"):
             if self.peek() != '"':
                 self._fail("expecting a key in double quotes", line)
             key = self._value()
             self._expect(":", line)
-            if key.lower() == "data" and self.peek() == "[":
+            if key.lower() == "data" and self.peek() == "[" and not _is_question(pairs):
                 is_wrapper = True
                 yield from self.array()
             else:
                 pairs.append((key, self._value()))
             if self.peek() != "}":
                 self._expect(",", line)
-        if not is_wrapper:
+        if not is_wrapper or _is_question(pairs):
             with located(self._path, line):
                 record = _record(pairs)
             yield line, record
