@@ -32,7 +32,7 @@ def start_training(
         )
 
     questions = data.train.questions
-    examples = prepare(model, questions, settings)
+    examples = prepare(model, model.training_questions(questions), settings)
     words, known = examples.text.words, set(examples.text.words)
     spare = {word: vector for word, vector in vectors.items() if word not in known}
     vocabulary = Vocabulary(words, examples.text.labels, spare)

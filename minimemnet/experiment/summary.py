@@ -17,7 +17,7 @@ def count_questions(split: Split, examples: Examples, run: Run) -> dict[str, Any
         "name": split.name,
         "questions": len(questions),
         "skipped": len(split.skipped),
-        "answer_lost": int((own & ~examples.answerable()).sum()),
+        "answer_lost": int((own & ~examples.answerable())[: len(questions)].sum()),
         "never_an_entity": sum(q.target not in run.origin.entities for q in questions),
     }
 

@@ -47,6 +47,7 @@ class Trainer:
         """One pass over the questions in a new order. Returns the mean loss."""
         backend, size = self.run.backend, self.run.settings.batch_size
         order, number = self.rng.permutation(self.usable), len(self.history) + 1
+        self.optimizer.lr = self.run.settings.lr * self.run.model.lr_decay ** (number - 1)
         starts = range(0, len(order), size)
         total: Any = 0.0
         quiet = None if show_progress else True  # None: quiet unless there is a terminal

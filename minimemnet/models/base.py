@@ -1,7 +1,7 @@
 """What the training loop needs of any model. A model holds no state: weights are passed in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -11,6 +11,7 @@ from minimemnet.backend import Array
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.naming import Naming, real_names
+from minimemnet.data.question import Question
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.settings import Settings
@@ -61,6 +62,7 @@ class Output:
 class Model(ABC, Generic[BatchType]):
     naming: Naming = real_names
     learns: bool = True
+    lr_decay: float = 1.0  # the learning rate is multiplied by this after each epoch
 
     @abstractmethod
     def weights(self, settings: Settings) -> dict[str, Weight]:
@@ -73,6 +75,10 @@ class Model(ABC, Generic[BatchType]):
     @abstractmethod
     def forward(self, weights: Weights, batch: BatchType) -> tuple[Output, ModelBackward]:
         """Score the candidates. `backward` turns ∂L/∂scores into every weight's gradient."""
+
+    def training_questions(self, questions: Sequence[Question]) -> Sequence[Question]:
+        """The training split's questions, followed by any that the model makes from them."""
+        return questions
 
     def loss(
         self, weights: Weights, batch: BatchType, answers: Array

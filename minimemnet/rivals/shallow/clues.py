@@ -1,0 +1,129 @@
+"""What `memnet-plus` is told about each window. Nothing here is learned. Shapes: `matching.py`.
+
+Each function gives (M, width): a row of numbers, all of about the size of 1, for each window.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from minimemnet.backend import Array
+from minimemnet.rivals.shallow.matching import Match
+from minimemnet.rivals.shallow.spelling import SHAPE_WIDTH, abbreviates
+from minimemnet.rivals.shallow.word_distance import best_of_mentions
+
+REACH = 8  # tokens to each side, in which a word of the query counts as near a mention
+GAP_WIDTH = 2 * (SHAPE_WIDTH + 1)
+
+
+def beside(width: int) -> Array:
+    """The offsets of a window's places, with its centre left out."""
+    return np.append(np.arange(-width, 0), np.arange(1, width + 1))
+
+
+def alignment(match: Match, width: int) -> Array:
+    """How like the word at each place of the window is to the word at that place by the gap."""
+    passage, offsets = match.passage, beside(width)
+    window = passage.around(match.alike, passage.mentions, offsets)  # (M, places, Q)
+    same_place = offsets[:, None] == match.offsets  # (places, Q)
+    return passage.with_mean((window * same_place).sum(axis=2))
+
+
+def whole_query(match: Match) -> Array:
+    """How much of the query is found around the mention, in windows of several widths."""
+    passage, offsets, ends = match.passage, beside(REACH), match.passage.text.sentence_ends
+    window = passage.around(match.alike, passage.mentions, offsets)  # (M, places, Q)
+    sentences = np.maximum.reduceat(match.alike, [0, *ends[:-1]])  # (S, Q)
+
+    # Each word of the query may be found near the mention, near its own place, or in the sentence.
+    nearness = np.exp((1 - abs(offsets)) / 3)[:, None]
+    fit = np.exp(-abs(offsets[:, None] - match.offsets) / 2) * (
+        offsets[:, None] * match.offsets > 0
+    )
+    itself = match.alike[passage.mentions]
+    found = [
+        (window * nearness.astype(np.float32)).max(axis=1),
+        (window * fit.astype(np.float32)).max(axis=1),
+        sentences[passage.sentence[passage.mentions]] * (1 - itself),
+    ]  # (M, Q) each
+
+    # A word counts for more if it is long, if few sentences hold it, and if it is near the gap.
+    length = np.minimum([len(word) / 6 for word in match.query.words], 1)
+    rarity = 1 - np.log(np.maximum((sentences > 0.7).sum(axis=0), 1)) / np.log(2 * len(ends))
+    fading = np.exp((1 - abs(match.offsets))[:, None] / [1.5, 5, np.inf])  # (Q, 3)
+    weights = (length * rarity * (match.offsets != 0))[:, None] * fading
+    weights *= 3 / (weights.sum(axis=0) + 0.3)
+    anywhere = [best_of_mentions(words, passage.owners)[passage.owners] for words in found]
+    return np.hstack([words @ weights for words in (*found, *anywhere)])
+
+
+def salience(match: Match) -> Array:
+    """How often the candidate is named, and how early and how lately."""
+    passage = match.passage
+    owners, counts, M = passage.owners, passage.counts, len(passage.mentions)
+    position, sentence = passage.mentions / len(passage.words), passage.sentence[passage.mentions]
+    first, last = -best_of_mentions(-position, owners), best_of_mentions(position, owners)
+    of_candidate = [
+        np.log(counts),
+        counts / counts.max(),
+        np.log(passage.aliases @ counts),
+        passage.aliases.sum(axis=1) > 1,
+        np.log((passage.holds > 0.7) @ counts),  # with the entities that it is part of
+        np.log((passage.holds > 0.7).T @ counts),  # with those that are part of it
+        first,
+        np.log1p((-last).argsort().argsort()) / 2,  # the other candidates named since
+    ]
+    of_window = [
+        position,
+        sentence == 0,
+        np.log(passage.sentence[-1] + 1 - sentence) / 2,
+        np.log(M - np.arange(M)) / 3,
+    ]
+    return np.column_stack([np.column_stack(of_candidate)[owners], *of_window])
+
+
+def repeats(match: Match) -> Array:
+    """Whether the query already names the candidate: in full, in part, or by an abbreviation."""
+    passage, tokens, cosine = match.passage, match.query.text.tokens, match.cosine
+    sizes, first = passage.sizes[: len(cosine)], np.unique(passage.owners, return_index=True)[1]
+    abbreviations = np.zeros((len(cosine), 2))
+    for place in match.query.mentions if passage.subwords else ():
+        for k, name in enumerate(passage.entities.values()):
+            if abbreviates(name, tokens[place]) or abbreviates(tokens[place], name):
+                in_brackets = (
+                    abs(place - match.gap) == 2 and tokens[(place + match.gap) // 2] == "("
+                )
+                abbreviations[k, int(in_brackets)] = 1
+    of_candidate = [
+        cosine.max(axis=1) > 0.999,
+        cosine.max(axis=1),
+        (cosine / np.maximum(abs(match.offsets), 1)).max(axis=1),  # close to the gap
+        (cosine * (match.offsets < 0)).max(axis=1),  # before the gap
+        match.alike[passage.mentions[first]].max(axis=1),  # under an alias, maybe
+        match.shared.max(axis=1) / sizes,  # within one of its tokens
+        np.minimum(match.shared.sum(axis=1) / sizes, 1),  # spread over its tokens
+        (match.shared / np.maximum(match.sizes, 4)).max(axis=1),  # holding one of its tokens
+        abbreviations,
+    ]
+    return np.column_stack(of_candidate).take(passage.owners, axis=0)
+
+
+def shapes(match: Match) -> Array:
+    """What the mention and its two neighbours look like: capitals, punctuation, length."""
+    passage = match.passage
+    found = passage.around(passage.shapes, passage.mentions, np.arange(-1, 2))
+    return passage.with_mean(found.reshape(len(found), -1))
+
+
+def gap_shapes(match: Match) -> Array:
+    """(GAP_WIDTH,): the same for the gap's two neighbours."""
+    return match.query.around(match.query.shapes, np.array([match.gap]), beside(1)).ravel()
+
+
+# The ingredients that are clues: the function, and its width.
+CLUES: dict[str, tuple[Callable[[Match], Array], int]] = {
+    "whole-query": (whole_query, 18),
+    "salience": (salience, 12),
+    "repeats": (repeats, 10),
+    "shapes": (shapes, 6 * (SHAPE_WIDTH + 1)),
+}

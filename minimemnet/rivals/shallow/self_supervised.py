@@ -1,0 +1,65 @@
+"""The window memory with self-supervision of Hill et al. (2016). Shapes: see `nn/ops.py`.
+
+Nobody says which window supports the answer, so the model's own choice is taken as the truth:
+the target is the best-scoring window among those of the answer.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from minimemnet.backend import Array
+from minimemnet.data.batches import WindowBatch, WindowExamples
+from minimemnet.data.encoding import Encoded
+from minimemnet.data.windows import windows
+from minimemnet.models.base import Model, ModelBackward, Output, Weight, embeddings
+from minimemnet.nn import ops
+from minimemnet.nn.gradients import Gradients, Weights
+from minimemnet.rivals.shallow.parts import summed_attention
+from minimemnet.settings import Settings
+
+
+def window_scores(weights: Weights, batch: WindowBatch) -> tuple[Array, ModelBackward]:
+    """(B, M): s_j = q · p_j, where p_j = Σ_t E_t[w_jt] has a table for each place t."""
+    ids = np.concatenate([batch.query_ids, batch.key_ids], axis=1)  # (B, 1 + M, T)
+    places, lookup_backwards = [], {}
+    for t in range(ids.shape[2]):
+        words = batch.backend.bags(ids[:, :, t, None])
+        vectors, lookup_backwards[f"E{t}"] = ops.mean_of_bags(weights[f"E{t}"], words)
+        places.append(vectors)
+    encoded = sum(places[1:], places[0])
+    q, p = encoded[:, :1], encoded[:, 1:]  # (B, 1, d), (B, M, d)
+    s = (p @ q.transpose(0, 2, 1))[:, :, 0]
+
+    def backward(d_s: Array) -> Gradients:
+        d_q = d_s[:, None, :] @ p  # ∂L/∂q = Σ_j ∂L/∂s_j p_j
+        d_p = d_s[:, :, None] * q  # ∂L/∂p_j = ∂L/∂s_j q
+        d_encoded = batch.backend.xp.concatenate([d_q, d_p], axis=1)
+        return {name: to_rows(d_encoded) for name, to_rows in lookup_backwards.items()}
+
+    return s, backward
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelfSupervised(Model[WindowBatch]):
+    def weights(self, settings: Settings) -> dict[str, Weight]:
+        return {f"E{t}": embeddings(settings.dim) for t in range(2 * settings.window + 1)}
+
+    def examples(self, text: Encoded, settings: Settings) -> WindowExamples:
+        return WindowExamples(text, windows(text, settings.window), settings.memory)
+
+    def forward(self, weights: Weights, batch: WindowBatch) -> tuple[Output, ModelBackward]:
+        s, scores_backward = window_scores(weights, batch)
+        output, attention_backward = summed_attention(s, batch)
+        return output, lambda d_scores: scores_backward(attention_backward(d_scores))
+
+    def loss(
+        self, weights: Weights, batch: WindowBatch, answers: Array
+    ) -> tuple[Array, Callable[..., Gradients]]:
+        """L = -log α_j, for the answer's best window j. No gradient flows through that choice."""
+        s, scores_backward = window_scores(weights, batch)
+        of_answer = (batch.owners == answers[:, None]) & batch.window_mask
+        target = batch.backend.xp.where(of_answer, s, -np.inf).argmax(axis=1)
+        loss, loss_backward = ops.softmax_loss(s, batch.window_mask, target)
+        return loss, lambda d_loss=1.0: scores_backward(loss_backward(d_loss))

@@ -1,0 +1,47 @@
+"""What a token's spelling says about it, with no vocabulary and nothing learned."""
+
+import math
+import re
+from functools import lru_cache
+
+SMALL = 3  # characters; longer words mostly carry content
+SHAPE_WIDTH = 7
+
+_remembered = lru_cache(maxsize=1 << 16)
+
+
+def is_small(word: str) -> bool:
+    """A stand-in for a list of function words and punctuation: "the", "of", "'s", "("."""
+    return len(word) <= SMALL
+
+
+def whole_word(word: str) -> frozenset[str]:
+    return frozenset([word])
+
+
+@_remembered
+def trigrams(word: str) -> frozenset[str]:
+    """The runs of three characters in each of a token's words: "owl" has <ow, owl and wl>."""
+    parts = [f"<{part}>" for part in re.findall(r"\w+", word) or [word]]
+    return frozenset(part[i : i + 3] for part in parts for i in range(len(part) - 2))
+
+
+def abbreviates(short: str, long: str) -> bool:
+    """Whether `short` has capitals and its letters occur in order in `long`, from the first."""
+    if len(short) > 8 or len(long) < len(short) + 3 or sum(map(str.isupper, short)) < 2:
+        return False
+    letters, rest = short.removesuffix("s").lower(), iter(long.lower())
+    return letters[0] == long[0].lower() and all(c in rest for c in letters if c.isalnum())
+
+
+@_remembered
+def shape(token: str) -> tuple[float, ...]:
+    return (
+        1,  # there is a token here; beyond the sentence's end all are 0
+        token[0].isupper(),
+        any(map(str.isupper, token[1:])),
+        not token[0].isalnum(),
+        " " in token,
+        token.endswith("s"),
+        math.log(len(token)) / 2,
+    )

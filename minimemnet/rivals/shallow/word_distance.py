@@ -1,0 +1,38 @@
+"""The word-distance baseline of Hermann et al. (2015). It learns nothing.
+
+Lay the query over the passage with its gap on a mention. The mention fits well if each word of
+the query then lies near the same word in the passage.
+"""
+
+import numpy as np
+
+from minimemnet.backend import Array
+from minimemnet.data.encoding import Encoded
+from minimemnet.settings import Settings
+
+FAR = 8  # a word that is further away, or absent, counts as this far
+
+
+def distances(passage: Array, words: Array, places: Array) -> Array:
+    """(M, Q): from each of `places` (M, Q) to the nearest occurrence of its column's word."""
+    result = np.full(places.shape, np.inf)
+    for column, word in enumerate(words):
+        occurrences = np.flatnonzero(passage == word)
+        if len(occurrences):
+            result[:, column] = np.abs(places[:, column, None] - occurrences).min(axis=1)
+    return result
+
+
+def best_of_mentions(values: Array, owners: Array) -> Array:
+    """values (M, ...) → (K, ...): the largest value among each candidate's mentions."""
+    best = np.full((owners.max() + 1, *values.shape[1:]), -np.inf, values.dtype)
+    np.maximum.at(best, owners, values)
+    return best
+
+
+def by_word_distance(text: Encoded, i: int, settings: Settings) -> Array:
+    """(K,): minus the summed distance of each candidate's best mention."""
+    passage, query = text.passage_of[i], text.queries.words.row(i)
+    aligned = text.passages.mentions.row(passage)[:, None] + np.arange(len(query)) - text.gaps[i]
+    misfit = np.minimum(distances(text.passages.words.row(passage), query, aligned), FAR)
+    return best_of_mentions(-misfit.sum(axis=1), text.owners.row(passage))
