@@ -80,7 +80,7 @@ def write_copies(clicr_file, copies, path):
 
 
 def write_cbt(n_questions, path):
-    """A generated file in CBT's format. No two questions share a sentence, which is the hard case."""
+    """A generated file in CBT's format. No two questions share a sentence: the hard case."""
     rng = np.random.default_rng(0)
     zipf, words = Zipf(50_000, rng), np.array([f"w{i}" for i in range(50_001)], object)
     with path.open("w", encoding="utf-8") as file:
