@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, repeat
 
 from minimemnet.console import warn
 from minimemnet.data.formats.cnn import SYMBOL
-from minimemnet.data.question import GAP, Dataset, Question, Skipped, Split
+from minimemnet.data.question import GAP, Dataset, Question, Skipped, Split, Text
 from minimemnet.errors import UserError
 
 LONG_SENTENCE = 40  # characters; shorter sentences, such as "He said so .", recur by chance
@@ -49,10 +49,12 @@ def groups(questions: Sequence[Question]) -> list[Group]:
     passage_user: dict[int, int] = {}
     for position, question in enumerate(questions):
         earlier = {passage_user.setdefault(id(question.passage), position)}
-        texts = _query_texts(question)
+        texts = _long(_sentences(question.query, filling=question.answers[0]))
         if position in earlier:
-            texts += _passage_texts(question)
-        earlier.update(first_user.setdefault(_key(text), position) for text in texts)
+            sentences = _sentences(question.passage)
+            texts += [" ".join(sentences), *_long(sentences)]
+        # The texts' hashes take far less memory than they would themselves.
+        earlier.update(map(first_user.setdefault, map(hash, texts), repeat(position)))
         for other in earlier:
             parent[root(position)] = root(other)
     members: dict[int, Group] = {}
@@ -61,27 +63,15 @@ def groups(questions: Sequence[Question]) -> list[Group]:
     return list(members.values())
 
 
-def _passage_texts(question: Question) -> list[str]:
-    """The whole passage and its long sentences."""
-    sentences = list(map(" ".join, question.passage.sentences()))
-    return [" ".join(sentences), *_long(sentences)]
-
-
-def _query_texts(question: Question) -> list[str]:
-    """The query's long sentences, with the answer filled in."""
-    sentences = map(" ".join, question.query.sentences())
-    return _long(sentence.replace(GAP, question.answers[0]) for sentence in sentences)
+def _sentences(text: Text, filling: str = GAP) -> list[str]:
+    """In lower case, with any gap filled in."""
+    lines = "\n".join(map(" ".join, text.sentences())).replace(GAP, filling).lower()
+    # CNN numbers one article's entities afresh for each question.
+    return SYMBOL.sub("@entity", lines).split("\n")
 
 
 def _long(sentences: Iterable[str]) -> list[str]:
     return [sentence for sentence in sentences if len(sentence) > LONG_SENTENCE]
-
-
-def _key(text: str) -> int:
-    """A hash, which takes far less memory than the text, and ignores case."""
-    if "@entity" in text:  # CNN numbers one article's entities afresh for each question
-        text = SYMBOL.sub("@entity", text)
-    return hash(text.lower())
 
 
 def _cut(whole: Split, found: list[Group], shares: dict[str, float]) -> dict[str, Split]:
