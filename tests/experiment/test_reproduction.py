@@ -84,6 +84,11 @@ def test_comparisons_are_paired(rng):
     assert (found.low, found.high) == pytest.approx((0.001, 0.001))
 
 
+def test_rounding_error_is_no_gain():
+    found = interval(np.full(100, 0.1 + 0.2) - 0.3)
+    assert (found.low, found.high) == (0, 0)
+
+
 def test_few_documents_give_no_bounds_and_no_questions_no_value():
     bootstrap, marks = Bootstrap(np.arange(30)), np.ones(30)
     assert interval(bootstrap.mean(marks, np.arange(30) < 10)).low == 1

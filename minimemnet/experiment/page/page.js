@@ -14,7 +14,7 @@ function element(tag, className, ...children) {
 }
 
 // Tokens are set apart by spaces, except that closing punctuation stays with its word.
-const spaceBefore = (token) => (/^[.,;:!?)]$/.test(token) ? "" : " ");
+const spaceBefore = (token) => (/^[.,;:!?]$/.test(token) ? "" : " ");
 const spaced = (tokens) => tokens.map((token) => spaceBefore(token) + token).join("");
 const weightText = (weight) => (weight >= 0.001 || weight === 0 ? weight.toFixed(3) : "< 0.001");
 

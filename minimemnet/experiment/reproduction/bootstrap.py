@@ -59,6 +59,7 @@ class Bootstrap:
 
 def interval(statistic: Array) -> Interval | None:
     """The percentile interval. Nothing if the statistic is of no question at all."""
+    statistic = statistic.round(9)  # rounding error must not decide which side of 0 a tie is on
     value, draws = float(statistic[0]), statistic[1:][~np.isnan(statistic[1:])]
     if np.isnan(value):
         return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from minimemnet.errors import UserError
-from minimemnet.rivals import shallow
+from minimemnet.rivals.shallow import FEATURES, INGREDIENTS
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ GROUPS: dict[str, list[Row]] = {
         Row("gated-attention", one_seed=True),
     ],
     "ablations": [
-        *_ablations("entity-features", getattr(shallow, "FEATURES", ())),
-        *_ablations("memnet-plus", getattr(shallow, "INGREDIENTS", ())),
+        *_ablations("entity-features", FEATURES),
+        *_ablations("memnet-plus", INGREDIENTS),
     ],
 }
 DEFAULT_GROUPS = ("paper", "rivals")
