@@ -1,0 +1,1 @@
+"""The course. `python -m lessons` lists it."""

@@ -1,0 +1,27 @@
+"""Exercises for lesson 4. Mark them with `python -m lessons.check 4`.
+
+Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
+"""
+
+import numpy as np  # noqa: F401
+
+from minimemnet.backend import Array  # only a name for the type of an array
+
+
+def renumber(passage: list[str], query: list[str]) -> tuple[list[int], list[int]]:
+    """The number of each mention, given the names mentioned in the passage and in the query.
+
+    Number from 0, in order of first occurrence in the passage. Names that only the query has take
+    the next numbers, in the query's order.
+
+    ["owl", "fox", "owl"], ["hen", "fox"] → [0, 1, 0], [2, 1]
+    """
+    raise NotImplementedError
+
+
+def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
+    """The gradient of b, where z[i, k] = b[labels[i, k]]. Label 0 is padding, and gets none.
+
+    d_z (B, K), labels (B, K) → d_b (n_labels,)
+    """
+    raise NotImplementedError

@@ -1,0 +1,34 @@
+"""Exercises for lesson 5. Mark them with `python -m lessons.check 5`.
+
+Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
+"""
+
+import numpy as np  # noqa: F401
+
+from minimemnet.backend import Array  # only a name for the type of an array
+
+
+def attention_feature(alpha: Array, window_labels: Array, n_labels: int) -> Array:
+    """Eq. 5: for each question, 1 at the label of the window with most attention, and else 0.
+
+    window_labels[b, j] is the label at the centre of window j. A tie goes to the earliest window.
+
+    alpha (B, M), window_labels (B, M) → phi (B, n_labels)
+    """
+    raise NotImplementedError
+
+
+def best_window(alpha: Array, values: Array) -> Array:
+    """Eq. 6: the vector of the window with most attention. A tie goes to the earliest.
+
+    alpha (B, M), values (B, M, d) → o (B, d)
+    """
+    raise NotImplementedError
+
+
+def best_window_backward(d_o: Array, alpha: Array) -> tuple[Array, Array]:
+    """The gradients of `best_window`.
+
+    d_o (B, d), alpha (B, M) → d_alpha (B, M), d_values (B, M, d)
+    """
+    raise NotImplementedError

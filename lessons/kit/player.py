@@ -1,0 +1,57 @@
+"""Run a lesson in a terminal as a notebook would: prose, then code, then what the code prints."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from lessons.kit.cells import Script, course
+from lessons.kit.display import in_notebook, show_prose, show_source, spell_signs
+from lessons.kit.lesson import EPOCHS, Lesson
+from minimemnet.backend import BACKENDS
+from minimemnet.console import Parser, run_command
+from minimemnet.data.sources import DEFAULT_SOURCE
+
+_playing: dict[Script, Lesson] = {}
+
+
+def begin(number: int, data: str = DEFAULT_SOURCE, **options: Any) -> Lesson:
+    """The lesson's data and settings. `options` are `backend`, `seed` and `epochs`.
+
+    In a notebook that is all. Run as a program, this plays the whole file from its first cell,
+    with the command line's flags in place of these arguments, and exits.
+    """
+    script = next(script for script in course() if script.number == number)
+    if script in _playing:  # the player has come to the cell that started it
+        return _playing.pop(script)
+    if in_notebook():
+        return Lesson(script, data, **options)
+    sys.exit(run_command(partial(play, script, data=data, **options)))
+
+
+def play(script: Script, argv: Sequence[str], **defaults: Any) -> int:
+    flags = vars(_parser(script).parse_args(argv))
+    flags = {name: value for name, value in flags.items() if value is not None}
+    spell_signs()
+    lesson = Lesson(script, **(defaults | flags))
+    namespace: dict[str, Any] = {"__name__": "__main__"}
+    _playing[script] = lesson
+    for cell in script.cells():
+        if cell.is_prose:
+            show_prose(cell.text)
+            continue
+        if not cell.text.startswith(("if __name__", "from ", "import ")):
+            show_source(cell.text)  # a definition is part of the text; an experiment has output
+        exec(compile("\n" * cell.lines_above + cell.text, script.path, "exec"), namespace)
+    return 0
+
+
+def _parser(script: Script) -> Parser:
+    parser = Parser(script.command, script.title, f"{script.command} --data toy-stories --seed 1")
+    parser.add_argument(
+        "--data", metavar="SOURCE", help="as for `minimemnet train` (default: a generated set)"
+    )
+    parser.add_argument("--backend", choices=BACKENDS, help="default: numpy")
+    parser.add_argument("--seed", type=int, help="default: 0")
+    parser.add_argument("--epochs", type=int, help=f"for each model (default: {EPOCHS})")
+    return parser

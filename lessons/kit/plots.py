@@ -1,0 +1,75 @@
+"""Curves and comparisons, if matplotlib is installed."""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lessons.kit.display import in_notebook, say
+
+Panel: TypeAlias = Callable[[Any], None]  # draws on one pair of axes
+
+FOLDER = Path("plots")
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")  # Okabe and Ito
+
+
+def lines(curves: Mapping[str, Mapping[Any, float]], x_label: str, y_label: str) -> Panel:
+    """Each curve maps x to y."""
+
+    def panel(axes: Any) -> None:
+        for name, curve in curves.items():
+            marker = "o" if len(curve) <= 20 else ""
+            axes.plot(list(curve), list(curve.values()), marker=marker, label=name)
+        if all(isinstance(x, int) for curve in curves.values() for x in curve):
+            axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+        axes.set(xlabel=x_label, ylabel=y_label)
+        axes.set_ylim(bottom=0)
+        axes.legend(frameon=False)
+
+    return panel
+
+
+def bars(names: Sequence[str], series: Mapping[str, Sequence[float]], label: str) -> Panel:
+    """A group of bars for each name, with one bar from each series."""
+
+    def panel(axes: Any) -> None:
+        places, height = np.arange(len(names)), 0.8 / len(series)
+        for i, (name, values) in enumerate(series.items()):
+            drawn = axes.barh(places + (i + 0.5) * height - 0.4, values, height, label=name)
+            axes.bar_label(drawn, fmt="%.1f", padding=2, fontsize=8)
+        axes.set_yticks(places, names)
+        axes.invert_yaxis()
+        axes.set(xlabel=label)
+        axes.margins(x=0.08)
+        if len(series) > 1:
+            axes.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
+
+    return panel
+
+
+def draw(file_name: str, title: str, panels: Sequence[Panel]) -> None:
+    """Save the panels side by side. A notebook shows them too."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        say('(A plot goes here, after `pip install -e ".[plot]"`.)')
+        return
+    figure = Figure(figsize=(3 + 4 * len(panels), 4.2), dpi=110, layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        axes.set_prop_cycle(color=COLOURS)
+        axes.spines[["top", "right"]].set_visible(False)
+        panel(axes)
+    try:
+        FOLDER.mkdir(exist_ok=True)
+        figure.savefig(FOLDER / file_name)
+    except OSError as error:
+        say(f"(The plot cannot be saved in {FOLDER}: {error.strerror}.)")
+        return
+    if in_notebook():
+        display = importlib.import_module("IPython.display")
+        display.display(display.Image(str(FOLDER / file_name)))
+    else:
+        say(f"(Plot: {FOLDER / file_name})")
