@@ -175,6 +175,13 @@ if __name__ == "__main__":
         behind="The order of the numbers has done the classifier no good here.",
         level="We cannot see that the classifier profits from the order of the numbers.",
     )
+    lesson.compare(
+        anonymized,
+        first,
+        ahead="Only this lead needs more than the position.",
+        behind="The leak alone would have served it better.",
+        level="The leak alone could explain the classifier's whole score.",
+    )
     lesson.plot_scores(vanilla, renamed, first, mixed, anonymized)
 
 # %% [markdown]

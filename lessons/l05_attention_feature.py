@@ -34,7 +34,9 @@ if __name__ == "__main__":
 # %%
 if __name__ == "__main__":
     anonymized = lesson.train("anonymized", l04_anonymization.STAGE)
-    example = lesson.example(anonymized.looked_right & ~anonymized.right)
+    wasted = anonymized.looked_right & ~anonymized.right
+    say(f"There are {wasted.sum():,} such questions among the {len(wasted):,}.")
+    example = lesson.example(wasted)
     show_reading(anonymized.readings[example])
 
 # %% [markdown]
@@ -129,7 +131,10 @@ if __name__ == "__main__":
         behind="On this data the feature does harm.",
         level="On this data we cannot see that the feature helps.",
     )
-    say("Here is the same question as before, now with the feature.")
+    say(
+        f"Of the {wasted.sum():,} questions whose best window went to waste, this model gets "
+        f"{feature.right[wasted].sum():,}. Here is what it makes of the one that we looked at."
+    )
     show_reading(feature.readings[example])
 
 # %% [markdown]

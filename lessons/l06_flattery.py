@@ -165,7 +165,8 @@ if __name__ == "__main__":
 # With real text we can only observe such a bias. With generated text we can cause it, which is
 # better evidence. So, whatever --data is, this last experiment uses generated stories. Their
 # setting `bias` is the chance that the word before the gap is one that goes with the answer's
-# name, as "bad" goes with "wolf". The passages have nothing more to tell as it rises.
+# name, as "bad" goes with "wolf". The passages have no more to tell as it rises. Even at 0, a
+# model can bet on the names that were popular in training.
 
 # %%
 if __name__ == "__main__":

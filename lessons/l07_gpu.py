@@ -138,13 +138,13 @@ if __name__ == "__main__":
 #
 # Never guess at this. One thing makes timing a GPU tricky: a CuPy call only puts work in a queue,
 # and returns before it is done. So our stopwatch fetches a number from the device before it reads
-# the clock, which makes the host wait until the queue is empty. It takes medians, because the first
-# steps are slow, and because other programs get in the way.
+# the clock, which makes the host wait until the queue is empty. It keeps the fastest of many
+# steps, because the first are slow, and because other programs get in the way.
 
 
 # %%
 def time_steps(trainer: Trainer, size: int, steps: int = 21) -> dict[str, float]:
-    """The median milliseconds in each part of a step, for batches of `size` questions."""
+    """The fewest milliseconds taken by each part of a step, for batches of `size` questions."""
     run, times = trainer.run, defaultdict(list)
 
     def lap(part: str, since: float) -> float:
@@ -163,7 +163,7 @@ def time_steps(trainer: Trainer, size: int, steps: int = 21) -> dict[str, float]
         clock = lap("backward", clock)
         trainer.optimizer.step(gradients)
         lap("update", clock)
-    return {part: round(float(np.median(laps)), 2) for part, laps in times.items()}
+    return {part: min(laps) for part, laps in times.items()}
 
 
 # %%

@@ -3,7 +3,7 @@
 import importlib.util
 from dataclasses import dataclass
 
-from lessons.grading import lesson1, lesson2, lesson3, lesson4, lesson5
+from lessons.grading import lesson1, lesson2, lesson3, lesson4, lesson5, lesson8, lesson9
 from lessons.grading.exercise import Exercise, Function
 
 
@@ -21,6 +21,8 @@ SHEETS = {
     3: Sheet("e03_pointer", lesson3.EXERCISES),
     4: Sheet("e04_anonymization", lesson4.EXERCISES),
     5: Sheet("e05_attention_feature", lesson5.EXERCISES),
+    8: Sheet("e08_rivals", lesson8.EXERCISES),
+    9: Sheet("e09_beyond", lesson9.EXERCISES),
 }
 EXERCISES = {exercise.name: exercise for sheet in SHEETS.values() for exercise in sheet.exercises}
 LESSON_OF = {exercise.name: n for n, sheet in SHEETS.items() for exercise in sheet.exercises}

@@ -38,6 +38,16 @@ class Exercise:
     diagnose: Callable[..., str | None] | None = None  # a sharper hint, from (outputs, *inputs)
 
 
+@dataclass(frozen=True)
+class Lent:
+    """A function of ours that the learner is handed as an argument, and so may call."""
+
+    function: Function
+
+    def __call__(self, *inputs: Any) -> Any:
+        return self.function(*inputs)
+
+
 def sizes(rng: Rng, n: int) -> list[int]:
     """`n` different small sizes, so that no two axes can be confused unnoticed."""
     return [int(size) for size in rng.permutation(np.arange(3, 4 + n))[:n]]
@@ -75,8 +85,9 @@ class SmallTable:
     function a gradient for the whole vocabulary at every step."""
 
     def __init__(self, bags: Bags) -> None:
-        self.rows = np.append(0, bags.rows)
+        self.read = bags.rows
+        self.rows = np.append(0, np.sort(bags.rows))
         self.ids = np.searchsorted(self.rows, bags.ids)
 
     def gradient(self, d_table: Array) -> RowGradient:
-        return RowGradient(self.rows[1:], d_table[1:])
+        return RowGradient(self.read, d_table[np.searchsorted(self.rows, self.read)])

@@ -80,6 +80,7 @@ def missing_norm_term(outputs: list[Array], d_s: Array, q: Array, p: Array) -> s
 
 def adam_cases(rng: Rng) -> Iterator[Case]:
     g, w, m, root_v = rng.normal(size=(4, *sizes(rng, 2)))
+    g += np.sign(g)  # well away from 0, so that only the last case depends on ε
     v, lr = root_v**2, rng.uniform(0.05, 0.2)
     hint = "Update m and v first, then move w against m̂ / (√v̂ + ε). Return w, m, v in that order."
     yield Case("a late step", (g, w, m, v, 100_000, lr), hint)

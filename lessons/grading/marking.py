@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from lessons.grading.catalog import EXERCISES, learners
-from lessons.grading.exercise import Case, Exercise, Function, Rng
+from lessons.grading.exercise import Case, Exercise, Function, Lent, Rng
 from minimemnet.backend import Array
 
 RIGHT, WRONG, BLANK, ERROR = "right", "wrong", "not attempted", "error"
@@ -87,7 +87,9 @@ def _watched(function: Function, inputs: tuple[Any, ...]) -> tuple[Any, str]:
     def watch(frame: FrameType, event: str, argument: Any) -> None:
         module = frame.f_globals.get("__name__", "")
         if event == "call" and module.startswith(NOT_THEIRS):
-            borrowed.append(f"{module}.{frame.f_code.co_name}")
+            callers = (caller.f_code for caller, _ in traceback.walk_stack(frame))
+            if Lent.__call__.__code__ not in callers:
+                borrowed.append(f"{module}.{frame.f_code.co_name}")
 
     earlier = sys.getprofile()
     with np.errstate(all="ignore"):  # a nan is reported where it ends up
@@ -114,7 +116,7 @@ def _judge(exercise: Exercise, case: Case, inputs: tuple[Any, ...], answer: Any)
     elif not isinstance(answer, tuple | list) or len(answer) != len(names):
         raise Fault(f"it did not return {len(names)} values.", f"Return {', '.join(names)}.")
     for place, (before, after) in enumerate(zip(case.inputs, inputs, strict=True), 1):
-        if not np.array_equal(before, after):
+        if not callable(before) and not np.array_equal(before, after):
             hint = "`x += y` and `x[i] = y` change the caller's x. Write `x = x + y`, or copy x."
             raise Fault(f"it changed its argument number {place}.", hint)
     wanted = [np.asarray(value, float) for value in expected]
@@ -150,6 +152,6 @@ def _constant_factor(yours: Array, right: Array, hint: str) -> str | None:
     if not right.any() or not yours.any() or not np.isfinite(yours).all():
         return None
     factor = (yours * right).sum() / (right * right).sum()
-    if np.allclose(yours, factor * right, TOLERANCE, TOLERANCE * abs(yours).max()):
+    if abs(factor - 1) > 0.01 and np.allclose(yours, factor * right, atol=0):
         return f"Every number is {factor:.4g} times what it should be. {hint}"
     return None

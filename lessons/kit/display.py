@@ -8,6 +8,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,11 @@ from minimemnet.nn.checker import Comparison
 WIDTH = 98
 BOLD, DIM, CYAN = "1", "2", "36"
 SHADES = ("30;48;5;230", "30;48;5;229", "30;48;5;221", "30;48;5;214")  # black on yellow to orange
-BAR, CONTEXT, MOST_TOKENS = 10, 3, 250
+BAR, CONTEXT, MOST_SENTENCES = 10, 3, 12
 
-_SIGNS = "∂=d α=alpha β=beta ε=eps φ=phi σ=sigma Σ=sum_ √=sqrt ‖=| ·=. ⊙=* ×=x ²=^2 ³=^3 ₁=1 ₂=2"
+_SIGNS = (
+    "∂=d α=alpha β=beta ε=eps φ=phi σ=sigma δ=delta Σ=sum_ √=sqrt ‖=| ·=. ⊙=* ×=x ²=^2 ³=^3 ₁=1 ₂=2"
+)
 _SIGNS += " ᵗ=^t ᵀ=^T λ=lambda τ=tau ρ=rho →=-> ←=<- ≈=~ ±=+/- \u0302=_hat Š=S"
 SPELLINGS = dict(pair.split("=", 1) for pair in _SIGNS.split()) | {"≤": "<=", "≥": ">="}
 
@@ -101,8 +104,16 @@ def show_checks(comparisons: Sequence[Comparison]) -> None:
 
 
 def show_question(question: Question) -> None:
-    """A question in full, with its entities in brackets."""
-    _field("passage", marked(question.passage))
+    """A question with its entities in brackets. A long passage keeps the answer's sentences."""
+    passage = question.passage
+    spans = list(pairwise((0, *passage.sentence_ends)))
+    mentions = zip(passage.mentions, passage.mention_names(), strict=True)
+    places = [place for place, name in mentions if name == question.target]
+    by_need = sorted(spans, key=lambda span: not any(span[0] <= i < span[1] for i in places))
+    for i, span in enumerate(sorted(by_need[:MOST_SENTENCES])):
+        _field("" if i else "passage", marked(passage, *span))
+    if len(spans) > MOST_SENTENCES:
+        _field("", f"(these are {MOST_SENTENCES} of its {len(spans)} sentences)")
     _field("query", marked(question.query))
     _field("answer", question.answers[0])
     print()
@@ -129,11 +140,9 @@ def show_reading(reading: Reading, top: int = 4) -> None:
     print()
 
 
-def marked(text: Text) -> str:
-    mentions = set(text.mentions)
-    tokens = [f"[{t}]" if i in mentions else t for i, t in enumerate(text.tokens)]
-    rest = [f"... ({len(tokens) - MOST_TOKENS} more tokens)"] if len(tokens) > MOST_TOKENS else []
-    return " ".join(tokens[:MOST_TOKENS] + rest).replace(GAP, "___")
+def marked(text: Text, start: int = 0, end: int | None = None) -> str:
+    tokens = enumerate(text.tokens[start:end], start)
+    return " ".join(f"[{t}]" if i in text.mentions else t for i, t in tokens).replace(GAP, "___")
 
 
 def _painted(text: Text, first: int, end: int, shade: str) -> str:

@@ -54,9 +54,9 @@ class Lesson:
         run = fit(replace(data, test=None), model, backend=self.backend, **changes)
         return Result(name, run, run.read((data.test or data.dev).questions))
 
-    def check(self, model: AnyModel, settings: Settings | None = None) -> None:
+    def check(self, model: AnyModel) -> None:
         """Check a whole model's gradient at every coordinate, at a tiny size, in float64."""
-        show_checks(check_model(model, settings or self.settings, get_backend("numpy"), self.rng))
+        show_checks(check_model(model, self.settings, get_backend("numpy"), self.rng))
 
     def table(self, *results: Result) -> None:
         """Exact match for all, seen and unseen answers, and F1."""

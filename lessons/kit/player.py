@@ -30,10 +30,9 @@ def begin(number: int, data: str = DEFAULT_SOURCE, **options: Any) -> Lesson:
 
 
 def play(script: Script, argv: Sequence[str], **defaults: Any) -> int:
-    flags = vars(_parser(script).parse_args(argv))
-    flags = {name: value for name, value in flags.items() if value is not None}
+    flags = vars(_parser(script, defaults).parse_args(argv))
     spell_signs()
-    lesson = Lesson(script, **(defaults | flags))
+    lesson = Lesson(script, **flags)
     namespace: dict[str, Any] = {"__name__": "__main__"}
     _playing[script] = lesson
     for cell in script.cells():
@@ -46,12 +45,12 @@ def play(script: Script, argv: Sequence[str], **defaults: Any) -> int:
     return 0
 
 
-def _parser(script: Script) -> Parser:
+def _parser(script: Script, defaults: dict[str, Any]) -> Parser:
     parser = Parser(script.command, script.title, f"{script.command} --data toy-stories --seed 1")
-    parser.add_argument(
-        "--data", metavar="SOURCE", help="as for `minimemnet train` (default: a generated set)"
-    )
-    parser.add_argument("--backend", choices=BACKENDS, help="default: numpy")
-    parser.add_argument("--seed", type=int, help="default: 0")
-    parser.add_argument("--epochs", type=int, help=f"for each model (default: {EPOCHS})")
+    default = "(default: %(default)s)"
+    parser.add_argument("--data", metavar="SOURCE", help=f"as for `minimemnet train` {default}")
+    parser.add_argument("--backend", choices=BACKENDS, default="numpy", help=default)
+    parser.add_argument("--seed", type=int, default=0, help=f"for training {default}")
+    parser.add_argument("--epochs", type=int, default=EPOCHS, help=f"for each model {default}")
+    parser.set_defaults(**defaults)
     return parser

@@ -11,7 +11,7 @@ from minimemnet.data.question import GAP, Dataset, Question, Split, Text
 from minimemnet.errors import UserError
 
 REPEATED_MENTIONS = 0.5  # sentences that return to an entity, for each entity of the passage
-FAMILIAR_DISTRACTORS = 0.3  # the share of wrong candidates that were once a training answer
+FAMILIAR_DISTRACTORS = 0.5  # the share of wrong candidates that were once a training answer
 LOOSE_REWORDINGS = 0.5  # the share of rewordings that say something else, which no model can undo
 CANDIDATES_PER_QUESTION = 8  # a longer passage is asked more questions
 

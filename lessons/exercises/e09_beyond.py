@@ -1,0 +1,26 @@
+"""Exercises for lesson 9. Mark them with `python -m lessons.check 9`.
+
+Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
+"""
+
+import numpy as np  # noqa: F401
+
+from minimemnet.backend import Array  # only a name for the type of an array
+
+
+def linear_backward(d_y: Array, x: Array, W: Array) -> tuple[Array, Array]:
+    """The gradients of y[b, j] = x[b, j] W.
+
+    d_y (B, M, H), x (B, M, F), W (F, H) → d_x (B, M, F), d_W (F, H)
+    """
+    raise NotImplementedError
+
+
+def window_scores_backward(
+    d_s: Array, x: Array, u: Array, W: Array, b: Array, v: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    """The gradients of every window's score, s = u·x + v·relu(x W + b).
+
+    d_s (B, M), x (B, M, F), u (F,), W (F, H), b (H,), v (H,) → d_x, d_u, d_W, d_b, d_v
+    """
+    raise NotImplementedError

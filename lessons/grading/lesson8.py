@@ -1,0 +1,171 @@
+"""Checks for the GRU and backpropagation through time.
+
+The exercises are for one direction. The library reads both at once, so in training each of the
+learner's functions is called once for each direction.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from lessons.grading.exercise import Case, Exercise, Function, Lent, Patch, Rng, sizes
+from minimemnet.backend import Array
+from minimemnet.rivals.recurrent import gru
+
+
+def random_weights(rng: Rng, D: int, H: int) -> tuple[Array, ...]:
+    return tuple(rng.normal(0, 0.5, shape) for shape in ((3, D, H), (3, H, H), (3, H)))
+
+
+def step(x: Array, h: Array, W: Array, U: Array, b: Array) -> tuple[Array, Function]:
+    """The library's step, with b of shape (3, H)."""
+    h_new, library_backward = gru.gru_step(x, h, W, U, b[:, None])
+
+    def backward(d_h_new: Array) -> tuple[Array, ...]:
+        *others, d_b = library_backward(d_h_new)
+        return *others, d_b[:, 0]
+
+    return h_new, backward
+
+
+def step_cases(rng: Rng) -> Iterator[Case]:
+    B, D, H = sizes(rng, 3)
+    x, h, (W, U, b) = rng.normal(size=(B, D)), rng.normal(size=(B, H)), random_weights(rng, D, H)
+    hint = "The gates use σ, and c uses tanh. A z near 1 keeps the old state."
+    yield Case("U = 0", (x, h, W, 0 * U, b), hint)
+    hint = "The gate r is applied after the product: r ⊙ (h U[2]), not (r ⊙ h) U[2]."
+    yield Case("a plain batch", (x, h, W, U, b), hint)
+
+
+def backward_cases(rng: Rng) -> Iterator[Case]:
+    *_, plain = step_cases(rng)
+    x, h, W, U, b = plain.inputs
+    d_h_new = rng.normal(size=h.shape)
+    hint = (
+        "tanh' is 1 - c², and σ' is σ (1 - σ). h also reaches h_new directly, through z ⊙ h. What "
+        "goes back through h U[2], to both h and U[2], has the factor r."
+    )
+    yield Case("U = 0", (d_h_new, x, h, W, 0 * U, b), hint)
+    hint = "δ_r is δ_c ⊙ (h U[2]) ⊙ r (1 - r), and h gets a gradient through all three of U."
+    yield Case("a plain batch", (d_h_new, x, h, W, U, b), hint)
+
+
+def direction(i: int, W: Array, U: Array, b: Array) -> tuple[Array, Array, Array]:
+    return W[:, i], U[:, i], b[:, i, 0]
+
+
+def both_directions(gradients: Sequence[Sequence[Array]]) -> tuple[Array, ...]:
+    """Each direction's gradients, with those of W, U and b last, in the library's shapes."""
+    *others, d_W, d_U, d_b = (np.stack(pair) for pair in zip(*gradients, strict=True))
+    return *others, *(d.swapaxes(0, 1) for d in (d_W, d_U, d_b[:, :, None]))
+
+
+def plug_step(function: Function, model: Any, patch: Patch) -> None:
+    library = gru.gru_step
+
+    def replaced(x: Array, h: Array, *weights: Array) -> tuple[Array, Function]:
+        h_new = np.stack([function(x[i], h[i], *direction(i, *weights)) for i in (0, 1)])
+        return h_new, library(x, h, *weights)[1]
+
+    patch(gru, "gru_step", replaced)
+
+
+def plug_step_backward(function: Function, model: Any, patch: Patch) -> None:
+    library = gru.gru_step
+
+    def replaced(x: Array, h: Array, *weights: Array) -> tuple[Array, Function]:
+        def backward(d_h_new: Array) -> tuple[Array, ...]:
+            each = [function(d_h_new[i], x[i], h[i], *direction(i, *weights)) for i in (0, 1)]
+            return both_directions(each)
+
+        return library(x, h, *weights)[0], backward
+
+    patch(gru, "gru_step", replaced)
+
+
+class Unrolled:
+    """A GRU that has read x (T, B, D). Called as the exercise's `step_backward`."""
+
+    def __init__(self, x: Array, W: Array, U: Array, b: Array) -> None:
+        self.inputs, self.backwards = (x, W, U, b), []
+        h = np.zeros((x.shape[1], U.shape[-1]), x.dtype)
+        for x_t in x:
+            h, backward = step(x_t, h, W, U, b)
+            self.backwards.append(backward)
+
+    def __call__(self, t: int, d_h_new: Array) -> Any:
+        return self.backwards[t](d_h_new)
+
+
+def time_cases(rng: Rng) -> Iterator[Case]:
+    T, B, D, H = sizes(rng, 4)
+    x, d_states = rng.normal(size=(T, B, D)), rng.normal(size=(T, B, H))
+    weights = random_weights(rng, D, H)
+    hint = "With one step, return what `step_backward` gives, with an axis of time on d_x."
+    yield Case("one step", (d_states[:1], Lent(Unrolled(x[:1], *weights))), hint)
+    hint = (
+        "Go from the last step to the first. A state is used twice, so add the next step's d_h to "
+        "d_states[t]. The weights are used at every step, so add up their gradients."
+    )
+    yield Case("several steps", (d_states, Lent(Unrolled(x, *weights))), hint)
+
+
+def time_expected(d_states: Array, step_backward: Any) -> tuple[Array, ...]:
+    x, W, U, b = step_backward.function.inputs
+    T, B, _ = x.shape
+    steps = [slice(t * B, (t + 1) * B) for t in range(T)]
+    _, backward = gru.through_time(x.reshape(T * B, -1), W, U, b[:, None], steps)
+    d_x, d_W, d_U, d_b = backward(d_states.reshape(T * B, -1))
+    return d_x.reshape(x.shape), d_W, d_U, d_b[:, 0]
+
+
+def plug_time(function: Function, model: Any, patch: Patch) -> None:
+    library = gru.through_time
+
+    def replaced(x: Array, W: Array, U: Array, b: Array, steps: Sequence[slice]) -> Any:
+        # The exercise has texts of one length. Zeros after a text's end add no gradient.
+        real = np.arange(steps[0].stop) < np.array([[rows.stop - rows.start] for rows in steps])
+
+        def padded(rows: Array) -> Array:
+            full = np.zeros((*real.shape, rows.shape[1]), rows.dtype)
+            full[real] = rows
+            return full
+
+        def one_direction(i: int, d_states: Array) -> tuple[Array, ...]:
+            unrolled = Unrolled(padded(x[i]), *direction(i, W, U, b))
+            d_x, *d_weights = function(padded(d_states), unrolled)
+            return d_x[real], *d_weights
+
+        states = library(x, W, U, b, steps)[0]
+        return states, lambda d: both_directions([one_direction(i, d[i]) for i in (0, 1)])
+
+    patch(gru, "through_time", replaced)
+
+
+EXERCISES = (
+    Exercise(
+        "gru_step",
+        ("h_new",),
+        step_cases,
+        lambda *inputs: step(*inputs)[0],
+        "attention-sum",
+        plug_step,
+    ),
+    Exercise(
+        "gru_step_backward",
+        ("d_x", "d_h", "d_W", "d_U", "d_b"),
+        backward_cases,
+        lambda d_h_new, *inputs: step(*inputs)[1](d_h_new),
+        "attention-sum",
+        plug_step_backward,
+    ),
+    Exercise(
+        "through_time_backward",
+        ("d_x", "d_W", "d_U", "d_b"),
+        time_cases,
+        time_expected,
+        "attention-sum",
+        plug_time,
+    ),
+)

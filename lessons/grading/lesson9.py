@@ -1,0 +1,61 @@
+"""Checks for the learned score of `memnet-plus`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lessons.grading.exercise import Case, Exercise, Function, Rng, own_backward, sizes
+from minimemnet.backend import Array
+from minimemnet.nn.gradients import Weights
+from minimemnet.rivals.shallow import memnet_plus, parts
+
+
+def linear_cases(rng: Rng) -> Iterator[Case]:
+    B, M, F, H = sizes(rng, 4)
+    d_y, x, W = rng.normal(size=(B, M, H)), rng.normal(size=(B, M, F)), rng.normal(size=(F, H))
+    hint = "d_x is d_y times W transposed. d_W adds up an outer product from every window."
+    yield Case("a plain batch", (d_y, x, W), hint)
+
+
+def score_cases(rng: Rng) -> Iterator[Case]:
+    B, M, F, H = sizes(rng, 4)
+    d_s, x, u, W, b, v = (rng.normal(size=size) for size in ((B, M), (B, M, F), F, (F, H), H, H))
+    hint = "The hidden units get d_s times v. Each weight's gradient is a sum over all windows."
+    yield Case("u = 0 and every unit on", (d_s, x, 0 * u, W, b + 50, v), hint)
+    hint = "A unit that is off passes no gradient back, and gives v none."
+    yield Case("units that are off", (d_s, x, 0 * u, W, b, v), hint)
+    hint = "x is used twice: by u, and by the hidden layer."
+    yield Case("both paths in use", (d_s, x, u, W, b, v), hint)
+
+
+def scores_expected(d_s: Array, x: Array, u: Array, W: Array, b: Array, v: Array) -> Any:
+    weights = {"u": u[:, None], "W": W, "b": b, "v": v[:, None]}
+    d: dict[str, Any]
+    d_x, d = memnet_plus.window_scores(weights, x)[1](d_s)
+    return d_x, d["u"][:, 0], d["W"], d["b"], d["v"][:, 0]
+
+
+def scores_backward(function: Function, w: Weights, x: Array, d_s: Array) -> Any:
+    d_x, d_u, d_W, d_b, d_v = function(d_s, x, w["u"][:, 0], w["W"], w["b"], w["v"][:, 0])
+    return d_x, {"u": d_u[:, None], "W": d_W, "b": d_b, "v": d_v[:, None]}
+
+
+EXERCISES = (
+    Exercise(
+        "linear_backward",
+        ("d_x", "d_W"),
+        linear_cases,
+        lambda d_y, x, W: parts.linear(x, W)[1](d_y),
+        "memnet-plus",
+        own_backward(
+            memnet_plus, "linear", lambda f, x, W, d_y: f(d_y.reshape(*x.shape[:2], -1), x, W)
+        ),
+    ),
+    Exercise(
+        "window_scores_backward",
+        ("d_x", "d_u", "d_W", "d_b", "d_v"),
+        score_cases,
+        scores_expected,
+        "memnet-plus",
+        own_backward(memnet_plus, "window_scores", scores_backward),
+    ),
+)

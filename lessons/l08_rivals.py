@@ -1,0 +1,247 @@
+# %% [markdown]
+# # Lesson 8: The rivals, by features and by recurrence
+#
+# **What does a reader know that a bag of five words does not?**
+#
+# The paper ends with its best memory network still well behind other readers. There are two ways
+# to get ahead of it. You can think hard about what gives an answer away, and hand the model those
+# clues. Or you can build a model that reads every word in order, and let it find its own. Chen,
+# Bolton and Manning (2016) tried both, and so will we.
+#
+# Reading every word is slow, so this lesson starts from shorter passages, and fewer of them.
+
+# %%
+import time
+
+import numpy as np
+
+from lessons import l03_pointer
+from lessons.kit import begin, say, show_code, show_reading, show_table
+from minimemnet.backend import Array
+from minimemnet.rivals.recurrent import gru
+from minimemnet.rivals.recurrent.attention_sum import AttentionSumReader, attention_sum
+from minimemnet.rivals.shallow.entity_features import WIDTHS, EntityFeatures
+
+# %%
+if __name__ == "__main__":
+    lesson = begin(8, data="toy-clinic:questions=3000,candidates=8", epochs=3)
+    lesson.introduce()
+
+# %% [markdown]
+# ## The failure
+#
+# In "fox chased hen", both entities have a window that holds all three words. The two bags are the
+# same, so no embeddings, however well trained, could tell the pointer who did the chasing.
+
+# %%
+if __name__ == "__main__":
+    pointer = lesson.train("pointer", l03_pointer.STAGE)
+    ranking = pointer.run.predict("[[fox]] chased [[hen]]", "___ chased [[hen]]")
+    show_table([["___ chased hen", "probability"], *([name, f"{p:.3f}"] for name, p in ranking)])
+
+# %% [markdown]
+# ## First rival: clues chosen by a person
+#
+# The **entity-features** model describes each candidate by a few numbers, f_k:
+#
+#     in-passage      whether it occurs in the passage
+#     in-query        whether it occurs in the query, which seldom names its own answer
+#     frequency       how often it is mentioned: lesson 0's max-freq
+#     position        where it first occurs: lesson 4's leak
+#     co-occurrence   whether it shares a sentence with another word of the query
+#     word-distance   how near the query's words are to one of its mentions
+#     n-gram          whether the one or two words to its left, or right, are those beside the gap
+#
+# The last knows left from right. None knows any name, so there is nothing to memorise. Chen et al.
+# also use a parser, and rank with boosted trees. We have no parser, and rank with one weight for
+# each number, and lesson 1's loss:
+#
+#     z_k = w·f_k                  f: (B, K, F)   w: (F,)
+#     d_w = Σ_k d_z[k] f_k = Σ_k y_k f_k - f_a
+#
+# That is the features that the model expects, less those that the answer has. Training ends when
+# the two agree on average. So few weights can simply be read:
+
+# %%
+if __name__ == "__main__":
+    show_code(EntityFeatures.forward)
+    lesson.check(EntityFeatures())
+    features = lesson.train("entity-features", "entity-features")
+    w = iter(lesson.backend.to_host(features.run.weights["w"])[:, 0])
+    rows = [[name, " ".join(f"{next(w):+.2f}" for _ in range(n))] for name, n in WIDTHS.items()]
+    show_table([["feature", "weight"], *rows])
+
+# %% [markdown]
+# Ignore the weight of in-passage. Every candidate has that feature, and d_z sums to 0, so its true
+# gradient is 0. What is left is rounding error, which Adam scales up as it would any gradient.
+#
+# ## Second rival: read in order
+#
+# A **recurrent** network carries a state h along the text, and updates it at each token from that
+# token's vector x. The **gated recurrent unit** (GRU; Cho et al. 2014) does so with two gates.
+# σ(a) = 1 / (1 + exp -a) squeezes each into the range from 0 to 1:
+#
+#     r  = σ(x W_r + b_r + h U_r)                 how much of the past to consult
+#     z  = σ(x W_z + b_z + h U_z)                 how much of the past to keep
+#     c  = tanh(x W_c + b_c + r ⊙ (h U_c))        what to write
+#     h' = z ⊙ h + (1 - z) ⊙ c                    x: (B, D)   h: (B, H)   W: (D, H)   U: (H, H)
+#
+# In this lesson z is the gate, and no longer a score. The step looks forbidding, but lesson 1's two
+# rules are all that we need, with σ' = σ (1 - σ) and tanh' = 1 - tanh². Write δ for the gradient
+# of what goes into a σ or the tanh. Starting from the last line and working up,
+#
+#     δ_c = d_h' ⊙ (1 - z) ⊙ (1 - c²)
+#     δ_z = d_h' ⊙ (h - c) ⊙ z (1 - z)
+#     δ_r = δ_c ⊙ (h U_c) ⊙ r (1 - r)
+#
+# The rest is matrix products. For y = x W, the gradients are d_x = d_y Wᵀ and d_W = xᵀ d_y. Count
+# the uses: x has three, and h has four.
+#
+#     d_x = δ_r W_rᵀ + δ_z W_zᵀ + δ_c W_cᵀ
+#     d_h = δ_r U_rᵀ + δ_z U_zᵀ + (δ_c ⊙ r) U_cᵀ + d_h' ⊙ z
+#     d_W_c = xᵀ δ_c        d_U_c = hᵀ (δ_c ⊙ r)        d_b_c = Σ δ_c over the batch
+#
+# The weights of r and z follow the last line, without its factor r.
+
+# %%
+if __name__ == "__main__":
+    show_code(gru.gru_step)
+
+# %% [markdown]
+# ## Backpropagation through time
+#
+# Write out the loop over a text of 300 tokens, and you have an ordinary network of 300 layers. So
+# there is no new rule, only Rule 2 in two places:
+#
+# - Each state is used twice, by the reader and by the next step. Going backwards, its gradient is
+#   what the reader sends plus what the next step sends.
+# - All the layers share their weights, so a weight's gradient is the sum over all the steps.
+
+# %%
+if __name__ == "__main__":
+    show_code(gru.through_time)
+
+# %% [markdown]
+# What survives such a journey? At each step the gradient is multiplied by a matrix. If those shrink
+# it, it **vanishes** exponentially, and the network cannot learn from distant words. If they
+# stretch it, it **explodes**, and so these readers clip the gradient's norm. Now look at the last
+# term of d_h. It passes through no matrix and no tanh: where z is near 1, the gradient goes back
+# almost untouched. That is what the gate is for. We can watch it, by setting the bias of z.
+
+
+# %%
+def reach(z_bias: float, rng: np.random.Generator, T: int = 41, H: int = 16) -> Array:
+    """The size of the gradient at each token, counted back from the state that has the loss."""
+    W, U = rng.normal(0, H**-0.5, (2, 3, H, H))
+    b = np.zeros((3, 1, H))
+    b[1] = z_bias
+    steps = [slice(t, t + 1) for t in range(T)]
+    states, backward = gru.through_time(rng.normal(0, 0.1, (T, H)), W, U, b, steps)
+    d_states = np.zeros_like(states)
+    d_states[-1] = 1
+    sizes: Array = np.linalg.norm(backward(d_states)[0], axis=1)[::-1]
+    return sizes / float(sizes[0])
+
+
+# %%
+if __name__ == "__main__":
+    back, rows = [0, 5, 10, 20, 40], []
+    for bias in (-4.0, 0.0, 4.0):
+        name = f"bias {bias:+.0f}, so z ≈ {gru.sigmoid(np.array(bias)):.2f}"
+        rows.append([name, *(f"{size:.0e}" for size in reach(bias, lesson.rng)[back])])
+    show_table([["gradient, this many tokens back", *map(str, back)], *rows])
+
+# %% [markdown]
+# ## Three readers
+#
+# Run one GRU from the left and another from the right, and set their states side by side. Each
+# token now has a vector p_j that can depend on the whole passage: a window with no edges, and with
+# word order. Another pair of GRUs gives q. From there on, you have met every part before.
+#
+# - **stanford** (Chen et al. 2016) attends with s_j = qᵀ A p_j, blends, and classifies numbered
+#   entities. It is lesson 4's design, but with a score that has no ceiling.
+# - **attention-sum** (Kadlec et al. 2016) attends with s_j = q·p_j, and adds up the attention on
+#   each candidate's mentions. It is lesson 3's design.
+# - **gated-attention** (Dhingra et al. 2017) reads the passage more than once. Between readings it
+#   multiplies each token's vector by the part of the query that the token attends to.
+#
+# We take the simplest as our stage, and check its gradient through all four GRUs.
+
+# %%
+STAGE = AttentionSumReader()
+
+# %%
+if __name__ == "__main__":
+    show_code(attention_sum)
+    lesson.check(STAGE)
+
+# %% [markdown]
+# ## The contest
+#
+# We add **word-distance** (Hermann et al. 2015), which learns nothing. It lays the query over the
+# passage with its gap on a mention, and adds up how far each word is from its like. Every rival
+# trains with its own default settings, but for this lesson's number of epochs.
+
+# %%
+if __name__ == "__main__":
+    results, seconds = {}, {}
+    for name in ("word-distance", "stanford", "attention-sum", "gated-attention"):
+        started = time.perf_counter()
+        results[name] = lesson.train(name, name)
+        seconds[name] = time.perf_counter() - started
+    distance, stanford, summing, gated = results.values()
+    lesson.table(pointer, distance, features, stanford, summing, gated)
+    say("Seconds taken: " + ", ".join(f"{name} {t:.1f}" for name, t in seconds.items()) + ".")
+    lesson.compare(
+        features,
+        pointer,
+        ahead="A handful of weights on good clues has beaten a table of embeddings.",
+        behind="What the pointer learns about words is worth more here than these clues.",
+    )
+    lesson.compare(summing, stanford, ahead="As in lesson 4, pointing beats classifying.")
+    lesson.compare(gated, summing, ahead="The deeper reader has earned its cost.")
+    best = max(stanford, summing, gated, key=lambda r: r.run.metrics["dev"]["all"]["em"])
+    say(f"Of the recurrent readers, {best.name} did best on dev. It meets the features:")
+    lesson.compare(
+        best,
+        features,
+        ahead="Here the learned clues are better than the chosen ones.",
+        behind="With this much data and training, the chosen clues win.",
+        level="For all its extra work, recurrence has not shown a gain.",
+    )
+    lesson.plot_training(pointer, features, stanford, summing, gated)
+    lesson.plot_scores(pointer, distance, features, stanford, summing, gated)
+
+# %% [markdown]
+# ## What is still wrong
+#
+# The features know from the start that a word matches itself, but can never learn that two words
+# mean the same. A GRU could learn either, but must learn both from examples, and the published
+# readers had hundreds of thousands. So this contest says which is better on this much data, and no
+# more. Here is a question that the features answer and attention-sum does not:
+
+# %%
+if __name__ == "__main__":
+    show_reading(summing.readings[lesson.example(features.right & ~summing.right)])
+
+# %% [markdown]
+# The last lesson takes something from each side.
+#
+# ## Exercises
+#
+# **Code.** Fill in the three functions of lessons/exercises/e08_rivals.py.
+#
+#     python -m lessons.check 8
+#
+# **On paper.** Let every U be 0, and let z be the same number at every step. By what factor is the
+# gradient of the state multiplied on its way back over n tokens? With W_z = 0, what bias b_z lets
+# half of it survive 100 tokens? What does such a gate cost the network in the forward pass?
+#
+# **Experiment.** Which clue matters most? Train entity-features seven times, passing
+# without="n-gram" and so on to `lesson.train`, and compare with the weights above. Why can a clue
+# have a large weight and yet not be missed? Then raise questions= and --epochs, and see whether
+# and where the recurrent readers pass the features.
+
+# %%
+if __name__ == "__main__":
+    lesson.end()

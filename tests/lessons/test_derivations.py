@@ -1,0 +1,89 @@
+"""The formulas that the lessons and the teachers' page state, against numbers."""
+
+import numpy as np
+import pytest
+
+from lessons.l05_attention_feature import ceiling
+from lessons.l06_flattery import chance_with_ten
+from lessons.l07_gpu import distance_travelled
+from minimemnet.data.typed import typed_question
+from minimemnet.experiment.reading import Reading
+from minimemnet.nn.checker import check_gradients
+from minimemnet.rivals.recurrent.gru import through_time
+
+
+def softmax(s):
+    return np.exp(s) / np.exp(s).sum()
+
+
+def agrees(operation, rng, **inputs):
+    return all(comparison.ok for comparison in check_gradients(operation, inputs, rng))
+
+
+def test_label_smoothing(rng):
+    K, smoothing = 5, 0.2
+    t = (1 - smoothing) * (np.arange(K) == 0) + smoothing / K
+
+    def loss(z):
+        return -t @ np.log(softmax(z)), lambda d_loss: d_loss * (softmax(z) - t)
+
+    assert agrees(loss, rng, z=rng.normal(size=K))
+    lead = np.log(1 + K * (1 - smoothing) / smoothing)
+    assert softmax(lead * (np.arange(K) == 0)) == pytest.approx(t)
+
+
+def test_temperature(rng):
+    def attend(s, tau):
+        alpha = softmax(s / tau)
+
+        def backward(d_alpha):
+            d_u = alpha * (d_alpha - alpha @ d_alpha)
+            return d_u / tau, -(d_u @ s) / tau**2
+
+        return alpha, backward
+
+    assert agrees(attend, rng, s=rng.normal(size=4), tau=np.array([0.7]))
+
+
+def test_training_every_mention(rng):
+    A = np.array([1, 0, 1, 1, 0])
+
+    def loss(s):
+        return -A @ np.log(softmax(s)) / A.sum(), lambda d_loss: d_loss * (softmax(s) - A / A.sum())
+
+    assert agrees(loss, rng, s=rng.normal(size=5))
+
+
+def test_a_bias_alone_learns_the_log_shares():
+    shares, b = np.array([0.6, 0.3, 0.1]), np.zeros(3)
+    for _ in range(500):
+        b -= softmax(b) - shares
+    assert np.ptp(b - np.log(shares)) < 1e-6
+
+
+def test_the_ceiling_and_the_scale_that_lifts_it():
+    best = np.arange(300) == 0
+    assert softmax(2.0 * best - 1)[0] == pytest.approx(ceiling(np.array(300)))
+    assert round(float(ceiling(np.array(300))), 3) == 0.024
+    assert softmax(3.95 * (2.0 * best - 1))[0] == pytest.approx(0.9, abs=1e-3)
+    assert softmax(7.90 * best)[0] == pytest.approx(0.9, abs=1e-3)
+
+
+def test_sixth_of_112_comes_first_in_65_percent_of_lists():
+    asked = typed_question(" ".join(f"[[e{k}]]" for k in range(112)), "___")
+    question = type(asked)("1", asked.passage, asked.query, ("e5",), "e5")
+    reading = Reading(question, softmax(-np.arange(112) / 9), np.ones(112, bool), *np.empty((3, 0)))
+    assert round(chance_with_ten(reading), 2) == 0.65
+
+
+def test_a_textbook_row_coasts_ten_times_as_far_as_a_lazy_one():
+    ratio = distance_travelled(lazy=False) / distance_travelled(lazy=True)
+    assert ratio == pytest.approx(1 / (1 - 0.9 / np.sqrt(0.999)), rel=1e-3)
+
+
+def test_a_gate_with_bias_4_97_keeps_half_the_gradient_for_100_tokens():
+    W, b = np.reshape([0.0, 0, 1], (3, 1, 1)), np.reshape([0, 4.97, 0], (3, 1, 1))
+    steps = [slice(t, t + 1) for t in range(101)]
+    _, backward = through_time(np.zeros((101, 1)), W, 0 * W, b, steps)
+    d_x = backward((np.arange(101) == 100)[:, None] * 1.0)[0]
+    assert d_x[0, 0] / d_x[100, 0] == pytest.approx(0.5, abs=0.002)

@@ -1,0 +1,177 @@
+import importlib
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import fields
+from functools import partial
+from itertools import pairwise
+
+import pytest
+
+from lessons import __main__ as listing
+from lessons.kit import plots
+from lessons.kit.cells import course
+from lessons.kit.player import play
+from minimemnet.models import stages
+from tests.lessons.conftest import ROOT
+
+SCRIPTS = course()
+SMALL = "toy-clinic:questions=60,candidates=12"
+COMPARISON = re.compile(r"([+-][\d.]+) points \(noise ([\d.]+)\)\. (Ahead|Behind|Too close)")
+every_lesson = pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.path.stem)
+
+
+def stage(number):
+    return importlib.import_module(f"lessons.{SCRIPTS[number].path.stem}").STAGE
+
+
+def python(*args, cwd=ROOT, **environment):
+    return subprocess.run(
+        [sys.executable, *args], cwd=cwd, env=os.environ | environment, capture_output=True
+    )
+
+
+@pytest.fixture
+def lesson(run):
+    """Plays a lesson, checks what holds of every run, and gives its output on one line."""
+
+    def lesson(script, *args):
+        status, out, err = run(partial(play, script, data="toy-clinic"), *args)
+        text = " ".join(out.split())
+        assert status == 0, err
+        assert not re.search(r"\bnan\b", text)
+        assert re.search(r"(Next: python -m lessons\.\w+|the end of the course\.)$", text)
+        assert len(re.findall(r"e[-+]\d\d WRONG", text)) == (2 if script.number == 1 else 0)
+        for points, noise, verdict in COMPARISON.findall(text):
+            sign = (float(points) > float(noise)) - (float(points) < -float(noise))
+            assert verdict == ["Too close", "Ahead", "Behind"][sign]
+        return text
+
+    return lesson
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    monkeypatch.setattr(plots, "draw", lambda *args: None)
+
+
+@every_lesson
+def test_a_lesson_runs_and_draws(script, lesson, tmp_path):
+    pytest.importorskip("matplotlib", reason="needs the plot extra")
+    text = lesson(script, "--data", SMALL, "--epochs", 2, "--seed", 3)
+    assert "(generated)" in text and "with seed 3" in text
+    assert list(tmp_path.glob(f"plots/{script.path.stem}_*.png"))
+
+
+@every_lesson
+def test_a_lesson_runs_on_cupy(script, lesson, stand_in, no_plots):
+    text = lesson(script, "--data", "toy-clinic:questions=8", "--epochs", 1, "--backend", "cupy")
+    assert "on cupy" in text and stand_in.counts["to_device"]
+
+
+@every_lesson
+@pytest.mark.parametrize("answer", ["owl", "bird {}"], ids=["all seen", "none seen"])
+def test_a_lesson_runs_on_a_handful_of_questions_with_no_test_split(
+    script, answer, lesson, tmp_path, no_plots
+):
+    folder = tmp_path / "mine"
+    folder.mkdir()
+    for part, numbers in {"train": range(6), "dev": range(6, 9)}.items():
+        names = map(answer.format, numbers)
+        records = [
+            {"passage": f"[[{name}]] sang." + " A [[fox]] ran." * (i % 2), "answer": name}
+            for i, name in enumerate(names)
+        ]
+        lines = [json.dumps(record | {"query": "___ sang."}) for record in records]
+        (folder / f"{part}.jsonl").write_text("\n".join(lines))
+    text = lesson(script, "--data", folder, "--epochs", 1)
+    assert "There is no test split" in text
+    assert all(verdict == "Too close" for *_, verdict in COMPARISON.findall(text))
+
+
+@pytest.mark.parametrize(
+    ("number", "findings"),
+    [
+        (2, ["vanilla against max-freq, on unseen answers:[^>]*Behind", "query-only:[^>]*Too cl"]),
+        (3, ["pointer against vanilla:[^>]*Ahead", "against untrained pointer:[^>]*Ahead"]),
+    ],
+)
+def test_the_generated_data_tells_the_papers_story(number, findings, lesson, no_plots):
+    text = lesson(SCRIPTS[number], "--data", "toy-clinic:questions=1500", "--epochs", 2)
+    for finding in findings:
+        assert re.search(finding, text)
+
+
+def test_a_lesson_runs_on_real_data(real_data, lesson, no_plots):
+    text = lesson(SCRIPTS[0], "--data", real_data / "medmentions-cloze")
+    assert re.search("max-freq against random:[^>]*Ahead", text) and "Generated" not in text
+
+
+def test_the_stages_are_the_librarys_models():
+    expected = stages.VANILLA, stages.POINTER, stages.ANONYMIZED, stages.ATTENTION_FEAT
+    assert tuple(map(stage, (2, 3, 4, 5))) == expected
+
+
+def test_each_stage_changes_one_part_of_the_last():
+    renamed = importlib.import_module("lessons.l04_anonymization").RENAMED_POINTER
+    path = [stage(2), stage(3), renamed, stage(4), stage(5)]
+    for before, after in pairwise(path):
+        assert sum(getattr(before, f.name) != getattr(after, f.name) for f in fields(after)) == 1
+
+
+def test_importing_the_lessons_runs_nothing():
+    imports = "; ".join(f"import lessons.{script.path.stem}" for script in SCRIPTS)
+    disarm = "import minimemnet; minimemnet.fit = minimemnet.load_data = None"
+    result = python("-c", f"{disarm}; {imports}")
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+
+
+def test_the_package_never_imports_the_lessons():
+    for path in (ROOT / "minimemnet").rglob("*.py"):
+        assert not re.search(r"(from|import) lessons", path.read_text(encoding="utf-8")), path
+
+
+def test_the_course_is_listed_in_order(run):
+    status, out, _ = run(listing.main)
+    assert status == 0
+    assert re.findall(r"lessons\.l0(\d)_", out) == [str(n) for n in range(len(SCRIPTS))]
+
+
+def test_a_lesson_runs_as_a_file_on_an_ascii_terminal(tmp_path):
+    arguments = SCRIPTS[3].path, "--data", SMALL, "--epochs", "1"
+    result = python(*arguments, cwd=tmp_path, PYTHONIOENCODING="ascii")
+    assert result.returncode == 0, result.stderr
+    assert b"d_s[j] = alpha_j - [j in A] alpha_j / a" in result.stdout
+    assert b"\\u" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [(["--data", "nowhere"], "no such file"), (["--epochs", 0], "at least 1"), (["-x"], "--help")],
+)
+def test_a_mistake_is_one_message_before_any_text(run, args, message):
+    status, out, err = run(partial(play, SCRIPTS[2], data=SMALL), *args)
+    assert (status, out) == (2, "") and message in err
+
+
+def test_a_lesson_runs_without_matplotlib(lesson, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    assert ".[plot]" in lesson(SCRIPTS[0], "--data", SMALL)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_lesson_runs_in_a_jupyter_kernel_started_in_its_folder(tmp_path):
+    jupytext = pytest.importorskip("jupytext", reason="needs the dev extra")
+    nbclient = pytest.importorskip("nbclient", reason="needs the dev extra")
+    source = SCRIPTS[3].path.read_text(encoding="utf-8")
+    start = f"__import__('os').chdir({str(tmp_path)!r}); lesson = begin(3, {SMALL!r}, epochs=1)"
+    notebook = jupytext.reads(source.replace("lesson = begin(3)", start), "py:percent")
+    nbclient.NotebookClient(
+        notebook, kernel_name="python3", resources={"metadata": {"path": ROOT / "lessons"}}
+    ).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert notebook.cells[0].cell_type == "markdown"
+    assert "pointer against vanilla" in "".join(output.get("text", "") for output in outputs)
+    assert any("image/png" in output.get("data", {}) for output in outputs)
