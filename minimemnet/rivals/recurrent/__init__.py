@@ -26,6 +26,6 @@ MODELS: dict[str, Entry] = {
         "rival: Dhingra et al.'s layers of GRUs, gated by the query",
         lambda settings: GatedAttentionReader(naming=NAMINGS[settings.names], layers=settings.hops),
         (*_PARTS, "hops"),
-        _DEFAULTS | {"hops": 2},
+        _DEFAULTS | {"hops": 2, "epochs": 4},
     ),
 }

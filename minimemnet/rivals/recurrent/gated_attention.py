@@ -6,6 +6,7 @@ token is multiplied by the part of the query that it attends to. The last layer 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from minimemnet.backend import Array
 from minimemnet.models.base import ModelBackward, Output, Weight, embeddings
@@ -24,7 +25,7 @@ from minimemnet.rivals.recurrent.parts import (
 from minimemnet.rivals.recurrent.tokens import TokenBatch
 from minimemnet.settings import Settings
 
-LayerBackward = Callable[[Array], tuple[Array, Array, Gradients]]
+LayerBackward: TypeAlias = Callable[[Array], tuple[Array, Array, Gradients]]
 
 
 def gate(
