@@ -246,7 +246,7 @@ if __name__ == "__main__":
     else:
         say("> With the wrong gradient the loss did not fall. That does not say where the bug is.")
     curves = {name: dict(enumerate(curve)) for name, curve in losses.items()}
-    lesson.plot("losses", plots.lines(curves, "epoch", "training loss"))
+    lesson.plot("losses", plots.lines(curves, "epoch", "training loss", from_zero=False))
 
 # %% [markdown]
 # To lower the loss, a step need only be within a right angle of the true way down. So a falling

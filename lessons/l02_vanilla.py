@@ -115,13 +115,7 @@ if __name__ == "__main__":
 if __name__ == "__main__":
     vanilla = lesson.train("vanilla", STAGE)
     counting = lesson.train("max-freq", l00_task.STAGE)
-    show_table(
-        [
-            ["epoch", *(str(epoch) for epoch in vanilla.history("epoch"))],
-            ["training loss", *(f"{loss:.2f}" for loss in vanilla.history("loss"))],
-            ["dev EM", *(f"{em:.1f}" for em in vanilla.history("dev_em"))],
-        ]
-    )
+    lesson.training(vanilla)
     sample = lesson.data.train.questions[:: 1 + len(lesson.data.train.questions) // 2000]
     guess = np.mean([np.log(len(question.passage.entities())) for question in sample])
     fitted = score_readings(vanilla.run.read(sample), [vanilla.run])["all"]["em"]

@@ -170,7 +170,16 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## What is still wrong
 #
-# The pointer judges each window alone, as a bag of five tokens. It cannot add up evidence from
+# The pointer can still memorise. A name's embedding is part of its window, so training can turn it
+# towards the queries that it has answered. The sign of that is a dev score that falls while the
+# loss improves. Look for it here:
+
+# %%
+if __name__ == "__main__":
+    lesson.training(pointer)
+
+# %% [markdown]
+# It also judges each window alone, as a bag of five tokens. It cannot add up evidence from
 # several mentions when it answers, cannot tell left from right, and cannot prefer an entity for
 # coming early in the passage. Here is one that it misses:
 

@@ -8,7 +8,8 @@
 # order. This lesson builds `memnet-plus` on those lines, one ingredient at a time.
 #
 # The ingredients were chosen on real text. Generated text has no abbreviations, no plurals and no
-# style, so expect several of them to find nothing in it. If you can, run this lesson again with
+# style, so expect several of them to find nothing in it. Its one difficulty is a short list of
+# synonyms, which suits the pointer's embeddings. If you can, run this lesson again with
 # --data medmentions-cloze, which is a download and takes some minutes.
 
 # %%
@@ -160,10 +161,10 @@ if __name__ == "__main__":
 
 # %% [markdown]
 # Read such a ladder with care. A step's gain depends on what came before it, since two clues may
-# tell the same thing. And with eight comparisons, each fooled one time in twenty, chance alone
-# would give us a false verdict in about one run of three. Above all, do not use this table to
-# choose ingredients. That is what dev is for: a held-out score that guided a choice is no longer
-# held out.
+# tell the same thing. A larger model may only be making faster use of our few epochs. And with
+# eight comparisons, each fooled one time in twenty, chance alone could give us a false verdict in
+# one run of three. Above all, do not use this table to choose ingredients. That is what dev is
+# for: a held-out score that guided a choice is no longer held out.
 #
 # ## Where we have come to
 
@@ -174,7 +175,12 @@ if __name__ == "__main__":
     features = lesson.train("entity-features", "entity-features")
     lesson.table(paper, pointer, features, plus)
     lesson.compare(plus, paper, ahead="We have passed the paper's last remedy.")
-    lesson.compare(plus, pointer, behind="On this data, the plain pointer is still the better.")
+    lesson.compare(
+        plus,
+        pointer,
+        behind="On this data, the plain pointer is still the better.",
+        level="On this data, all our ingredients have not shown a gain over the plain pointer.",
+    )
     lesson.compare(plus, features, behind="On this data, lesson 8's few clues serve better.")
     n_windows = np.array([len(reading.attention) for reading in plus.readings])
     peaks = np.array([reading.attention.max() for reading in plus.readings])

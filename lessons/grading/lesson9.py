@@ -5,7 +5,7 @@ from typing import Any
 
 from lessons.grading.exercise import Case, Exercise, Function, Rng, own_backward, sizes
 from minimemnet.backend import Array
-from minimemnet.nn.gradients import Weights
+from minimemnet.nn.gradients import Weights, dense
 from minimemnet.rivals.shallow import memnet_plus, parts
 
 
@@ -29,8 +29,8 @@ def score_cases(rng: Rng) -> Iterator[Case]:
 
 def scores_expected(d_s: Array, x: Array, u: Array, W: Array, b: Array, v: Array) -> Any:
     weights = {"u": u[:, None], "W": W, "b": b, "v": v[:, None]}
-    d: dict[str, Any]
-    d_x, d = memnet_plus.window_scores(weights, x)[1](d_s)
+    d_x, gradients = memnet_plus.window_scores(weights, x)[1](d_s)
+    d = {name: dense(gradients[name], weight) for name, weight in weights.items()}
     return d_x, d["u"][:, 0], d["W"], d["b"], d["v"][:, 0]
 
 

@@ -1,6 +1,5 @@
 """One sitting of a lesson: its data and settings, and the experiments that it runs on them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -69,6 +68,16 @@ class Lesson:
             rows.append([result.name, *marks, f"{groups[0]['f1']:.1f}", size])
         show_table(rows)
 
+    def training(self, result: Result) -> None:
+        """The loss and the dev score, epoch by epoch."""
+        show_table(
+            [
+                ["epoch", *map(str, result.history("epoch"))],
+                ["training loss", *(f"{loss:.2f}" for loss in result.history("loss"))],
+                ["dev EM", *(f"{em:.1f}" for em in result.history("dev_em"))],
+            ]
+        )
+
     def compare(
         self,
         first: Result,
@@ -126,5 +135,5 @@ class Lesson:
         plots.draw(f"{self.script.path.stem}_{name}.png", title, panels)
 
     def end(self) -> None:
-        later: Sequence[Script] = course()[self.script.number + 1 :]
+        later = course()[self.script.number + 1 :]
         say(f"Next: {later[0].command}" if later else "That is the end of the course.")

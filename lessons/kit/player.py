@@ -24,7 +24,7 @@ def begin(number: int, data: str = DEFAULT_SOURCE, **options: Any) -> Lesson:
     script = next(script for script in course() if script.number == number)
     if script in _playing:  # the player has come to the cell that started it
         return _playing.pop(script)
-    if in_notebook():
+    if in_notebook() or hasattr(sys, "ps1"):  # someone is running the cells one by one
         return Lesson(script, data, **options)
     sys.exit(run_command(partial(play, script, data=data, **options)))
 

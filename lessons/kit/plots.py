@@ -15,7 +15,9 @@ FOLDER = Path("plots")
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")  # Okabe and Ito
 
 
-def lines(curves: Mapping[str, Mapping[Any, float]], x_label: str, y_label: str) -> Panel:
+def lines(
+    curves: Mapping[str, Mapping[Any, float]], x_label: str, y_label: str, from_zero: bool = True
+) -> Panel:
     """Each curve maps x to y."""
 
     def panel(axes: Any) -> None:
@@ -25,7 +27,8 @@ def lines(curves: Mapping[str, Mapping[Any, float]], x_label: str, y_label: str)
         if all(isinstance(x, int) for curve in curves.values() for x in curve):
             axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
         axes.set(xlabel=x_label, ylabel=y_label)
-        axes.set_ylim(bottom=0)
+        if from_zero:
+            axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
         axes.legend(frameon=False)
 
     return panel
@@ -44,7 +47,7 @@ def bars(names: Sequence[str], series: Mapping[str, Sequence[float]], label: str
         axes.set(xlabel=label)
         axes.margins(x=0.08)
         if len(series) > 1:
-            axes.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
+            axes.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1))
 
     return panel
 
