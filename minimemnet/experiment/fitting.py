@@ -20,7 +20,12 @@ from minimemnet.experiment.pretrained import coverage, vectors_for
 from minimemnet.experiment.reading import Exam
 from minimemnet.experiment.run import Run, score_readings
 from minimemnet.experiment.starting import start_training
-from minimemnet.experiment.summary import count_questions, describe_counts, scores_table
+from minimemnet.experiment.summary import (
+    count_questions,
+    describe_counts,
+    introduction,
+    scores_table,
+)
 from minimemnet.experiment.trainer import Trainer
 from minimemnet.models.base import AnyModel, Model
 from minimemnet.settings import Settings
@@ -48,36 +53,37 @@ def fit(
         folders.check_folder(folder, resume, overwrite)
     elif resume:
         raise UserError("--resume needs --out, the folder of the run to continue")
-    saved = saving.saved_start(folder) if folder and resume else None
+    if isinstance(model, str):
+        changes["model"] = model
+    elif model and folder:
+        raise UserError("only a model that is given by name can be saved; leave out `out`")
+    saved = None
+    if folder and resume and (saved := saving.saved_start(folder)):
+        folders.check_same_settings(folder, saved.settings, changes)
+        changes = asdict(saved.settings) | changes  # what is not given again is as it was
     if isinstance(model, Model):
-        if folder:
-            raise UserError("only a model that is given by name can be saved; leave out `out`")
         settings = Settings(model=type(model).__name__, **changes)
     else:
-        if saved:  # what is not given again is as it was
-            changes = asdict(saved[0]) | changes | ({"model": model} if model else {})
-            folders.check_same_settings(Path(out or ""), saved[0], Settings(**changes))
-            model = changes.pop("model")
-        settings = make_settings(str(model or Settings.model), **changes)
+        settings = make_settings(**changes)
     if not isinstance(data, Dataset):
         data = load_data(os.fspath(data))
 
     with within_limits():
-        vectors = vectors_for(data, settings.embeddings) if settings.embeddings else {}
+        vectors = {} if settings.embeddings is None else vectors_for(data, settings.embeddings)
         settings = _with_width_of(vectors, settings, insist="dim" in changes)
         network = model if isinstance(model, Model) else build_model(settings)
         trainer = start_training(data, network, settings, backend, vectors)
         run, say = trainer.run, _printer(verbose)
-        if saved and saved[1] != run.origin.fingerprint:
+        if saved and saved.fingerprint != run.origin.fingerprint:
             raise UserError(
-                f"{folder} was trained on other data than {data.name}; "
-                "resume with the same --data (or --train, --dev and --test), or start a new run"
+                f"{folder} was trained on other data than {data.name}; resume with the same "
+                "--data (or --train, --dev and --test) and --embeddings, or start a new run"
             )
         dev = run.exam(data.dev.questions)
         run.folder, run.metrics = folder, _first_metrics(trainer, data, dev, vectors)
         if folder:
             _open_folder(trainer, folder, resume, overwrite)
-        _introduce(run, say)
+        say("\n".join(introduction(run)))
         _train(trainer, dev, say, verbose)
         del trainer  # Adam's state is twice the size of the weights
         if folder:
@@ -133,22 +139,6 @@ def _open_folder(trainer: Trainer, folder: Path, resume: bool, overwrite: bool) 
         done = trainer.run.metrics["resumed_from"] = len(trainer.history)
         if done > trainer.run.settings.epochs:
             raise UserError(f"{folder} has trained for {done} epochs; --epochs cannot be fewer")
-
-
-def _introduce(run: Run, say: Callable[[str], None]) -> None:
-    settings, metrics = run.settings, run.metrics
-    say(f"{settings.model} on {run.origin.name}, {run.parameters:,} parameters, {run.backend.name}")
-    for part, counts in metrics["splits"].items():
-        say(describe_counts(part, counts))
-    if settings.embeddings:
-        share = metrics["vector_coverage"]
-        say(f"vectors: {settings.embeddings} covers {share:.1f}% of the training vocabulary")
-    elif run.weights and not run.model.learns:
-        say("vectors: no --embeddings, so each word has a fixed vector derived from its spelling")
-    if run.oracle:
-        say(run.oracle)
-    if metrics["resumed_from"] is not None:
-        say(f"resuming after epoch {metrics['resumed_from']}")
 
 
 def _train(trainer: Trainer, dev: Exam, say: Callable[[str], None], verbose: bool) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from minimemnet.errors import UserError
 from minimemnet.experiment.saving import CHECKPOINT, MODEL
@@ -43,11 +44,11 @@ def check_folder(folder: Path, resume: bool, overwrite: bool) -> None:
         )
 
 
-def check_same_settings(folder: Path, saved: Settings, settings: Settings) -> None:
-    """Only the number of epochs may change: no step depends on how many are to come."""
+def check_same_settings(folder: Path, saved: Settings, changes: dict[str, Any]) -> None:
+    """No step depends on how many epochs are to come, or on where the same vectors are kept."""
     for name, before in asdict(saved).items():
-        now = getattr(settings, name)
-        if now != before and name != "epochs":
+        now = changes.get(name, before)
+        if now != before and name not in ("epochs", "embeddings"):
             raise UserError(
                 f"{folder} was trained with {flag(name)} {before}, not {now}; "
                 "resume with the same settings, or start a new run"

@@ -3,7 +3,7 @@
 import os
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,13 +67,18 @@ def restore_best(run: Run, folder: Path) -> None:
         run.weights, run.epoch = _weights(archive, run), archive.header["epoch"]
 
 
-def saved_start(folder: Path) -> tuple[Settings, str] | None:
-    """The settings and the data's fingerprint of the run in `folder`, if it saved anything."""
+class Start(NamedTuple):
+    settings: Settings
+    fingerprint: str  # of the data
+
+
+def saved_start(folder: Path) -> Start | None:
+    """What the run in `folder` started from, if it has saved anything."""
     start = None
     for kind, name in (("model", MODEL), ("checkpoint", CHECKPOINT)):  # the second is the newer
         if (folder / name).exists():
             with open_archive(folder / name, kind) as archive:
-                start = _settings(archive), archive.header["fingerprint"]
+                start = Start(_settings(archive), archive.header["fingerprint"])
                 if damaged := archive.members.testzip():  # better now than after the training
                     raise ValueError(f"{damaged} fails its checksum")
     return start

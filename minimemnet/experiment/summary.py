@@ -1,6 +1,6 @@
 """The lines and the table that tell a user about a run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from minimemnet.console import table
@@ -31,6 +31,23 @@ def describe_counts(part: str, counts: Mapping[str, Any]) -> str:
     }
     details = [f"{counts[key]:,} {note}" for key, note in notes.items() if counts.get(key)]
     return "; ".join([f"{part}: {counts['name']}, {counts['questions']:,} questions", *details])
+
+
+def introduction(run: Run) -> Iterator[str]:
+    settings, metrics = run.settings, run.metrics
+    size = f"{run.parameters:,} parameters"
+    yield f"{settings.model} on {run.origin.name}, {size}, {run.backend.name}"
+    for part, counts in metrics["splits"].items():
+        yield describe_counts(part, counts)
+    if settings.embeddings:
+        share = metrics["vector_coverage"]
+        yield f"vectors: {settings.embeddings} covers {share:.1f}% of the training vocabulary"
+    elif run.weights and not run.model.learns:
+        yield "vectors: no --embeddings, so each word has a fixed vector derived from its spelling"
+    if run.oracle:
+        yield run.oracle
+    if metrics["resumed_from"] is not None:
+        yield f"resuming after epoch {metrics['resumed_from']}"
 
 
 def scores_table(scores_by_split: Mapping[str, Scores]) -> str:

@@ -93,3 +93,14 @@ def test_a_saved_run_keeps_the_vectors_of_words_outside_training(animals, tmp_pa
 def test_vectors_of_another_width_than_dim_are_refused(animals):
     with pytest.raises(UserError, match="width 3, and --dim is 50"):
         fit(animals[0], embeddings=animals[1], dim=50)
+
+
+def test_resuming_follows_the_vectors_and_not_their_path(animals, tmp_path):
+    data, path = animals
+    resume = {"data": data, "out": tmp_path / "run", "resume": True, "epochs": 2}
+    fit(data, "vanilla", embeddings=path, epochs=1, out=resume["out"])
+    moved = path.rename(tmp_path / "moved.txt")
+    assert fit(**resume, embeddings=moved).metrics["resumed_from"] == 1
+    moved.write_text("red 5 0 0\n")
+    with pytest.raises(UserError, match="--embeddings"):
+        fit(**resume)
