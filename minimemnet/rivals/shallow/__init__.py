@@ -39,16 +39,17 @@ MODELS: dict[str, Entry] = {
         "rival: Chen et al.'s features, with a softmax ranker",
         _entity_features,
         ("without",),
-        {"lr": 0.02},
+        {"lr": 0.02, "epochs": 5},
     ),
     "self-supervised": Entry(
         "rival: Hill et al.'s window memory, trained on its own best window",
         lambda settings: SelfSupervised(),
+        defaults={"dim": 300, "lr": 0.002, "epochs": 2},
     ),
     "memnet-plus": Entry(
         "the strongest window memory network here",
         lambda settings: MemNetPlus(ingredients=_remaining(INGREDIENTS, settings)),
         ("without", "hidden", "dropout"),
-        {"dim": 16, "window": 3, "dropout": 0.5, "epochs": 5},
+        {"dim": 16, "window": 3, "hidden": 128, "dropout": 0.25, "optimizer": "adam", "epochs": 5},
     ),
 }

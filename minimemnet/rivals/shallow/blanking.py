@@ -1,42 +1,61 @@
 """More training questions, made by blanking entities in the training passages."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import pairwise
 
 from minimemnet.data.question import Question, Text
 from minimemnet.data.text import blank
 from minimemnet.seeding import rng_for
 
 
-def blanked_questions(questions: Sequence[Question], most: int) -> list[Question]:
-    """At most `most`. A sentence from a passage's second half is asked about those before it."""
-    # Passages can overlap. A gap is asked once, from the passage with most sentences before it.
-    gaps: dict[tuple[tuple[str, ...], int], tuple[Text, int]] = {}
-    for passage in dict.fromkeys(question.passage for question in questions if most > 0):
-        ends, sentences = passage.sentence_ends, passage.sentences()
-        first_sentence: dict[str, int] = {}
-        for mention, name in zip(passage.mentions, passage.mention_names(), strict=True):
-            s = bisect_right(ends, mention)
-            if first_sentence.setdefault(name, s) < s and s >= len(ends) // 2:
-                gap = sentences[s], mention - ends[s - 1]
-                if gap not in gaps or gaps[gap][1] < s:
-                    gaps[gap] = passage, s
+class Blanked(Question):
+    """A question that was made here. It may be unlike the real ones, so the model is told."""
+
+
+def blanked_questions(questions: Sequence[Question], most: int) -> list[Blanked]:
+    """At most `most`. A sentence from a passage's second half is asked about those before it,
+    and the same is done again with the sentences in reverse order.
+    """
+    if most <= 0:
+        return []
+    # Passages can overlap. In each direction a gap is asked once, where most comes before it.
+    gaps: dict[tuple[int, tuple[str, ...], int], list[Text]] = {}
+    for passage in dict.fromkeys(question.passage for question in questions):
+        in_order = _split(passage)
+        for direction in (1, -1):
+            sentences, named = in_order[::direction], set[str]()
+            for s, sentence in enumerate(sentences):
+                names = sentence.mention_names()
+                for place, name in zip(sentence.mentions, names, strict=True):
+                    gap = direction, sentence.tokens, place
+                    if name in named and s >= max(len(sentences) // 2, len(gaps.get(gap, ()))):
+                        gaps[gap] = sentences[: s + 1]
+                named.update(names)
 
     found, made = list(gaps.items()), []
     for i in sorted(rng_for("blanking").permutation(len(found))[:most]):
-        (tokens, place), (passage, s) = found[i]
-        before, query = _sentences(passage, 0, s), blank(_sentences(passage, s, s + 1), place)
-        answer = tokens[place]
-        made.append(Question(f"blanked {i}", before, query, (answer,), answer.lower()))
+        (_, tokens, place), (*before, asked) = found[i]
+        query, answer = blank(asked, place), tokens[place]
+        made.append(Blanked(f"blanked {i}", _join(before), query, (answer,), answer.lower()))
     return made
 
 
-def _sentences(text: Text, first: int, last: int) -> Text:
-    """The text's sentences from `first` up to but not including `last`."""
-    bounds = (0, *text.sentence_ends)
-    start, end = bounds[first], bounds[last]
-    return Text(
-        text.tokens[start:end],
-        tuple(bound - start for bound in text.sentence_ends[first:last]),
-        tuple(mention - start for mention in text.mentions if start <= mention < end),
-    )
+def _split(text: Text) -> list[Text]:
+    return [
+        Text(
+            text.tokens[start:end],
+            (end - start,),
+            tuple(mention - start for mention in text.mentions if start <= mention < end),
+        )
+        for start, end in pairwise((0, *text.sentence_ends))
+    ]
+
+
+def _join(sentences: list[Text]) -> Text:
+    tokens: list[str] = []
+    ends, mentions = [], []
+    for sentence in sentences:
+        mentions += [len(tokens) + mention for mention in sentence.mentions]
+        tokens += sentence.tokens
+        ends.append(len(tokens))
+    return Text(tuple(tokens), tuple(ends), tuple(mentions))

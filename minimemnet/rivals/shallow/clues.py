@@ -13,7 +13,7 @@ from minimemnet.rivals.shallow.spelling import SHAPE_WIDTH, abbreviates
 from minimemnet.rivals.shallow.word_distance import best_of_mentions
 
 REACH = 8  # tokens to each side, in which a word of the query counts as near a mention
-GAP_WIDTH = 2 * (SHAPE_WIDTH + 1)
+GAP_WIDTH = 4 * (SHAPE_WIDTH + 1)
 
 
 def beside(width: int) -> Array:
@@ -105,19 +105,23 @@ def repeats(match: Match) -> Array:
         (match.shared / np.maximum(match.sizes, 4)).max(axis=1),  # holding one of its tokens
         abbreviations,
     ]
-    return np.column_stack(of_candidate).take(passage.owners, axis=0)
+    of_window: Array = np.column_stack(of_candidate)[passage.owners]
+    return of_window
 
 
 def shapes(match: Match) -> Array:
-    """What the mention and its two neighbours look like: capitals, punctuation, length."""
+    """What the mention and two tokens to each side look like: capitals, marks, length."""
     passage = match.passage
-    found = passage.around(passage.shapes, passage.mentions, np.arange(-1, 2))
-    return passage.with_mean(found.reshape(len(found), -1))
+    near, far = (
+        passage.around(passage.shapes, passage.mentions, offsets).reshape(len(passage.mentions), -1)
+        for offsets in (np.array([-1, 0, 1]), np.array([-2, 2]))
+    )
+    return np.hstack([passage.with_mean(near), far])
 
 
 def gap_shapes(match: Match) -> Array:
-    """(GAP_WIDTH,): the same for the gap's two neighbours."""
-    return match.query.around(match.query.shapes, np.array([match.gap]), beside(1)).ravel()
+    """(GAP_WIDTH,): the same for two tokens to each side of the gap."""
+    return match.query.around(match.query.shapes, np.array([match.gap]), beside(2)).ravel()
 
 
 # The ingredients that are clues: the function, and its width.
@@ -125,5 +129,5 @@ CLUES: dict[str, tuple[Callable[[Match], Array], int]] = {
     "whole-query": (whole_query, 18),
     "salience": (salience, 12),
     "repeats": (repeats, 10),
-    "shapes": (shapes, 6 * (SHAPE_WIDTH + 1)),
+    "shapes": (shapes, 8 * (SHAPE_WIDTH + 1)),
 }

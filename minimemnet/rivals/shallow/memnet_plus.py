@@ -30,7 +30,7 @@ from minimemnet.models.base import (
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.rivals.shallow import clues
-from minimemnet.rivals.shallow.blanking import blanked_questions
+from minimemnet.rivals.shallow.blanking import Blanked, blanked_questions
 from minimemnet.rivals.shallow.matching import Match, Passage
 from minimemnet.rivals.shallow.parts import linear, relu, stack_rows, summed_attention
 from minimemnet.rivals.shallow.spelling import is_small
@@ -39,6 +39,14 @@ from minimemnet.settings import Settings
 INGREDIENTS = (*clues.CLUES, "subwords", "hidden-layer", "small-words", "extra-questions")
 ENOUGH_QUESTIONS = 10_000  # a smaller training set is topped up towards this
 NEIGHBOURS = 4  # the words that have vectors: left and right of the mention, and of the gap
+
+
+def input_width(ingredients: tuple[str, ...], settings: Settings) -> int:
+    """F. The alignment is always there, and so is whether the question is `Blanked`."""
+    widths = {name: width for name, (_, width) in clues.CLUES.items()}
+    widths["shapes"] += clues.GAP_WIDTH
+    widths["small-words"] = NEIGHBOURS * settings.dim
+    return 4 * settings.window + 1 + sum(widths.get(name, 0) for name in ingredients)
 
 
 @dataclass
@@ -61,7 +69,8 @@ class ClueExamples(WindowExamples):
             x = np.hstack(found)[self.kept.row(i) - self.memories.starts[text.passage_of[i]]]
             # What counts is how a window differs from the others of its question.
             of_windows.append((x - x.mean(axis=0)).astype(np.float16))
-            of_gaps.append(clues.gap_shapes(match) if "shapes" in ingredients else np.empty(0))
+            gap = clues.gap_shapes(match) if "shapes" in ingredients else []
+            of_gaps.append(np.append(gap, isinstance(text.questions[i], Blanked)))
         self.of_windows = Ragged(np.concatenate(of_windows), self.kept.starts)
         self.of_gaps = np.array(of_gaps, np.float32)
 
@@ -85,8 +94,8 @@ class ClueExamples(WindowExamples):
         )
         kept = None
         if rng is not None and dropout:
-            survives = rng.random((B, M, NEIGHBOURS * self.settings.dim), np.float32) >= dropout
-            kept = survives * np.float32(1 / (1 - dropout))
+            chance = rng.random((B, M, NEIGHBOURS * self.settings.dim), np.float32)
+            kept = (chance >= dropout) * np.float32(1 / (1 - dropout))
         return ClueBatch(**vars(plain), clues=x, neighbour_ids=ids, kept=kept)
 
 
@@ -111,14 +120,10 @@ class MemNetPlus(Model[ClueBatch]):
     lr_decay: float = 0.6
 
     def weights(self, settings: Settings) -> dict[str, Weight]:
-        used, H, weights = self.ingredients, settings.hidden, {}
-        F = 4 * settings.window + sum(clues.CLUES[name][1] for name in used if name in clues.CLUES)
-        if "shapes" in used:
-            F += clues.GAP_WIDTH
-        if "small-words" in used:
-            F += NEIGHBOURS * settings.dim
+        F, H, weights = input_width(self.ingredients, settings), settings.hidden, {}
+        if "small-words" in self.ingredients:
             weights["E"] = embeddings(settings.dim)
-        if "hidden-layer" in used:
+        if "hidden-layer" in self.ingredients:
             weights["W"] = Weight((F, H), normal(0.5 * F**-0.5))
             weights["b"] = Weight((H,), constant(0))
             weights["v"] = Weight((H, 1), normal(0.5 * H**-0.5))
@@ -155,7 +160,8 @@ def inputs(weights: Weights, batch: ClueBatch) -> tuple[Array, ModelBackward]:
     x = backend.xp.concatenate([fixed, vectors.reshape(B, M, -1) * kept], axis=2)
 
     def backward(d_x: Array) -> Gradients:
-        return {"E": lookup_backward((d_x[:, :, width:] * kept).reshape(vectors.shape))}
+        d_vectors = d_x[:, :, width:] * kept  # what was dropped gets no gradient
+        return {"E": lookup_backward(d_vectors.reshape(vectors.shape))}
 
     return x, backward
 
