@@ -7,6 +7,7 @@ import pytest
 
 from minimemnet import fit, load_run
 from minimemnet.backend import get_backend
+from minimemnet.data.question import Dataset, Split
 from minimemnet.data.typed import typed_question
 from minimemnet.experiment.catalog import build_model, make_settings
 from minimemnet.experiment.reading import prepare
@@ -183,3 +184,11 @@ def test_pretrained_vectors_fill_the_small_words(small_data, tmp_path):
     run = load_run(tmp_path / "run")
     assert run.weights["E"][run.vocabulary.words.index("the")].tolist() == [1, 2, 3]
     assert "with" not in run.vocabulary.words
+
+
+@pytest.mark.parametrize("model", ["memnet-plus", "self-supervised", "entity-features"])
+def test_text_with_nothing_but_entities_trains(model):
+    question = typed_question("[[badger]]\n\n[[weasel]]", "___")
+    split = Split("bare", (replace(question, answers=("weasel",), target="weasel"),))
+    run = fit(Dataset("bare", split, split), model, epochs=1)
+    assert np.isfinite(run.metrics["history"][0]["loss"])

@@ -7,17 +7,12 @@
 Shapes: see `nn/ops.py`; F is the width of x, and H that of the hidden layer.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-import numpy as np
-
-from minimemnet.backend import Array, Backend
-from minimemnet.data.batches import WindowBatch, WindowExamples
-from minimemnet.data.encoding import PADDING, Encoded, EncodedTexts
-from minimemnet.data.question import GAP, Question
-from minimemnet.data.ragged import Ragged
-from minimemnet.data.windows import windows
+from minimemnet.backend import Array
+from minimemnet.data.encoding import Encoded
+from minimemnet.data.question import Question
 from minimemnet.models.base import (
     Model,
     ModelBackward,
@@ -30,15 +25,13 @@ from minimemnet.models.base import (
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.rivals.shallow import clues
-from minimemnet.rivals.shallow.blanking import Blanked, blanked_questions
-from minimemnet.rivals.shallow.matching import Match, Passage
-from minimemnet.rivals.shallow.parts import linear, relu, stack_rows, summed_attention
-from minimemnet.rivals.shallow.spelling import is_small
+from minimemnet.rivals.shallow.blanking import blanked_questions
+from minimemnet.rivals.shallow.clue_batches import NEIGHBOURS, ClueBatch, ClueExamples
+from minimemnet.rivals.shallow.parts import linear, relu, summed_attention
 from minimemnet.settings import Settings
 
 INGREDIENTS = (*clues.CLUES, "subwords", "hidden-layer", "small-words", "extra-questions")
 ENOUGH_QUESTIONS = 10_000  # a smaller training set is topped up towards this
-NEIGHBOURS = 4  # the words that have vectors: left and right of the mention, and of the gap
 
 
 def input_width(ingredients: tuple[str, ...], settings: Settings) -> int:
@@ -47,71 +40,6 @@ def input_width(ingredients: tuple[str, ...], settings: Settings) -> int:
     widths["shapes"] += clues.GAP_WIDTH
     widths["small-words"] = NEIGHBOURS * settings.dim
     return 4 * settings.window + 1 + sum(widths.get(name, 0) for name in ingredients)
-
-
-@dataclass
-class ClueBatch(WindowBatch):
-    clues: Array  # (B, M, F without the word vectors)
-    neighbour_ids: Array  # (B, M, NEIGHBOURS)
-    kept: Array | None  # (B, M, NEIGHBOURS · d): dropout's factors, in training
-
-
-class ClueExamples(WindowExamples):
-    def __init__(self, text: Encoded, settings: Settings, ingredients: tuple[str, ...]) -> None:
-        super().__init__(text, windows(text, settings.window), settings.memory)
-        self.settings, self.ingredients = settings, ingredients
-        self.text = only_small_words(text)
-        self.memories = windows(self.text, settings.window)
-        of_windows, of_gaps = [], []
-        for i, match in enumerate(self._matches()):
-            found = [clues.alignment(match, settings.window)]
-            found += [clues.CLUES[name][0](match) for name in ingredients if name in clues.CLUES]
-            x = np.hstack(found)[self.kept.row(i) - self.memories.starts[text.passage_of[i]]]
-            # What counts is how a window differs from the others of its question.
-            of_windows.append((x - x.mean(axis=0)).astype(np.float16))
-            gap = clues.gap_shapes(match) if "shapes" in ingredients else []
-            of_gaps.append(np.append(gap, isinstance(text.questions[i], Blanked)))
-        self.of_windows = Ragged(np.concatenate(of_windows), self.kept.starts)
-        self.of_gaps = np.array(of_gaps, np.float32)
-
-    def _matches(self) -> Iterator[Match]:
-        passage = None
-        for question in self.text.questions:
-            if passage is None or passage.text is not question.passage:
-                passage = Passage(question.passage, "subwords" in self.ingredients)
-            yield Match(passage, question.query, question.gap)
-
-    def batch(
-        self, indices: Array, backend: Backend, rng: np.random.Generator | None = None
-    ) -> ClueBatch:
-        plain, dropout = super().batch(indices, backend), self.settings.dropout
-        B, M = plain.owner_ids.shape
-        of_gaps = self.of_gaps[indices, None].repeat(M, axis=1)
-        x = np.concatenate([stack_rows(self.of_windows, indices), of_gaps], axis=2)
-        sides = self.settings.window + clues.beside(1)
-        ids = np.dstack(
-            [plain.key_ids[:, :, sides], plain.query_ids[:, :, sides].repeat(M, axis=1)]
-        )
-        kept = None
-        if rng is not None and dropout:
-            chance = rng.random((B, M, NEIGHBOURS * self.settings.dim), np.float32)
-            kept = (chance >= dropout) * np.float32(1 / (1 - dropout))
-        return ClueBatch(**vars(plain), clues=x, neighbour_ids=ids, kept=kept)
-
-
-def only_small_words(text: Encoded) -> Encoded:
-    """The same text with entities and longer words as padding, so that no name can be learned."""
-    small = [i for i, word in enumerate(text.words) if word in (PADDING, GAP) or is_small(word)]
-    new_ids = np.zeros(len(text.words), np.int32)
-    new_ids[small] = np.arange(len(small))
-
-    def renumbered(texts: EncodedTexts) -> EncodedTexts:
-        ids = new_ids[texts.words.values]
-        ids[texts.flat(texts.mentions)] = 0
-        return replace(texts, words=Ragged(ids, texts.words.starts))
-
-    passages, queries = renumbered(text.passages), renumbered(text.queries)
-    return replace(text, words=[text.words[i] for i in small], passages=passages, queries=queries)
 
 
 @dataclass(frozen=True, kw_only=True)
