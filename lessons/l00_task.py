@@ -41,7 +41,8 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    question = lesson.questions[lesson.example(np.ones(len(lesson.questions), bool))]
+    not_first = np.array([q.target not in q.passage.mention_names()[:3] for q in lesson.questions])
+    question = lesson.questions[lesson.example(not_first)]
     show_question(question)
 
 # %% [markdown]

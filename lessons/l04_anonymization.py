@@ -178,7 +178,7 @@ if __name__ == "__main__":
     lesson.compare(
         anonymized,
         first,
-        ahead="Only this lead needs more than the position.",
+        ahead="It does more than bet on the first entity.",
         behind="The leak alone would have served it better.",
         level="The leak alone could explain the classifier's whole score.",
     )

@@ -59,7 +59,8 @@ if __name__ == "__main__":
 
 # %%
 def first_gradients(trainer: Trainer) -> dict[str, Array]:
-    run, indices = trainer.run, trainer.usable[: trainer.run.settings.batch_size]
+    run = trainer.run
+    indices = trainer.rng.permutation(trainer.usable)[: run.settings.batch_size]
     batch = trainer.examples.batch(indices, run.backend)
     answers = run.backend.to_device(trainer.examples.text.answers[indices])
     gradients = run.model.loss(run.weights, batch, answers)[1]()

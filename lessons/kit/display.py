@@ -114,8 +114,7 @@ def show_question(question: Question) -> None:
         _field("" if i else "passage", marked(passage, *span))
     if len(spans) > MOST_SENTENCES:
         _field("", f"(these are {MOST_SENTENCES} of its {len(spans)} sentences)")
-    _field("query", marked(question.query))
-    _field("answer", question.answers[0])
+    _query_and_answer(question)
     print()
 
 
@@ -123,8 +122,7 @@ def show_reading(reading: Reading, top: int = 4) -> None:
     """Where a model looked: its `top` windows and the answer's best, painted on the passage."""
     question, attention = reading.question, reading.attention
     names = list(question.passage.entities())
-    _field("query", marked(question.query))
-    _field("answer", question.answers[0])
+    _query_and_answer(question)
     _field("model", ", ".join(f"{name} ({p:.2f})" for name, p in reading.ranking[:3]))
     order = np.argsort(-attention, kind="stable").tolist()
     on_answer = [j for j in order if 0 <= reading.owners[j] == names.index(question.target or "")]
@@ -138,6 +136,12 @@ def show_reading(reading: Reading, top: int = 4) -> None:
         text = _painted(question.passage, first, end, shade)
         print(f"    {star} {attention[j]:.3f} {bar:<{BAR}} {text}")
     print()
+
+
+def _query_and_answer(question: Question) -> None:
+    answer, target = question.answers[0], question.target
+    _field("query", marked(question.query))
+    _field("answer", answer if answer.lower() == target else f"{answer}, or its synonym {target}")
 
 
 def marked(text: Text, start: int = 0, end: int | None = None) -> str:
