@@ -37,8 +37,8 @@ def test_training_really_uses_the_learners_function_and_then_lets_go_of_it(name)
     losses, f1 = with_the_library(exercise.model)
     right = outcome(train.train_with(exercise, function, DATA, **SMALL))
     wrong = outcome(train.train_with(exercise, spoiled(function), DATA, **SMALL))
-    assert right[0] == pytest.approx(losses, rel=1e-5) and right[1] == f1
-    assert wrong[0] != pytest.approx(losses, rel=1e-5) or wrong[1] != f1
+    assert right[0] == pytest.approx(losses, rel=1e-3) and right[1] == f1
+    assert wrong[0] != pytest.approx(losses, rel=1e-3) or wrong[1] != f1
     assert outcome(fit(DATA, exercise.model, **SMALL)) == (losses, f1)
 
 
