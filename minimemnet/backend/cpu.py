@@ -13,12 +13,6 @@ from minimemnet.backend.plain import Array, Backend, Bags, RowRule
 Terms: TypeAlias = tuple[Array, Array]  # for n sums of T terms: rows (n, T) and weights (n, T)
 
 
-def _put_rows(table: Array, rows: Array, values: Array) -> None:
-    """`table[rows] = values`. Seen as one opaque item, each row is written by a single copy."""
-    whole_row = f"V{table.shape[1] * table.itemsize}"
-    table.view(whole_row).put(rows, values.view(whole_row))
-
-
 class NumpyBackend(Backend):
     name = "numpy"
 
@@ -38,7 +32,7 @@ class NumpyBackend(Backend):
             parts = [table.take(rows[block], axis=0) for table in tables]
             rule(gradient[block], *parts)
             for table, part in zip(tables, parts, strict=True):
-                _put_rows(table, rows[block], part)
+                table[rows[block]] = part
 
         self.workers.each(update, blocks(len(rows), gradient.shape[1]))
 
@@ -70,10 +64,9 @@ class SortedBags(Bags):
     def _readers(self) -> tuple[Array, list[Terms]]:
         """The distinct rows, and the bags that read each, in groups of about equal count."""
         places = np.flatnonzero(self.ids != 0)
-        ids = self.ids.take(places)
-        # Sorting brings together the bags that read a row. On 16-bit keys it takes linear time.
-        by_id = np.lexsort((ids.astype(np.uint16), (ids >> 16).astype(np.uint16)))
-        ids, bags = ids[by_id], places[by_id] // self.ids.shape[2]
+        # Sorting brings together the bags that read a row. Each (id, bag) is packed in one number.
+        pairs = np.sort(self.ids.take(places).astype(np.int64) << 32 | places // self.ids.shape[2])
+        ids, bags = pairs >> 32, pairs & 0xFFFFFFFF
         bounds = np.flatnonzero(np.diff(ids, prepend=0, append=0) != 0)
         counts = np.diff(bounds)
         levels = np.frexp(counts - 1)[1].astype(np.uint8)  # read once, twice, 3 or 4 times, ...
@@ -99,7 +92,7 @@ class SortedBags(Bags):
             return self.backend.weighted_rows(table, [(ids, real)]).reshape(B, M, -1)
         # Passages differ in length, so about half of a real batch's bags are empty.
         sums = np.zeros((B * M, table.shape[1]), table.dtype)
-        _put_rows(sums, used, self.backend.weighted_rows(table, [(ids[used], real[used])]))
+        sums[used] = self.backend.weighted_rows(table, [(ids[used], real[used])])
         return sums.reshape(B, M, -1)
 
     def sum_gradients(self, d_sums: Array) -> Array:
