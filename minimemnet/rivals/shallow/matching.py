@@ -3,7 +3,9 @@
 Shapes: N tokens and S sentences of the passage, M mentions, K candidates, Q tokens of the query.
 """
 
+from collections import defaultdict
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -26,9 +28,11 @@ class Tokens:
     @cached_property
     def shapes(self) -> Array:
         """(N, SHAPE_WIDTH + 1): each token's shape, and whether it is an entity."""
-        shapes = np.array([(*shape(token), 0) for token in self.text.tokens], np.float32)
-        shapes[self.mentions, -1] = 1
-        return shapes
+        N = len(self.words)
+        shapes = np.fromiter(chain.from_iterable(map(shape, self.text.tokens)), np.float32)
+        is_entity = np.zeros(N, np.float32)
+        is_entity[self.mentions] = 1
+        return np.column_stack([shapes.reshape(N, -1), is_entity])
 
     def around(self, values: Array, centres: Array, offsets: Array) -> Array:
         """values (N, d) → (centres, offsets, d), and zero where a centre's sentence has ended."""
@@ -51,16 +55,19 @@ class Passage(Tokens):
         self.ids = np.array([ids[word] for word in self.words])  # (N,)
         self.owners = self.ids[self.mentions]  # (M,)
         self.counts = np.bincount(self.owners)  # (K,)
-        self.pieces = [self.pieces_of(word) for word in ids]
-        self.sizes = np.array([len(pieces) for pieces in self.pieces], np.float32)
+        self.sizes = np.array([len(self.pieces_of(word)) for word in ids], np.float32)
+        self._holders: dict[str, list[int]] = defaultdict(list)  # the words that have each piece
+        for word, i in ids.items():
+            for piece in self.pieces_of(word):
+                self._holders[piece].append(i)
         self._shared: dict[str, Array] = {}
 
     def shared_pieces(self, words: list[str]) -> Array:
         """(distinct words, len(words)): how many pieces two words have in common."""
         for word in set(words) - self._shared.keys():
-            pieces = self.pieces_of(word)
-            self._shared[word] = np.array([len(pieces & own) for own in self.pieces], np.float32)
-        return np.stack([self._shared[word] for word in words], axis=1)
+            holders = [i for piece in self.pieces_of(word) for i in self._holders.get(piece, ())]
+            self._shared[word] = np.bincount(np.array(holders, int), minlength=len(self.sizes))
+        return np.stack([self._shared[word] for word in words], axis=1, dtype=np.float32)
 
     @cached_property
     def aliases(self) -> Array:
