@@ -30,7 +30,7 @@ from minimemnet.nn.checker import check_gradients
 
 # %%
 if __name__ == "__main__":
-    lesson = begin(6, data="toy-stories:candidates=30")
+    lesson = begin(6, data="toy-stories:questions=3000,candidates=30")
     lesson.introduce()
 
 # %% [markdown]
@@ -170,7 +170,7 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    size, biases = min(2000, max(40, len(lesson.data.train.questions))), (0.0, 0.5, 1.0)
+    size, biases = min(1500, max(40, len(lesson.data.train.questions))), (0.0, 0.5, 1.0)
     stories = {bias: load_data(f"toy-stories:bias={bias},questions={size}") for bias in biases}
     models = {"vanilla": l02_vanilla.STAGE, "query-only": QueryOnly()}
     curves = {

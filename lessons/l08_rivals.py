@@ -24,7 +24,7 @@ from minimemnet.rivals.shallow.entity_features import WIDTHS, EntityFeatures
 
 # %%
 if __name__ == "__main__":
-    lesson = begin(8, data="toy-clinic:questions=3000,candidates=8", epochs=3)
+    lesson = begin(8, data="toy-clinic:questions=2000,candidates=6", epochs=3)
     lesson.introduce()
 
 # %% [markdown]

@@ -17,7 +17,8 @@ from minimemnet.models.base import AnyModel
 from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
 
-EPOCHS = 6  # fewer than `train` takes, so that a lesson's models train within a minute
+# Less than `train` takes, so that all of a lesson's models train within a minute on a slow machine.
+DATA, EPOCHS = "toy-clinic:questions=3000", 5
 
 
 class Lesson:

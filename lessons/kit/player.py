@@ -7,15 +7,14 @@ from typing import Any
 
 from lessons.kit.cells import Script, course
 from lessons.kit.display import in_notebook, show_prose, show_source, spell_signs
-from lessons.kit.lesson import EPOCHS, Lesson
+from lessons.kit.lesson import DATA, EPOCHS, Lesson
 from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command
-from minimemnet.data.sources import DEFAULT_SOURCE
 
 _playing: dict[Script, Lesson] = {}
 
 
-def begin(number: int, data: str = DEFAULT_SOURCE, **options: Any) -> Lesson:
+def begin(number: int, data: str = DATA, **options: Any) -> Lesson:
     """The lesson's data and settings. `options` are `backend`, `seed` and `epochs`.
 
     In a notebook that is all. Run as a program, this plays the whole file from its first cell,
