@@ -92,6 +92,17 @@ def write_cbt(n_questions, path):
             file.write(f"\t{names[0]}\t\t{'|'.join(sorted(names))}\n\n")
 
 
+def write_cbt_copies(cbt_file, n_questions, path):
+    """A CBT file over and over. Each line starts with its copy's number, so copies share none."""
+    questions = Path(cbt_file).read_text(encoding="utf-8").strip().split("\n\n")
+    with path.open("w", encoding="utf-8") as file:
+        for number in range(n_questions):
+            copy, place = divmod(number, len(questions))
+            for line in questions[place].split("\n"):
+                file.write(line.replace(" ", f" {copy} ", 1) + "\n")
+            file.write("\n")
+
+
 def first_step(path):
     """All that `train --train FILE` does before its first step, and that step."""
     started, settings, backend = time.perf_counter(), make_settings(), get_backend("numpy")
@@ -106,7 +117,7 @@ def first_step(path):
 def main(argv=None):
     parser = Parser("python -m tests.benchmarks.footprint", __doc__)
     parser.add_argument("measure", choices=("training", "tenfold", "cbt"))
-    parser.add_argument("--file", help="for tenfold: a file in CliCR's format")
+    parser.add_argument("--file", help="to copy: in CliCR's format for tenfold, or CBT's for cbt")
     parser.add_argument("--scale", type=float, default=1.0, help="for training and cbt")
     args = parser.parse_args(argv)
     if args.measure == "tenfold" and not args.file:
@@ -130,8 +141,12 @@ def main(argv=None):
             )
         else:
             size = int(CBT_QUESTIONS * args.scale)
-            write_cbt(size, path)
-            print(f"{size:,} generated questions, {path.stat().st_size / 1e6:.0f} MB")
+            if args.file:
+                write_cbt_copies(args.file, size, path)
+            else:
+                write_cbt(size, path)
+            kind = "copied" if args.file else "generated"
+            print(f"{size:,} {kind} questions, {path.stat().st_size / 1e6:.0f} MB")
             print(
                 "{:,} for dev; first step after {:.1f} s; peak {:.2f} GB".format(
                     *alone(first_step, path)

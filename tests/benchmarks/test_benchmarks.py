@@ -47,6 +47,9 @@ def test_footprint(capsys, tmp_path):
     footprint.main(["training", "--scale", "0.001"])
     footprint.main(["cbt", "--scale", "0.001"])
     assert "108 generated questions" in capsys.readouterr().out
+    footprint.write_cbt(10, tmp_path / "cbt")
+    footprint.main(["cbt", "--scale", "0.001", "--file", str(tmp_path / "cbt")])
+    assert "108 copied questions" in capsys.readouterr().out
     qa = {"id": "1", "query": "@placeholder ran", "answers": [{"text": "fox", "origin": "dataset"}]}
     document = {"title": "", "context": "BEG__fox__END ran", "qas": [qa]}
     (tmp_path / "one").write_text(json.dumps({"data": [{"source": "a", "document": document}]}))
