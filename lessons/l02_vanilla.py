@@ -207,9 +207,9 @@ if __name__ == "__main__":
 # **On paper.** Give the attention a temperature τ: α = softmax(s / τ). Derive d_s and d_τ, given
 # d_α. Show that d_τ is 0 when all the s_j are equal, and say in words when training would lower τ.
 #
-# **Experiment.** Run this lesson with --data toy-clinic:unseen=0, then 0.3, then 0.9. Predict the
-# network's exact match first, from the seen and unseen columns above. Where does it overtake
-# max-freq? Does it read any better there? Let query-only be the judge.
+# **Experiment.** Run this lesson with --data toy-clinic:questions=3000,unseen=0, then 0.3, then
+# 0.9. Predict the network's exact match first, from the seen and unseen columns above. Does it ever
+# overtake max-freq? Does it read any better there? Let query-only be the judge.
 
 # %%
 if __name__ == "__main__":

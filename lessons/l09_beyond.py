@@ -26,7 +26,7 @@ from minimemnet.rivals.shallow.memnet_plus import MemNetPlus, window_scores
 
 # %%
 if __name__ == "__main__":
-    lesson = begin(9, data="toy-clinic:questions=1600,candidates=12", epochs=4)
+    lesson = begin(9, data="toy-clinic:questions=1200,candidates=10", epochs=4)
     lesson.introduce()
 
 # %% [markdown]
@@ -195,8 +195,8 @@ if __name__ == "__main__":
 # ## What is still wrong
 #
 # This model matches, counts and measures. It does not understand: it cannot join two sentences into
-# one fact, or see that "kidney" and "renal" are about the same thing. Most of what it knows, a
-# person put into its clues. What you can take away is the method. Derive the gradient and check it.
+# one fact, or see that "kidney" and "renal" are about the same thing. Most of what it knows,
+# we put into its clues. What you can take away is the method. Derive the gradient and check it.
 # Beat a baseline. Split the errors. Change one thing. Ask what else could explain the gain.
 #
 # ## Exercises
