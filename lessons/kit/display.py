@@ -33,7 +33,9 @@ SPELLINGS = dict(pair.split("=", 1) for pair in _SIGNS.split()) | {"≤": "<=", 
 
 
 def in_notebook() -> bool:
-    return "ipykernel" in sys.modules
+    """Whether a Jupyter kernel is running this code. That one was imported is not enough."""
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 def spell_signs() -> None:

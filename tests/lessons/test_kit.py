@@ -47,6 +47,11 @@ def test_attention_is_painted_on_its_window_and_the_passage_stays_text(capsys, m
     assert f"\x1b[{display.SHADES[1]}m{{a fox ran}}" in capsys.readouterr().out
 
 
+def test_importing_a_kernel_does_not_make_a_notebook():
+    pytest.importorskip("ipykernel.kernelapp", reason="needs the dev extra")
+    assert not display.in_notebook()
+
+
 @pytest.mark.parametrize("script", course(), ids=lambda script: script.path.stem)
 def test_every_sign_in_a_lesson_has_a_spelling(script):
     signs = {sign for sign in script.path.read_text(encoding="utf-8") if not sign.isascii()}
