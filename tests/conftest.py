@@ -1,13 +1,15 @@
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from minimemnet import UserError, load_data
-from minimemnet.__main__ import main
+from minimemnet.__main__ import main as minimemnet_main
 from minimemnet.backend import get_backend
+from minimemnet.console import run_command
 from tests.backend.stand_in import StandIn
 
 
@@ -63,12 +65,17 @@ def cupy_backend(request):
 
 
 @pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    """Runs `minimemnet ARGS...` in an empty folder, and gives its status, output and errors."""
+def run_main(capsys, tmp_path, monkeypatch):
+    """Runs a command's `main` in an empty folder, and gives its status, output and errors."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*args):
-        status = main([str(arg) for arg in args])
-        return status, *capsys.readouterr()
+    def run(main, *args):
+        return run_command(main, [str(arg) for arg in args]), *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def command(run_main):
+    """The same for `minimemnet ARGS...`."""
+    return partial(run_main, minimemnet_main)

@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +7,10 @@ import pytest
 from minimemnet import load_run
 from minimemnet.__main__ import COMMANDS
 from minimemnet.nn import ops
+from tests.processes import python
 
-ROOT = Path(__file__).parents[2]
 SOURCE = "toy-clinic:questions=120,candidates=8"
 TRAIN = ("train", "--data", SOURCE, "--epochs", 2)
-
-
-def python(*args, **environment):
-    arguments = [sys.executable, "-m", *map(str, args)]
-    return subprocess.run(arguments, cwd=ROOT, env=os.environ | environment, capture_output=True)
 
 
 def test_train_writes_a_numbered_run_and_evaluate_agrees(command, tmp_path, small_data):
@@ -43,7 +35,9 @@ def test_train_writes_a_numbered_run_and_evaluate_agrees(command, tmp_path, smal
 def test_one_seed_gives_the_same_files_in_any_process(tmp_path):
     for name, seed, threads in (("a", 3, "1"), ("b", 3, "2"), ("c", 4, "1")):
         flags = *TRAIN[1:], "--candidates", 4, "--seed", seed, "--out", tmp_path / name
-        done = python("minimemnet.train", *flags, PYTHONHASHSEED=threads, OMP_NUM_THREADS=threads)
+        done = python(
+            "-m", "minimemnet.train", *flags, PYTHONHASHSEED=threads, OMP_NUM_THREADS=threads
+        )
         assert done.returncode == 0
     a, b, c = ({p.name: p.read_bytes() for p in (tmp_path / name).iterdir()} for name in "abc")
     assert a == b
@@ -116,14 +110,14 @@ def test_a_loss_that_is_not_finite_stops_the_run(command):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_is_a_module_with_an_example(name):
-    done = python(f"minimemnet.{name}", "--help", PYTHONIOENCODING="ascii")
+    done = python("-m", f"minimemnet.{name}", "--help", PYTHONIOENCODING="ascii")
     assert done.returncode == 0
     assert f"example:\n  minimemnet {name}" in done.stdout.decode().replace("\r", "")
 
 
 def test_a_terminal_that_is_not_utf8(tmp_path):
     flags = *TRAIN[1:], "--out", tmp_path / "表"
-    done = python("minimemnet.train", *flags, PYTHONIOENCODING="cp1252")
+    done = python("-m", "minimemnet.train", *flags, PYTHONIOENCODING="cp1252")
     assert done.returncode == 0
     assert done.stdout.rstrip().endswith(rb"\u8868")
 

@@ -1,8 +1,6 @@
 import importlib
 import json
-import os
 import re
-import subprocess
 import sys
 from dataclasses import fields
 from functools import partial
@@ -15,7 +13,7 @@ from lessons.kit import plots
 from lessons.kit.cells import course
 from lessons.kit.player import play
 from minimemnet.models import stages
-from tests.lessons.conftest import ROOT
+from tests.processes import ROOT, python
 
 SCRIPTS = course()
 SMALL = "toy-clinic:questions=60,candidates=12"
@@ -27,18 +25,12 @@ def stage(number):
     return importlib.import_module(f"lessons.{SCRIPTS[number].path.stem}").STAGE
 
 
-def python(*args, cwd=ROOT, **environment):
-    return subprocess.run(
-        [sys.executable, *args], cwd=cwd, env=os.environ | environment, capture_output=True
-    )
-
-
 @pytest.fixture
-def lesson(run):
+def lesson(run_main):
     """Plays a lesson, checks what holds of every run, and gives its output on one line."""
 
     def lesson(script, *args):
-        status, out, err = run(partial(play, script, data="toy-clinic"), *args)
+        status, out, err = run_main(partial(play, script, data="toy-clinic"), *args)
         text = " ".join(out.split())
         assert status == 0, err
         assert not re.search(r"\bnan\b", text)
@@ -133,8 +125,8 @@ def test_the_package_never_imports_the_lessons():
         assert not re.search(r"(from|import) lessons", path.read_text(encoding="utf-8")), path
 
 
-def test_the_course_is_listed_in_order(run):
-    status, out, _ = run(listing.main)
+def test_the_course_is_listed_in_order(run_main):
+    status, out, _ = run_main(listing.main)
     assert status == 0
     assert re.findall(r"lessons\.l0(\d)_", out) == [str(n) for n in range(len(SCRIPTS))]
 
@@ -151,8 +143,8 @@ def test_a_lesson_runs_as_a_file_on_an_ascii_terminal(tmp_path):
     ("args", "message"),
     [(["--data", "nowhere"], "no such file"), (["--epochs", 0], "at least 1"), (["-x"], "--help")],
 )
-def test_a_mistake_is_one_message_before_any_text(run, args, message):
-    status, out, err = run(partial(play, SCRIPTS[2], data=SMALL), *args)
+def test_a_mistake_is_one_message_before_any_text(run_main, args, message):
+    status, out, err = run_main(partial(play, SCRIPTS[2], data=SMALL), *args)
     assert (status, out) == (2, "") and message in err
 
 

@@ -42,21 +42,21 @@ def test_training_really_uses_the_learners_function_and_then_lets_go_of_it(name)
     assert outcome(fit(DATA, exercise.model, **SMALL)) == (losses, f1)
 
 
-def test_the_command_shows_both_runs_even_for_a_wrong_function(run, monkeypatch):
+def test_the_command_shows_both_runs_even_for_a_wrong_function(run_main, monkeypatch):
     wrong = written("cosine_backward", " - s * q / q_norm**2", "")
     monkeypatch.setattr("lessons.exercises.e01_gradients.cosine_backward", wrong)
-    status, out, _ = run(train.main, "cosine_backward", "--data", SOURCE)
+    status, out, _ = run_main(train.main, "cosine_backward", "--data", SOURCE)
     theirs, yours = (line.split()[-4:-1] for line in out.strip().splitlines()[-2:])
     assert status == 0 and "norm term" in out and theirs != yours
 
 
-def test_a_function_that_breaks_training_is_blamed(run, monkeypatch):
+def test_a_function_that_breaks_training_is_blamed(run_main, monkeypatch):
     wrong = written("softmax_backward", "return", "return np.nan *")
     monkeypatch.setattr("lessons.exercises.e02_vanilla.softmax_backward", wrong)
-    status, out, _ = run(train.main, "softmax_backward", "--data", SOURCE)
+    status, out, _ = run_main(train.main, "softmax_backward", "--data", SOURCE)
     assert status == 1 and "Training with your function stopped" in out
 
 
-def test_a_blank_says_where_to_write(run):
-    status, _, err = run(train.main, "renumber")
+def test_a_blank_says_where_to_write(run_main):
+    status, _, err = run_main(train.main, "renumber")
     assert status == 2 and "lessons/exercises/e04_anonymization.py" in err
