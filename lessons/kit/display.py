@@ -25,11 +25,12 @@ BOLD, DIM, CYAN = "1", "2", "36"
 SHADES = ("30;48;5;230", "30;48;5;229", "30;48;5;221", "30;48;5;214")  # black on yellow to orange
 BAR, CONTEXT, MOST_SENTENCES = 10, 3, 12
 
-_SIGNS = (
-    "∂=d α=alpha β=beta ε=eps φ=phi σ=sigma δ=delta Σ=sum_ √=sqrt ‖=| ·=. ⊙=* ×=x ²=^2 ³=^3 ₁=1 ₂=2"
-)
-_SIGNS += " ᵗ=^t ᵀ=^T λ=lambda τ=tau ρ=rho →=-> ←=<- ≈=~ ±=+/- \u0302=_hat Š=S"
-SPELLINGS = dict(pair.split("=", 1) for pair in _SIGNS.split()) | {"≤": "<=", "≥": ">="}
+_SIGNS = """
+    α=alpha β=beta δ=delta ε=eps λ=lambda ρ=rho σ=sigma τ=tau φ=phi Σ=sum_ Š=S
+    ∂=d √=sqrt ‖=| ·=. ⊙=* ×=x →=-> ←=<- ≈=~ ±=+/- ≤=<= ≥=>=
+    ²=^2 ³=^3 ₁=1 ₂=2 ᵗ=^t ᵀ=^T \u0302=_hat
+"""
+SPELLINGS = dict(pair.split("=", 1) for pair in _SIGNS.split())
 
 
 def in_notebook() -> bool:

@@ -55,10 +55,11 @@ class Passage(Tokens):
         self.ids = np.array([ids[word] for word in self.words])  # (N,)
         self.owners = self.ids[self.mentions]  # (M,)
         self.counts = np.bincount(self.owners)  # (K,)
-        self.sizes = np.array([len(self.pieces_of(word)) for word in ids], np.float32)
+        pieces = [self.pieces_of(word) for word in ids]
+        self.sizes = np.array([len(own) for own in pieces], np.float32)
         self._holders: dict[str, list[int]] = defaultdict(list)  # the words that have each piece
-        for word, i in ids.items():
-            for piece in self.pieces_of(word):
+        for i, own in enumerate(pieces):
+            for piece in own:
                 self._holders[piece].append(i)
         self._shared: dict[str, Array] = {}
 
