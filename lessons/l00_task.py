@@ -22,9 +22,9 @@ from lessons.kit import begin, say, show_code, show_question, show_reading, show
 from minimemnet.data.encoding import encode
 from minimemnet.data.naming import real_names
 from minimemnet.data.windows import windows
-from minimemnet.experiment.scores import exact_match, f1
 from minimemnet.models.baselines import Baseline, by_frequency
 from minimemnet.models.stages import RANDOM, SIM_WINDOW
+from minimemnet.training.metrics import exact_match, f1
 
 # %%
 if __name__ == "__main__":

@@ -12,12 +12,12 @@ import numpy as np
 
 from lessons import l00_task
 from lessons.kit import begin, say, show_code, show_reading, show_table
-from minimemnet.experiment.run import score_readings
 from minimemnet.models.attention import CosineAttention
 from minimemnet.models.classifier import Classifier
 from minimemnet.models.memnet import MemNet
 from minimemnet.models.query_only import QueryOnly
 from minimemnet.nn import ops
+from minimemnet.training.run import score_predictions
 
 # %%
 if __name__ == "__main__":
@@ -118,7 +118,7 @@ if __name__ == "__main__":
     lesson.training(vanilla)
     sample = lesson.data.train.questions[:: 1 + len(lesson.data.train.questions) // 2000]
     guess = np.mean([np.log(len(question.passage.entities())) for question in sample])
-    fitted = score_readings(vanilla.run.read(sample), [vanilla.run])["all"]["em"]
+    fitted = score_predictions(vanilla.run.read(sample), [vanilla.run])["all"]["em"]
     say(
         f"An even guess would have a loss of {guess:.2f}. We keep epoch {vanilla.run.epoch}, which "
         f"answers {fitted:.1f}% of {len(sample):,} training questions. On the held-out ones:"

@@ -14,9 +14,9 @@ import numpy as np
 
 from lessons import l00_task, l02_vanilla
 from lessons.kit import begin, say, show_code, show_reading, show_table
+from minimemnet.corpus.question import Question
 from minimemnet.data.encoding import encode
 from minimemnet.data.naming import real_names
-from minimemnet.data.question import Question
 from minimemnet.data.windows import windows
 from minimemnet.models.pointer import Pointer
 from minimemnet.nn import ops, selection

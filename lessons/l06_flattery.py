@@ -22,11 +22,11 @@ from lessons.kit import begin, plots, say, show_checks, show_code, show_reading,
 from lessons.kit.results import Result
 from minimemnet import load_data
 from minimemnet.data.batches import Examples
-from minimemnet.experiment.reading import Reading
 from minimemnet.models.query_only import QueryOnly
 from minimemnet.models.stages import RANDOM
 from minimemnet.nn import ops
 from minimemnet.nn.checker import check_gradients
+from minimemnet.training.inference import Prediction
 
 # %%
 if __name__ == "__main__":
@@ -78,7 +78,7 @@ if __name__ == "__main__":
 
 
 # %%
-def chance_with_ten(reading: Reading) -> float:
+def chance_with_ten(reading: Prediction) -> float:
     """The chance that the answer comes first among itself and nine others."""
     names = [name.lower() for name, _ in reading.ranking]
     if reading.question.target not in names:

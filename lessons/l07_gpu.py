@@ -20,10 +20,9 @@ import numpy as np
 from lessons import l02_vanilla
 from lessons.kit import begin, plots, say, show_code, show_table
 from minimemnet.backend import Array, Backend, array_module, get_backend
-from minimemnet.experiment.starting import start_training
-from minimemnet.experiment.trainer import Trainer
 from minimemnet.nn.adam import Adam
 from minimemnet.nn.gradients import RowGradient, dense
+from minimemnet.training.trainer import Trainer, start_training
 
 # %%
 if __name__ == "__main__":

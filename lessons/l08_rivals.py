@@ -8,7 +8,7 @@
 # clues. Or you can build a model that reads every word in order, and let it find its own. Chen,
 # Bolton and Manning (2016) tried both, and so will we.
 #
-# Reading every word is slow, so this lesson starts from shorter passages, and fewer of them.
+# Prediction every word is slow, so this lesson starts from shorter passages, and fewer of them.
 
 # %%
 import time
@@ -18,7 +18,7 @@ import numpy as np
 from lessons import l03_pointer
 from lessons.kit import begin, say, show_code, show_reading, show_table
 from minimemnet.backend import Array
-from minimemnet.rivals.recurrent import gru
+from minimemnet.nn import gru
 from minimemnet.rivals.recurrent.attention_sum import AttentionSumReader, attention_sum
 from minimemnet.rivals.shallow.entity_features import WIDTHS, EntityFeatures
 

@@ -15,7 +15,7 @@ from lessons.grading.marking import BLANK, ERROR, mark_by_name, their_traceback
 from lessons.kit.display import show_table, spell_signs
 from minimemnet import Dataset, Run, UserError, fit, load_data
 from minimemnet.console import Parser, run_command
-from minimemnet.experiment.catalog import MODELS, build_model, make_settings
+from minimemnet.training.registry import MODELS, build_model, make_settings
 
 SMALL_DATA = "toy-clinic:questions=1000,candidates=12"  # so that a function with loops will do
 

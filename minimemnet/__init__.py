@@ -1,14 +1,21 @@
 """A window memory network with hand-derived gradients, on NumPy or CuPy.
 
-The names in `__all__` are the public API (docs/api.md). Everything else is there to be read.
+docs/api.md lists what is public. Everything else is there to be read.
 """
 
-from minimemnet.data.question import Dataset, Split
-from minimemnet.data.reading import read_questions
-from minimemnet.data.sources import load_data
-from minimemnet.errors import UserError
-from minimemnet.experiment.fitting import fit
-from minimemnet.experiment.run import Run
-from minimemnet.experiment.saving import load_run
+import importlib.util
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["Dataset", "Run", "Split", "UserError", "fit", "load_data", "load_run", "read_questions"]
+import minimemnet.renamed
+
+minimemnet.renamed.install()
+
+if TYPE_CHECKING:
+    from minimemnet.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Import `api.py` on first use, so that importing one part does not load all others."""
+        if importlib.util.find_spec(f"minimemnet.{name}"):
+            return importlib.import_module(f"minimemnet.{name}")
+        return getattr(importlib.import_module("minimemnet.api"), name)

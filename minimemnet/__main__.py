@@ -26,7 +26,7 @@ def dispatch(argv: Sequence[str]) -> int:
         return 0
     if argv[0] not in COMMANDS:
         raise UserError(f"there is no command {argv[0]!r}; choose from {', '.join(COMMANDS)}")
-    module = "data.command" if argv[0] == "data" else argv[0]
+    module = "corpus.command" if argv[0] == "data" else argv[0]
     return int(importlib.import_module(f"minimemnet.{module}").main(argv[1:]))
 
 

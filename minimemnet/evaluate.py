@@ -6,12 +6,11 @@ from collections.abc import Sequence
 
 from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command, warn
-from minimemnet.data.sources import load_split
-from minimemnet.experiment.ensemble import average
-from minimemnet.experiment.limits import within_limits
-from minimemnet.experiment.run import score_readings
-from minimemnet.experiment.saving import load_run
-from minimemnet.experiment.summary import count_questions, describe_counts, scores_table
+from minimemnet.corpus.sources import load_split
+from minimemnet.runs.saving import load_run
+from minimemnet.training.inference import average, within_limits
+from minimemnet.training.run import score_predictions
+from minimemnet.training.summary import count_questions, describe_counts, scores_table
 
 
 def main(argv: Sequence[str]) -> int:
@@ -30,11 +29,13 @@ def main(argv: Sequence[str]) -> int:
         split = load_split(args.test)
         by_run = []
         for path, run in zip(args.runs, runs, strict=True):
-            exam = run.exam(split.questions)
-            by_run.append(exam.read(run.weights))
+            predictor = run.predictor(split.questions)
+            by_run.append(predictor.read(run.weights))
             say(f"{path}: {run.settings.model} trained on {run.origin.name}")
-            say(describe_counts("test", count_questions(split, exam.examples, run)))
-    scores = score_readings([average(readings) for readings in zip(*by_run, strict=True)], runs)
+            say(describe_counts("test", count_questions(split, predictor.examples, run)))
+    scores = score_predictions(
+        [average(predictions) for predictions in zip(*by_run, strict=True)], runs
+    )
     name = "test" if len(runs) == 1 else f"test, mean of {len(runs)} runs"
     print(json.dumps(scores) if args.json else "\n" + scores_table({name: scores}))
     return 0

@@ -7,13 +7,13 @@ from pathlib import Path
 from minimemnet.atomic import write_text
 from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command
-from minimemnet.data.files import display_name
-from minimemnet.data.sources import load_split
+from minimemnet.corpus.files import display_name
+from minimemnet.corpus.sources import load_split
 from minimemnet.errors import UserError
-from minimemnet.experiment.limits import within_limits
-from minimemnet.experiment.page.content import gather
-from minimemnet.experiment.page.document import to_html
-from minimemnet.experiment.saving import load_run
+from minimemnet.reports.page.content import gather
+from minimemnet.reports.page.document import to_html
+from minimemnet.runs.saving import load_run
+from minimemnet.training.inference import within_limits
 
 
 def main(argv: Sequence[str]) -> int:

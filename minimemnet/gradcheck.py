@@ -6,12 +6,12 @@ from typing import Any
 
 from minimemnet.backend import get_backend
 from minimemnet.console import Parser, run_command
-from minimemnet.experiment.catalog import MODELS, build_model, make_settings
-from minimemnet.experiment.tiny import check_model
 from minimemnet.nn.cases import operation_cases
 from minimemnet.nn.checker import TOLERANCE, Comparison, check_gradients
 from minimemnet.seeding import rng_for
 from minimemnet.settings import flag
+from minimemnet.training.gradient_check import check_model
+from minimemnet.training.registry import MODELS, build_model, make_settings
 
 # Each variant, on a model that has the part.
 VARIANTS: list[tuple[str, dict[str, Any]]] = [

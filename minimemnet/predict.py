@@ -8,16 +8,14 @@ from typing import Any
 
 from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command, table, warn
-from minimemnet.data.files import Malformed, excerpt, read_text
-from minimemnet.data.question import GAP, Question
-from minimemnet.data.typed import typed_question
+from minimemnet.corpus.files import Malformed, excerpt, read_text
+from minimemnet.corpus.question import GAP, Question
+from minimemnet.corpus.untokenized import parse_question
 from minimemnet.errors import UserError
-from minimemnet.experiment.ensemble import average
-from minimemnet.experiment.limits import within_limits
-from minimemnet.experiment.page.focus import quote, unit_of, window_behind
-from minimemnet.experiment.reading import Reading
-from minimemnet.experiment.saving import load_run
+from minimemnet.reports.page.supporting_window import quote, unit_of, window_behind
+from minimemnet.runs.saving import load_run
 from minimemnet.settings import Settings
+from minimemnet.training.inference import Prediction, average, within_limits
 
 RANKED = 10  # candidates that are printed; --json has them all
 
@@ -38,14 +36,14 @@ def main(argv: Sequence[str]) -> int:
     question = _read_question(args.passage, args.query, args.candidate)
     with within_limits():
         runs = [load_run(path, args.backend) for path in args.runs]
-        readings = [run.read([question])[0] for run in runs]
-    together = average(readings)
+        predictions = [run.read([question])[0] for run in runs]
+    together = average(predictions)
     best, ranking = int(together.probabilities.argmax()), together.ranking
-    windows = [_window(r, run.settings, best) for run, r in zip(runs, readings, strict=True)]
-    for path, run, reading in zip(args.runs, runs, readings, strict=True):
+    windows = [_window(r, run.settings, best) for run, r in zip(runs, predictions, strict=True)]
+    for path, run, prediction in zip(args.runs, runs, predictions, strict=True):
         if run.oracle:
             warn(f"note: {path} was trained as an oracle; here it chooses among all candidates")
-        if lost := int((~reading.allowed).sum()):
+        if lost := int((~prediction.allowed).sum()):
             warn(f"note: {lost} of the candidates did not fit in the memory of {path}")
 
     if args.json:
@@ -66,25 +64,25 @@ def _read_question(path: str, query: str, candidates: Sequence[str]) -> Question
         raise UserError(f"there is no file {excerpt(path)}; save the passage in one, and name it")
     passage, source = read_text(path), path
     try:
-        typed_question(passage, GAP, candidates)  # with a sound query, a fault is the passage's
+        parse_question(passage, GAP, candidates)  # with a sound query, a fault is the passage's
         source = "--query"
-        return typed_question(passage, query, candidates)
+        return parse_question(passage, query, candidates)
     except Malformed as fault:
         raise UserError(f"{source}: {fault}") from None
 
 
-def _window(reading: Reading, settings: Settings, candidate: int) -> dict[str, Any] | None:
-    index = window_behind(reading, settings, candidate)
+def _window(prediction: Prediction, settings: Settings, candidate: int) -> dict[str, Any] | None:
+    index = window_behind(prediction, settings, candidate)
     if index is None:
         return None
-    passage, (first, end) = reading.question.passage, reading.spans[index]
+    passage, (first, end) = prediction.question.passage, prediction.spans[index]
     return {
-        "unit": unit_of(reading, settings),
+        "unit": unit_of(prediction, settings),
         "text": " ".join(passage.tokens[first:end]),
         "in_context": quote(passage, first, end),
-        "attention": float(reading.attention[index]),
-        "rank": 1 + int((reading.attention > reading.attention[index]).sum()),
-        "of": len(reading.attention),
+        "attention": float(prediction.attention[index]),
+        "rank": 1 + int((prediction.attention > prediction.attention[index]).sum()),
+        "of": len(prediction.attention),
     }
 
 

@@ -11,14 +11,14 @@ from pathlib import Path
 from minimemnet.atomic import write_json, write_text
 from minimemnet.backend import BACKENDS, get_backend
 from minimemnet.console import Parser, run_command, warn
-from minimemnet.data.files import NOT_TEXT, display_name
-from minimemnet.data.sources import load_data
+from minimemnet.corpus.files import NOT_TEXT, display_name
+from minimemnet.corpus.sources import load_data
 from minimemnet.errors import UserError
-from minimemnet.experiment.reproduction.cache import Cache
-from minimemnet.experiment.reproduction.markdown import to_markdown
-from minimemnet.experiment.reproduction.report import make_report
-from minimemnet.experiment.reproduction.rows import DEFAULT_GROUPS, GROUPS, select_rows
-from minimemnet.experiment.reproduction.study import Plan, Study
+from minimemnet.reports.reproduction.cache import Cache
+from minimemnet.reports.reproduction.markdown import to_markdown
+from minimemnet.reports.reproduction.report import make_report
+from minimemnet.reports.reproduction.rows import DEFAULT_GROUPS, GROUPS, select_rows
+from minimemnet.reports.reproduction.study import Plan, Study
 
 MOST_JOBS_UNASKED = 4  # each holds a model and a copy of the data
 

@@ -44,7 +44,7 @@ class Settings:
     names: str = _choice("what entities are called", "real", "numbered", "shuffled")
     memories: str = _choice("what a slot of memory holds", "window", "key-value", "sentence")
     encoding: str = _choice("how a slot's words are combined", "mean", "position")
-    attention: str = _choice("how a slot is compared with the query", "cosine", "bilinear")
+    attention: str = _choice("how a slot meets the query", "cosine", "bilinear", "scaled")
     output: str = _choice("the classifier's input: [o; q; o+q; o*q], or o+q", "interactions", "sum")
     feature: str = _choice("the attention feature: the best window, or all", "hard", "soft")
     hidden: int = _setting(64, int, "width of a rival's hidden state", least=1, most=10_000)

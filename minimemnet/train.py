@@ -9,12 +9,12 @@ from pathlib import Path
 
 from minimemnet.backend import BACKENDS, get_backend
 from minimemnet.console import Parser, run_command
-from minimemnet.data.sources import load_data
+from minimemnet.corpus.sources import load_data
 from minimemnet.errors import UserError
-from minimemnet.experiment.catalog import MODELS, make_settings
-from minimemnet.experiment.fitting import fit
-from minimemnet.experiment.folder import check_folder, numbered_folder
+from minimemnet.runs.fitting import fit
+from minimemnet.runs.folder import check_folder, numbered_folder
 from minimemnet.settings import PARTS, Settings, flag
+from minimemnet.training.registry import MODELS, make_settings
 
 
 def make_parser() -> Parser:

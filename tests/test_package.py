@@ -32,11 +32,14 @@ def test_only_numpy_and_tqdm_are_needed():
 @pytest.mark.parametrize(
     ("layer", "above"),
     [
-        ("backend", "nn data models rivals experiment"),
-        ("nn", "data models rivals experiment"),
-        ("data", "nn models rivals experiment"),
-        ("models", "rivals experiment"),
-        ("rivals", "experiment"),
+        ("backend", "nn corpus data models rivals training runs reports"),
+        ("nn", "corpus data models rivals training runs reports"),
+        ("corpus", "nn data models rivals training runs reports"),
+        ("data", "nn models rivals training runs reports"),
+        ("models", "rivals training runs reports"),
+        ("rivals", "training runs reports"),
+        ("training", "runs reports"),
+        ("runs", "reports"),
     ],
 )
 def test_imports_go_one_way(layer, above):

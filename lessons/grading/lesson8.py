@@ -11,7 +11,7 @@ import numpy as np
 
 from lessons.grading.exercise import Case, Exercise, Function, Lent, Patch, Rng, sizes
 from minimemnet.backend import Array
-from minimemnet.rivals.recurrent import gru
+from minimemnet.nn import gru
 
 
 def random_weights(rng: Rng, D: int, H: int) -> tuple[Array, ...]:

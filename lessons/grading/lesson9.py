@@ -5,8 +5,9 @@ from typing import Any
 
 from lessons.grading.exercise import Case, Exercise, Function, Rng, own_backward, sizes
 from minimemnet.backend import Array
+from minimemnet.nn import layers
 from minimemnet.nn.gradients import Weights, dense
-from minimemnet.rivals.shallow import memnet_plus, parts
+from minimemnet.rivals.shallow import memnet_plus
 
 
 def linear_cases(rng: Rng) -> Iterator[Case]:
@@ -44,7 +45,7 @@ EXERCISES = (
         "linear_backward",
         ("d_x", "d_W"),
         linear_cases,
-        lambda d_y, x, W: parts.linear(x, W)[1](d_y),
+        lambda d_y, x, W: layers.linear(x, W)[1](d_y),
         "memnet-plus",
         own_backward(
             memnet_plus, "linear", lambda f, x, W, d_y: f(d_y.reshape(*x.shape[:2], -1), x, W)

@@ -16,9 +16,9 @@ import numpy as np
 
 from lessons.kit.cells import FOLDER
 from minimemnet.console import table
-from minimemnet.data.question import GAP, Question, Text
-from minimemnet.experiment.reading import Reading
+from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.nn.checker import Comparison
+from minimemnet.training.inference import Prediction
 
 WIDTH = 98
 BOLD, DIM, CYAN = "1", "2", "36"
@@ -121,7 +121,7 @@ def show_question(question: Question) -> None:
     print()
 
 
-def show_reading(reading: Reading, top: int = 4) -> None:
+def show_reading(reading: Prediction, top: int = 4) -> None:
     """Where a model looked: its `top` windows and the answer's best, painted on the passage."""
     question, attention = reading.question, reading.attention
     names = list(question.passage.entities())

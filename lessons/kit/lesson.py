@@ -11,11 +11,11 @@ from lessons.kit.display import say, show_checks, show_table
 from lessons.kit.results import Result, gap
 from minimemnet import Dataset, UserError, fit, load_data
 from minimemnet.backend import Array, get_backend
-from minimemnet.experiment.scores import GROUPS
-from minimemnet.experiment.tiny import check_model
 from minimemnet.models.base import AnyModel
 from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
+from minimemnet.training.gradient_check import check_model
+from minimemnet.training.metrics import GROUPS
 
 # Less than `train` takes, so that all of a lesson's models train within a minute on a slow machine.
 DATA, EPOCHS = "toy-clinic:questions=3000", 5

@@ -8,21 +8,21 @@ import numpy as np
 
 from minimemnet import Run
 from minimemnet.backend import Array
-from minimemnet.data.question import Question, Text
-from minimemnet.experiment.reading import Reading
-from minimemnet.experiment.run import score_readings
-from minimemnet.experiment.scores import Scores, exact_match
+from minimemnet.corpus.question import Question, Text
+from minimemnet.training.inference import Prediction
+from minimemnet.training.metrics import Scores, exact_match
+from minimemnet.training.run import score_predictions
 
 
 @dataclass(frozen=True, repr=False)
 class Result:
     name: str
     run: Run
-    readings: list[Reading]
+    readings: list[Prediction]
 
     @cached_property
     def scores(self) -> Scores:
-        return score_readings(self.readings, [self.run])
+        return score_predictions(self.readings, [self.run])
 
     @cached_property
     def right(self) -> Array:

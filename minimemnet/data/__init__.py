@@ -1,1 +1,1 @@
-"""From files to questions, and from questions to arrays. Nothing here knows a model."""
+"""From questions to batches: ids, windows and anonymization. Nothing here knows a model."""

@@ -10,7 +10,7 @@ import numpy as np
 from minimemnet.backend import Array, Backend, Bags
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.ragged import Ragged
-from minimemnet.data.windows import Memories, keep_slots
+from minimemnet.data.windows import Memories, select_slots
 from minimemnet.seeding import rng_for
 
 Encoder: TypeAlias = Callable[[Backend, Array], Bags]
@@ -46,8 +46,8 @@ class Examples:
     def answerable(self) -> Array:
         """(N,): whether the answer is still among a question's candidates."""
         answers = self.text.answers
-        kept: Array = (answers >= 0) & self.allowed.values[self.allowed.starts[:-1] + answers]
-        return kept
+        is_allowed: Array = (answers >= 0) & self.allowed.values[self.allowed.starts[:-1] + answers]
+        return is_allowed
 
     def shortlist(self, size: int, seed: int) -> None:
         """The oracle: allow only the answer and others drawn at random, `size` in all."""
@@ -131,17 +131,17 @@ class WindowExamples(Examples):
     ) -> None:
         super().__init__(text)
         self.memories, self.encoder = memories, encoder
-        self.kept = keep_slots(text, memories, size)
-        for i in np.flatnonzero(self.kept.lengths < np.diff(memories.starts)[text.passage_of]):
+        self.slots = select_slots(text, memories, size)
+        for i in np.flatnonzero(self.slots.lengths < np.diff(memories.starts)[text.passage_of]):
             allowed = self.allowed.row(i)
             allowed[:] = False
-            allowed[memories.candidates_in(text, text.passage_of[i], self.kept.row(i))] = True
+            allowed[memories.candidates_in(text, text.passage_of[i], self.slots.row(i))] = True
 
     def batch(
         self, indices: Array, backend: Backend, rng: np.random.Generator | None = None
     ) -> WindowBatch:
         text, memories = self.text, self.memories
-        slots, real = self.kept[indices], self.kept.mask(indices)  # (B, M)
+        slots, real = self.slots[indices], self.slots.mask(indices)  # (B, M)
         keys = memories.keys[slots] * real[:, :, None]
         same = memories.values is memories.keys
         values = keys if same else memories.values[slots] * real[:, :, None]
@@ -159,9 +159,9 @@ class WindowExamples(Examples):
         )
 
     def spans(self, i: int) -> Array:
-        spans: Array = self.memories.spans[self.kept.row(i)]
+        spans: Array = self.memories.spans[self.slots.row(i)]
         return spans
 
     def owners(self, i: int) -> Array:
-        owners: Array = self.memories.owners[self.kept.row(i)]
+        owners: Array = self.memories.owners[self.slots.row(i)]
         return owners

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from minimemnet.backend import Array
+from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.data.naming import Naming
-from minimemnet.data.question import GAP, Question, Text
 from minimemnet.data.ragged import Ragged
 
 PADDING = ""  # word 0 and label 0

@@ -41,3 +41,10 @@ class Ragged:
         places = self.starts[rows][..., None] + np.arange(real.shape[-1])
         padded: Array = self.values.take(places, mode="clip") * real
         return padded
+
+    def stack(self, rows: Array) -> Array:
+        """For rows of vectors: (B, longest, F) in float32, padded with zero vectors."""
+        real = self.mask(rows)
+        stacked = np.zeros((*real.shape, self.values.shape[1]), np.float32)
+        stacked[real] = np.concatenate([self.row(row) for row in rows])
+        return stacked

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from minimemnet.backend import Array
-from minimemnet.data.encoding import Encoded, EncodedTexts
+from minimemnet.data.encoding import GAP_ID, Encoded, EncodedTexts
 from minimemnet.data.ragged import Ragged
 
 
@@ -56,7 +56,7 @@ def _around(texts: EncodedTexts, centres: Array, width: int) -> tuple[Array, Arr
     return texts.words.values.take(places, mode="clip") * inside, np.stack([first, end], axis=1)
 
 
-def keep_slots(text: Encoded, memories: Memories, size: int) -> Ragged:
+def select_slots(text: Encoded, memories: Memories, size: int) -> Ragged:
     """N rows: the slots that each question keeps, in passage order.
 
     If there are more than `size`, those with most words from the query stay, the earliest on
@@ -65,13 +65,40 @@ def keep_slots(text: Encoded, memories: Memories, size: int) -> Ragged:
     first = memories.starts[text.passage_of]
     counts = np.diff(memories.starts)[text.passage_of]
     lengths = np.minimum(counts, size)
-    kept = Ragged.from_lengths(np.arange(lengths.sum(), dtype=np.int32), lengths)
-    kept.values[:] += np.repeat((first - kept.starts[:-1]).astype(np.int32), lengths)
+    selected = Ragged.from_lengths(np.arange(lengths.sum(), dtype=np.int32), lengths)
+    selected.values[:] += np.repeat((first - selected.starts[:-1]).astype(np.int32), lengths)
     in_query = np.zeros(len(text.words), bool)
     for i in np.flatnonzero(counts > size):
         slots, query = first[i] + np.arange(counts[i]), text.queries.words.row(i)
         in_query[query] = True
         shared = in_query[memories.keys[slots]].sum(axis=1)
         in_query[query] = False
-        kept.row(i)[:] = np.sort(slots[np.argsort(-shared, kind="stable")[:size]])
-    return kept
+        selected.row(i)[:] = np.sort(slots[np.argsort(-shared, kind="stable")[:size]])
+    return selected
+
+
+class SentenceMemories(Memories):
+    def candidates_in(self, text: Encoded, passage: int, slots: Array) -> Array:
+        mentions = text.passages.mentions.row(passage)[:, None]
+        inside = (mentions >= self.spans[slots, 0]) & (mentions < self.spans[slots, 1])
+        candidates: Array = text.owners.row(passage)[inside.any(axis=1)]
+        return candidates
+
+
+def sentences(text: Encoded, width: int) -> Memories:
+    """A sentence has no width and no centre: `owners` holds its first candidate."""
+    passages = text.passages
+    bounds = np.append(0, passages.flat(passages.sentence_ends))
+    lengths = np.diff(bounds)
+    sentence_of_mention = np.searchsorted(bounds, passages.flat(passages.mentions), "right") - 1
+    used, first_mention = np.unique(sentence_of_mention, return_index=True)
+    is_used = np.isin(np.arange(len(lengths)), used)
+    words = Ragged.from_lengths(passages.words.values[np.repeat(is_used, lengths)], lengths[used])
+
+    starts = np.searchsorted(used, passages.sentence_ends.starts)
+    offsets = np.repeat(passages.words.starts[:-1], np.diff(starts))
+    spans = np.stack([bounds[used], bounds[used + 1]], axis=1) - offsets[:, None]
+    query = text.queries.words
+    queries = Ragged(query.values * (query.values != GAP_ID), query.starts)
+    owners = text.owners.values[first_mention]
+    return SentenceMemories(queries, words, words, starts, owners, spans)

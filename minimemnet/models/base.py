@@ -8,10 +8,10 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from minimemnet.backend import Array
+from minimemnet.corpus.question import Question
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.naming import Naming, real_names
-from minimemnet.data.question import Question
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.settings import Settings

@@ -14,13 +14,11 @@ class Pointer(Head):
     def forward(
         self, weights: Weights, q: Array, alpha: Array, batch: WindowBatch
     ) -> tuple[Array, HeadBackward]:
-        # a_k = Σ α_j over candidate k's windows. The a_k sum to 1, so the softmax of log a is
-        # a itself, and the usual loss becomes L = -log a_answer.
-        a, sum_backward = selection.sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
-        scores, log_backward = selection.log(a)
+        # z_k = log Σ α_j, over candidate k's windows
+        scores, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
 
         def backward(d_scores: Array) -> tuple[Array, Array, Gradients]:
-            return batch.backend.xp.zeros_like(q), sum_backward(log_backward(d_scores)), {}
+            return batch.backend.xp.zeros_like(q), sum_backward(d_scores), {}
 
         return scores, backward
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minimemnet.backend import Array, Backend
-from minimemnet.nn import ops, selection
+from minimemnet.nn import layers, ops, selection
 
 Case: TypeAlias = tuple[Callable[..., Any], dict[str, Array]]  # an operation and its inputs
 
@@ -47,6 +47,17 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
             partial(selection.sum_by_owner, owner=owner, n=3),
             {"alpha": random(2, 3)},
         ),
+        "log_sum_by_owner": (
+            partial(selection.log_sum_by_owner, owner=owner[:1], n=2),
+            {"alpha": np.exp(random(1, 3))},
+        ),
+        "linear": (layers.linear, {"x": p, "W": random(4, 2)}),
+        "relu": (layers.relu, {"z": random(2, 3)}),
+        "dropout": (partial(layers.dropout, mask=2.0 * mask), {"x": random(2, 3)}),
+        "scale": (layers.scale, {"x": random(2, 3), "g": random(1)}),
+        "dot": (layers.dot, {"q": q, "p": p}),
+        "bilinear": (layers.bilinear, {"q": q, "A": random(4, 4), "p": p}),
+        "summed_output": (layers.summed_output, {"o": random(2, 3), "q": random(2, 3)}),
         "log": (selection.log, {"x": np.exp(random(2, 3))}),
         "hard_attention": (selection.hard_attention, {"alpha": random(2, 3)}),
         "soft_attention": (selection.soft_attention, {"alpha": random(2, 3)}),

@@ -38,6 +38,16 @@ def log(x: Array) -> tuple[Array, Backward1]:
     return array_module(x).log(x + TINY), backward
 
 
+def log_sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
+    """The pointer's scores, log a (B, n), where a_k = Σ α_j over candidate k's windows.
+
+    The a_k sum to 1, so the softmax of log a is a itself, and the loss is L = -log a_answer.
+    """
+    a, sum_backward = sum_by_owner(alpha, owner, n)
+    scores, log_backward = log(a)
+    return scores, lambda d_scores: sum_backward(log_backward(d_scores))
+
+
 def hard_attention(alpha: Array) -> tuple[Array, Backward1]:
     """The argmax of Eq. 5 and 6. alpha (B, M) → (B, M), 1 at the best window and 0 elsewhere."""
     xp = array_module(alpha)

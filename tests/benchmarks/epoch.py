@@ -8,8 +8,8 @@ import torch
 from minimemnet import load_data
 from minimemnet.backend import get_backend
 from minimemnet.console import Parser
-from minimemnet.experiment.catalog import build_model, make_settings
-from minimemnet.experiment.starting import start_training
+from minimemnet.training.registry import build_model, make_settings
+from minimemnet.training.trainer import start_training
 from tests.benchmarks.step import MODELS
 from tests.benchmarks.timing import machine, race, report, same_losses
 from tests.benchmarks.torch_reader import TorchReader, tensors

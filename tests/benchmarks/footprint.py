@@ -14,10 +14,10 @@ import numpy as np
 from minimemnet import Dataset, Split, fit, load_data, read_questions
 from minimemnet.backend import get_backend
 from minimemnet.console import Parser
-from minimemnet.data.question import GAP, Question, Text
-from minimemnet.experiment.catalog import build_model, make_settings
-from minimemnet.experiment.reading import prepare
-from minimemnet.experiment.starting import start_training
+from minimemnet.corpus.question import GAP, Question, Text
+from minimemnet.training.inference import prepare
+from minimemnet.training.registry import build_model, make_settings
+from minimemnet.training.trainer import start_training
 from tests.benchmarks.timing import machine
 from tests.benchmarks.workload import DIM, ENTITIES, WORDS, K, M, T, Zipf
 
@@ -108,7 +108,7 @@ def first_step(path):
     started, settings, backend = time.perf_counter(), make_settings(), get_backend("numpy")
     data = load_data(train=path)
     trainer = start_training(data, build_model(settings), settings, backend)
-    dev = trainer.run.exam(data.dev.questions)
+    dev = trainer.run.predictor(data.dev.questions)
     indices, examples = trainer.usable[: settings.batch_size], trainer.examples
     trainer.step(examples.batch(indices, backend), examples.text.answers[indices])
     return len(dev.examples.text.questions), time.perf_counter() - started, peak_gb()

@@ -11,10 +11,10 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from minimemnet import load_data
 from minimemnet.backend import get_backend
 from minimemnet.console import Parser, run_command
-from minimemnet.experiment.catalog import build_model, make_settings
-from minimemnet.experiment.starting import start_training
 from minimemnet.nn.adam import BETA2, EPSILON
 from minimemnet.rivals.recurrent import MODELS
+from minimemnet.training.registry import build_model, make_settings
+from minimemnet.training.trainer import start_training
 from tests.benchmarks.timing import machine, race, report, same_losses
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from minimemnet.data.batches import WindowBatch, plain_encoder
-from minimemnet.experiment.catalog import build_model, make_settings
-from minimemnet.experiment.vocabulary import Vocabulary, initial_weights
 from minimemnet.nn.adam import Adam
+from minimemnet.training.registry import build_model, make_settings
+from minimemnet.training.vocabulary import Vocabulary, initial_weights
 
 WORDS, ENTITIES, NUMBERS = 200_000, 567_000, 443
 B, M, T, K, DIM = 32, 300, 5, 112, 100

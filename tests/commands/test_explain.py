@@ -10,10 +10,10 @@ import pytest
 
 from minimemnet import fit, load_run, read_questions
 from minimemnet.__main__ import main
-from minimemnet.data.typed import typed_question
-from minimemnet.experiment.page.content import gather
-from minimemnet.experiment.page.document import to_html
-from minimemnet.experiment.page.kinds import kind_of
+from minimemnet.corpus.untokenized import parse_question
+from minimemnet.reports.page.content import gather
+from minimemnet.reports.page.document import to_html
+from minimemnet.reports.page.question_types import question_type
 
 DATA = "toy-clinic:questions=120,candidates=8"
 RUNS = {
@@ -91,7 +91,7 @@ def total(page):
 )
 def test_kinds_of_question(query, kind):
     passage = "Tom met [[Ann]] at home. [[Cats]] slept. She gave the [[cats]] to him. Oh [[cats]]."
-    assert kind_of(replace(typed_question(passage, query), answers=("cats",))) == kind
+    assert question_type(replace(parse_question(passage, query), answers=("cats",))) == kind
 
 
 def test_the_summary_agrees_with_evaluate(folder, small_data):
@@ -167,7 +167,7 @@ def test_filters_and_paging(visit, folder, readings, small_data):
     assert total(page) == sum(question.target in training for question in wrong)
     page.select_option("#seen", "unseen")
     page.select_option("#kind", "partly")
-    left = [q for q in wrong if q.target not in training and kind_of(q) == "partly"]
+    left = [q for q in wrong if q.target not in training and question_type(q) == "partly"]
     assert total(page) == len(left) > 0
     page.fill("#search", left[-1].id.upper())
     assert f"id {left[-1].id}" in page.inner_text("main")

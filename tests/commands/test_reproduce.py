@@ -8,8 +8,8 @@ import pytest
 
 from minimemnet import UserError, fit
 from minimemnet.__main__ import main
-from minimemnet.experiment.reproduction import study
-from minimemnet.experiment.reproduction.cache import Cache
+from minimemnet.reports.reproduction import study
+from minimemnet.reports.reproduction.cache import Cache
 
 DATA = "toy-clinic:questions=120,candidates=12"
 QUICK = ("reproduce", "--data", DATA, "--epochs", "1", "--seeds", "2")

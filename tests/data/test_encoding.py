@@ -4,18 +4,17 @@ import numpy as np
 import pytest
 
 from minimemnet.backend import Backend
+from minimemnet.corpus.untokenized import parse_question
 from minimemnet.data.batches import Examples, WindowExamples
 from minimemnet.data.encoding import encode
 from minimemnet.data.naming import numbered, real_names, shuffled
-from minimemnet.data.sentences import sentences
-from minimemnet.data.typed import typed_question
-from minimemnet.data.windows import key_value, windows
+from minimemnet.data.windows import key_value, sentences, windows
 
 PASSAGE = "[[Red Fox]] saw the old [[owl]] . Nobody came . Then [[red fox]] met [[hen]] at last ."
 
 
 def ask(query, target=None, passage=PASSAGE):
-    return replace(typed_question(passage, query), target=target)
+    return replace(parse_question(passage, query), target=target)
 
 
 def first_batch(question, memories=windows, naming=real_names, size=300):

@@ -6,10 +6,10 @@ import pytest
 from lessons.l05_attention_feature import ceiling
 from lessons.l06_flattery import chance_with_ten
 from lessons.l07_gpu import distance_travelled
-from minimemnet.data.typed import typed_question
-from minimemnet.experiment.reading import Reading
+from minimemnet.corpus.untokenized import parse_question
 from minimemnet.nn.checker import check_gradients
-from minimemnet.rivals.recurrent.gru import through_time
+from minimemnet.nn.gru import through_time
+from minimemnet.training.inference import Prediction
 
 
 def softmax(s):
@@ -70,9 +70,11 @@ def test_the_ceiling_and_the_scale_that_lifts_it():
 
 
 def test_sixth_of_112_comes_first_in_65_percent_of_lists():
-    asked = typed_question(" ".join(f"[[e{k}]]" for k in range(112)), "___")
+    asked = parse_question(" ".join(f"[[e{k}]]" for k in range(112)), "___")
     question = type(asked)("1", asked.passage, asked.query, ("e5",), "e5")
-    reading = Reading(question, softmax(-np.arange(112) / 9), np.ones(112, bool), *np.empty((3, 0)))
+    reading = Prediction(
+        question, softmax(-np.arange(112) / 9), np.ones(112, bool), *np.empty((3, 0))
+    )
     assert round(chance_with_ten(reading), 2) == 0.65
 
 

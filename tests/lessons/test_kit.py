@@ -6,8 +6,8 @@ import pytest
 from lessons.kit import display
 from lessons.kit.cells import course
 from lessons.kit.results import Gap, gap
-from minimemnet.data.typed import typed_question
-from minimemnet.experiment.reading import Reading
+from minimemnet.corpus.untokenized import parse_question
+from minimemnet.training.inference import Prediction
 
 
 def about(passages):
@@ -32,12 +32,12 @@ def test_equal_models_are_seldom_told_apart(rng):
 
 
 def test_attention_is_painted_on_its_window_and_the_passage_stays_text(capsys, monkeypatch):
-    question = typed_question("So the old [[owl]] sang. Then a [[fox]] ran.", "a ___ ran")
+    question = parse_question("So the old [[owl]] sang. Then a [[fox]] ran.", "a ___ ran")
     tokens = tuple(token.replace("old", "\x1b[2J") for token in question.passage.tokens)
     passage = type(question.passage)(tokens, (6, 11), question.passage.mentions)
     question = type(question)("1", passage, question.query, ("fox",), "fox")
     weights, spans = np.array([0.8, 0.2]), np.array([[2, 5], [7, 10]])
-    reading = Reading(question, weights, np.ones(2, bool), weights, spans, np.arange(2))
+    reading = Prediction(question, weights, np.ones(2, bool), weights, spans, np.arange(2))
     display.show_reading(reading)
     out = capsys.readouterr().out
     assert "* 0.200 ##         Then {a fox ran} ." in out and "\x1b" not in out

@@ -1,13 +1,13 @@
-"""Every model in the catalogue, and every variant, on both backends."""
+"""Every model in the public_sets, and every variant, on both backends."""
 
 import numpy as np
 import pytest
 
 from minimemnet import fit, load_run
 from minimemnet.backend import get_backend
-from minimemnet.experiment.catalog import MODELS, build_model, make_settings
-from minimemnet.experiment.starting import start_training
 from minimemnet.gradcheck import VARIANTS
+from minimemnet.training.registry import MODELS, build_model, make_settings
+from minimemnet.training.trainer import start_training
 
 EVERY_MODEL = [*((name, {}) for name in MODELS), *VARIANTS]
 EVERY_MODEL += [("vanilla", {"optimizer": "adam", "clip": 0.1}), ("pointer", {"candidates": 3})]

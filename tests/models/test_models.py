@@ -5,12 +5,12 @@ import pytest
 
 from minimemnet import UserError, fit
 from minimemnet.backend import Backend, get_backend
+from minimemnet.corpus.untokenized import parse_question
 from minimemnet.data.encoding import encode
-from minimemnet.data.typed import typed_question
-from minimemnet.experiment.catalog import MODELS, build_model, make_settings
-from minimemnet.experiment.tiny import check_model
 from minimemnet.models import stages
 from minimemnet.models.base import Output
+from minimemnet.training.gradient_check import check_model
+from minimemnet.training.registry import MODELS, build_model, make_settings
 from tests.models.test_backends import EVERY_MODEL, LEARNERS, SMALL
 
 PASSAGE = "[[Cat]] sat down. The [[dog]] ate fish. A [[hen]] ran. One [[Hen]] hid. The [[dog]] lay."
@@ -27,7 +27,7 @@ def test_whole_model_gradient(name, changes, rng):
 @pytest.mark.parametrize(("name", "changes"), [c for c in EVERY_MODEL if "candidates" not in c[1]])
 def test_a_reading_depends_on_neither_the_answer_nor_the_batch(name, changes, small_data):
     run = fit(small_data, name, epochs=1, **SMALL, **changes)
-    other = typed_question(PASSAGE, "Then a long while later the [[owl]] and the ___ ate")
+    other = parse_question(PASSAGE, "Then a long while later the [[owl]] and the ___ ate")
     questions = [*small_data.test.questions[:4], other]
     together = run.read(questions)
     blind = run.read([replace(question, answers=(), target=None) for question in questions])
@@ -46,14 +46,14 @@ def test_max_freq_counts_the_passage_only_and_gives_a_tie_to_the_first(small_dat
 
 
 def test_random_picks_every_candidate_about_equally(small_data):
-    readings = fit(small_data, "random").read([typed_question(PASSAGE, "___ ran")] * 600)
+    readings = fit(small_data, "random").read([parse_question(PASSAGE, "___ ran")] * 600)
     counts = np.bincount([reading.probabilities.argmax() for reading in readings])
     assert counts == pytest.approx([200, 200, 200], abs=45)
 
 
 def test_the_pointer_trains_on_summed_attention_and_predicts_by_the_best_window():
     model = stages.POINTER
-    text = encode([typed_question("[[a]] x. [[b]] y. [[b]] z.", "___ x")], model.naming)
+    text = encode([parse_question("[[a]] x. [[b]] y. [[b]] z.", "___ x")], model.naming)
     batch = model.examples(text, make_settings()).batch(np.array([0]), get_backend("numpy"))
     alpha = np.array([[0.4, 0.3, 0.3]])
     scores, _ = model.head.forward({}, np.ones((1, 2)), alpha, batch)
@@ -75,7 +75,7 @@ def test_unknown_labels_score_zero(small_data):
 def test_numbers_beyond_training_have_no_weights_and_no_feature(small_data):
     run = fit(small_data, "attention-feat-only", epochs=1)  # trained with eight candidates
     passage = " ".join(f"Word{n} [[thing {n}]] end{n}." for n in range(11))
-    reading = run.read([typed_question(passage, "word9 ___ end9.")])[0]
+    reading = run.read([parse_question(passage, "word9 ___ end9.")])[0]
     assert reading.attention.argmax() == 9
     scores = np.log(reading.probabilities / reading.probabilities[-1])
     np.testing.assert_allclose(scores, [*run.weights["b"][1:, 0], 0, 0, 0], atol=1e-5)

@@ -7,12 +7,11 @@ import pytest
 
 from minimemnet import Dataset, Split
 from minimemnet.backend import get_backend
-from minimemnet.data.question import GAP, Question, Text
-from minimemnet.experiment.catalog import build_model, make_settings
-from minimemnet.experiment.starting import start_training
-from minimemnet.experiment.trainer import Trainer
+from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import dense
+from minimemnet.training.registry import build_model, make_settings
+from minimemnet.training.trainer import Trainer, start_training
 
 torch = pytest.importorskip("torch", reason="needs PyTorch: pip install torch")
 

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 from minimemnet.backend import Backend, get_backend
-from minimemnet.models.variants.bilinear import bilinear
-from minimemnet.models.variants.position import PositionBags
-from minimemnet.models.variants.summed_output import summed_output
-from minimemnet.nn import ops, selection
+from minimemnet.nn import layers, ops, selection
 from minimemnet.nn.cases import operation_cases
 from minimemnet.nn.checker import check_gradients
 from minimemnet.nn.gradients import RowGradient, dense
+from minimemnet.nn.layers import bilinear, summed_output
+from minimemnet.nn.position import PositionBags
 
 NAMES = list(operation_cases(Backend(), np.random.default_rng(0)))
 
@@ -27,7 +26,9 @@ def test_operation(name, backend, rng):
 
 
 def test_every_operation_with_a_backward_has_a_case():
-    functions = [f for m in (ops, selection) for _, f in inspect.getmembers(m, inspect.isfunction)]
+    functions = [
+        f for m in (ops, selection, layers) for _, f in inspect.getmembers(m, inspect.isfunction)
+    ]
     with_backward = {f.__name__ for f in functions if "-> tuple[" in inspect.getsource(f)}
     assert with_backward == set(NAMES)
 

@@ -7,15 +7,16 @@ import pytest
 
 from minimemnet import fit
 from minimemnet.backend import get_backend
-from minimemnet.data.typed import typed_question
-from minimemnet.experiment.catalog import build_model, make_settings
-from minimemnet.experiment.reading import prepare
-from minimemnet.experiment.tiny import check_model, tiny_questions
+from minimemnet.corpus.untokenized import parse_question
+from minimemnet.models.variants.similarity import Dot
+from minimemnet.nn import gru
 from minimemnet.nn.checker import check_gradients
-from minimemnet.rivals.recurrent import MODELS, gru, parts
+from minimemnet.nn.packing import Packing, gate, last_states, pack, pad
+from minimemnet.rivals.recurrent import MODELS, parts
 from minimemnet.rivals.recurrent.attention_sum import attention_sum
-from minimemnet.rivals.recurrent.gated_attention import gate
-from minimemnet.rivals.recurrent.packing import Packing, pack, pad
+from minimemnet.training.gradient_check import check_model, check_questions
+from minimemnet.training.inference import prepare
+from minimemnet.training.registry import build_model, make_settings
 
 BACKEND = get_backend("numpy")
 SMALL = {"dim": 8, "hidden": 4}
@@ -25,7 +26,7 @@ QUERIES = Packing(BACKEND, np.array([1, 2, 3, 1]))
 
 def tiny_batch(rng=None, **changes):
     settings = make_settings("attention-sum", **changes)
-    examples = prepare(build_model(settings), tiny_questions(), settings)
+    examples = prepare(build_model(settings), check_questions(), settings)
     return examples.batch(np.arange(4), BACKEND, rng)
 
 
@@ -35,8 +36,8 @@ def embed(E):
 
 
 def summed_attention(q, passage):
-    output, backward = attention_sum(q, passage, BATCH)
-    return output.scores * BATCH.mask, lambda d_scores: backward(d_scores * BATCH.mask)
+    output, backward = attention_sum(Dot(), {}, q, passage, BATCH)
+    return output.scores * BATCH.mask, lambda d_scores: backward(d_scores * BATCH.mask)[:2]
 
 
 BATCH = tiny_batch()
@@ -49,7 +50,7 @@ OPERATIONS = {
     "bi_gru": (partial(gru.bi_gru, texts=TEXTS), {"x": (9, 3), **TWO_WAYS}),
     "pad": (partial(pad, texts=TEXTS), {"rows": (9, 2)}),
     "pack": (partial(pack, texts=TEXTS), {"padded": (4, 4, 2)}),
-    "last_states": (partial(parts.last_states, texts=TEXTS), {"states": (9, 4)}),
+    "last_states": (partial(last_states, texts=TEXTS), {"states": (9, 4)}),
     "gate": (partial(gate, passages=TEXTS, queries=QUERIES), {"passage": (9, 2), "query": (7, 2)}),
     "embed": (embed, {"E": (BATCH.words.ids.max() + 1, 2)}),
     "attention_sum": (summed_attention, {"q": (4, 2), "passage": (len(BATCH.passages.places), 2)}),
@@ -115,7 +116,7 @@ def test_dropout_drops_its_share_keeps_the_mean_and_is_for_training_only(rng):
 @pytest.mark.parametrize("name", MODELS)
 def test_an_answer_does_not_depend_on_the_rest_of_its_batch(name, small_data):
     run = fit(small_data, name, epochs=0, **SMALL)
-    questions = [*tiny_questions(), *small_data.dev.questions[:2]]
+    questions = [*check_questions(), *small_data.dev.questions[:2]]
     for question, together in zip(questions, run.read(questions), strict=True):
         [alone] = run.read([question])
         np.testing.assert_allclose(together.attention, alone.attention, rtol=1e-4)
@@ -124,7 +125,7 @@ def test_an_answer_does_not_depend_on_the_rest_of_its_batch(name, small_data):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_attention_lies_on_tokens(name, small_data):
-    question = typed_question("the [[fox]] met [[owl]] [[fox]]", "___ met")
+    question = parse_question("the [[fox]] met [[owl]] [[fox]]", "___ met")
     [reading] = fit(small_data, name, epochs=0, **SMALL).read([question])
     assert reading.spans.tolist() == [[0, 1], [1, 2], [2, 3], [3, 4], [4, 5]]
     assert reading.owners.tolist() == [-1, 0, -1, 1, 0]

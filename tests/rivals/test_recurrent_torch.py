@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from minimemnet.backend import get_backend
-from minimemnet.experiment.catalog import build_model, make_settings
-from minimemnet.experiment.starting import start_training
+from minimemnet.nn.gru import bi_gru
+from minimemnet.nn.packing import Packing, pack, pad
 from minimemnet.rivals.recurrent import MODELS
-from minimemnet.rivals.recurrent.gru import bi_gru
-from minimemnet.rivals.recurrent.packing import Packing, pack, pad
+from minimemnet.training.registry import build_model, make_settings
+from minimemnet.training.trainer import start_training
 
 torch = pytest.importorskip("torch", reason="compares with PyTorch, which is not installed")
 

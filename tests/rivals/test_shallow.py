@@ -7,24 +7,26 @@ import pytest
 
 from minimemnet import UserError, fit
 from minimemnet.backend import get_backend
+from minimemnet.corpus.untokenized import parse_question
 from minimemnet.data.encoding import encode
 from minimemnet.data.naming import real_names
-from minimemnet.data.typed import typed_question
-from minimemnet.experiment.catalog import build_model, make_settings
-from minimemnet.experiment.reading import prepare
-from minimemnet.experiment.tiny import tiny_questions
+from minimemnet.models.variants.similarity import Dot
+from minimemnet.nn import layers, ops, selection
 from minimemnet.nn.checker import check_gradients
-from minimemnet.rivals.shallow import FEATURES, parts
+from minimemnet.rivals.shallow import FEATURES
 from minimemnet.rivals.shallow.entity_features import WIDTHS, entity_features
 from minimemnet.rivals.shallow.self_supervised import window_scores
 from minimemnet.rivals.shallow.word_distance import by_word_distance
 from minimemnet.settings import Settings
+from minimemnet.training.gradient_check import check_questions
+from minimemnet.training.inference import prepare
+from minimemnet.training.registry import build_model, make_settings
 
 BACKEND = get_backend("numpy")
 
 
 def encoded(passage, query):
-    return encode([typed_question(passage, query)], real_names)
+    return encode([parse_question(passage, query)], real_names)
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def hill(rng):
     """The self-supervised model with random weights, a batch, and its answers."""
     settings = make_settings("self-supervised", dim=4, window=1)
     model = build_model(settings)
-    examples = prepare(model, tiny_questions(), settings)
+    examples = prepare(model, check_questions(), settings)
     shape = len(examples.text.words), 4
     weights = {name: rng.standard_normal(shape) for name in model.weights(settings)}
     return model, weights, examples.batch(np.arange(4), BACKEND), examples.text.answers
@@ -42,14 +44,15 @@ def test_the_gradient_of_each_operation(rng, hill):
     batch, random = hill[2], rng.standard_normal
 
     def summed_attention(s):
-        output, backward = parts.summed_attention(s, batch)
-        return output.scores, backward
+        alpha, softmax_backward = ops.softmax(s, batch.window_mask)
+        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
+        return z, lambda d_z: softmax_backward(sum_backward(d_z))
 
     cases = [
-        (parts.linear, {"x": random((2, 3, 4)), "W": random((4, 5))}),
-        (parts.relu, {"z": random((2, 3, 4))}),
+        (layers.linear, {"x": random((2, 3, 4)), "W": random((4, 5))}),
+        (layers.relu, {"z": random((2, 3, 4))}),
         (summed_attention, {"s": random(batch.owner_ids.shape)}),
-        (partial(lambda batch, **weights: window_scores(weights, batch), batch), hill[1]),
+        (partial(lambda batch, **weights: window_scores(Dot(), weights, batch), batch), hill[1]),
     ]
     for operation, inputs in cases:
         assert [str(c) for c in check_gradients(operation, inputs, rng) if not c.ok] == []
@@ -122,9 +125,9 @@ def test_self_supervision_trains_the_best_window_and_answers_with_the_sum(hill):
 
 def test_self_supervised_tells_left_from_right(hill):
     _, weights, batch, _ = hill
-    before = window_scores(weights, batch)[0]
+    before = window_scores(Dot(), weights, batch)[0]
     batch.key_ids = batch.key_ids[:, :, ::-1]
-    assert window_scores(weights, batch)[0][0, 0] != pytest.approx(before[0, 0])
+    assert window_scores(Dot(), weights, batch)[0][0, 0] != pytest.approx(before[0, 0])
 
 
 @pytest.mark.parametrize("model", ["word-distance", "entity-features", "self-supervised"])

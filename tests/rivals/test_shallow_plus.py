@@ -7,22 +7,22 @@ import pytest
 
 from minimemnet import fit, load_run
 from minimemnet.backend import get_backend
-from minimemnet.data.question import Dataset, Split
-from minimemnet.data.typed import typed_question
-from minimemnet.experiment.catalog import build_model, make_settings
-from minimemnet.experiment.reading import prepare
-from minimemnet.experiment.tiny import check_model, tiny_questions
+from minimemnet.corpus.question import Dataset, Split
+from minimemnet.corpus.untokenized import parse_question
 from minimemnet.rivals.shallow import INGREDIENTS, clues
 from minimemnet.rivals.shallow.blanking import blanked_questions
 from minimemnet.rivals.shallow.matching import Match, Passage
 from minimemnet.rivals.shallow.spelling import abbreviates, trigrams
+from minimemnet.training.gradient_check import check_model, check_questions
+from minimemnet.training.inference import prepare
+from minimemnet.training.registry import build_model, make_settings
 
 BACKEND = get_backend("numpy")
 QUICK = {"without": "extra-questions", "dim": 4, "hidden": 8}
 
 
 def match(passage, query, subwords=True):
-    question = typed_question(passage, query)
+    question = parse_question(passage, query)
     return Match(Passage(question.passage, subwords), question.query, question.gap)
 
 
@@ -103,7 +103,7 @@ def test_salience_counts_mentions():
 
 
 def test_no_name_has_a_vector():
-    question = typed_question("so [[Ann]] saw the [[owl]] again", "the ___ saw [[Ann]]")
+    question = parse_question("so [[Ann]] saw the [[owl]] again", "the ___ saw [[Ann]]")
     examples = examples_of([question])
     ids = examples.batch(np.arange(1), BACKEND).neighbour_ids[0]
     assert [[examples.text.words[i] for i in row] for row in ids] == [
@@ -114,13 +114,13 @@ def test_no_name_has_a_vector():
 
 
 def test_dropout_is_for_training_only(rng):
-    examples, indices = examples_of(tiny_questions(), dropout=0.5), np.arange(4)
-    assert examples.batch(indices, BACKEND).kept is None
-    assert set(np.unique(examples.batch(indices, BACKEND, rng).kept)) == {0, 2}
+    examples, indices = examples_of(check_questions(), dropout=0.5), np.arange(4)
+    assert examples.batch(indices, BACKEND).dropout_mask is None
+    assert set(np.unique(examples.batch(indices, BACKEND, rng).dropout_mask)) == {0, 2}
 
 
 def test_a_short_memory_keeps_the_clues_of_its_own_windows():
-    question = typed_question("[[Ann]] sat\n\n[[Bob]] ran far\n\n[[Cy]] ran", "___ ran far")
+    question = parse_question("[[Ann]] sat\n\n[[Bob]] ran far\n\n[[Cy]] ran", "___ ran far")
     examples = examples_of([question], memory=2, window=2, without=",".join(INGREDIENTS))
     batch = examples.batch(np.arange(1), BACKEND)
     assert batch.owner_ids.tolist() == [[1, 2]]
@@ -129,7 +129,7 @@ def test_a_short_memory_keeps_the_clues_of_its_own_windows():
 
 def test_blanking_asks_a_later_sentence_about_the_earlier_ones():
     passage = "[[Ann]] met [[Bob]]\n\n[[Ann]] sat\n\nthen [[bob]] saw [[Cy]]\n\n[[Dot]] left"
-    twins = [typed_question(passage, "___ ran"), typed_question(passage, "___ sat")]
+    twins = [parse_question(passage, "___ ran"), parse_question(passage, "___ sat")]
     made, backwards, _ = blanked_questions(twins, 10)
     assert made.passage.sentences() == [("Ann", "met", "Bob"), ("Ann", "sat")]
     assert made.query.tokens == ("then", "@placeholder", "saw", "Cy")
@@ -188,7 +188,7 @@ def test_pretrained_vectors_fill_the_small_words(small_data, tmp_path):
 
 @pytest.mark.parametrize("model", ["memnet-plus", "self-supervised", "entity-features"])
 def test_text_with_nothing_but_entities_trains(model):
-    question = typed_question("[[badger]]\n\n[[weasel]]", "___")
+    question = parse_question("[[badger]]\n\n[[weasel]]", "___")
     split = Split("bare", (replace(question, answers=("weasel",), target="weasel"),))
     run = fit(Dataset("bare", split, split), model, epochs=1)
     assert np.isfinite(run.metrics["history"][0]["loss"])

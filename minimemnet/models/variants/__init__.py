@@ -4,18 +4,17 @@ from dataclasses import replace
 from functools import partial
 
 from minimemnet.data.naming import NAMINGS
-from minimemnet.data.sentences import sentences
-from minimemnet.data.windows import key_value, windows
+from minimemnet.data.windows import key_value, sentences, windows
 from minimemnet.errors import UserError
 from minimemnet.models.attention_feature import AttentionFeature
 from minimemnet.models.best_window import BestWindow
 from minimemnet.models.classifier import Classifier
 from minimemnet.models.memnet import Head, MemNet
 from minimemnet.models.pointer import Pointer
-from minimemnet.models.variants.bilinear import BilinearAttention
 from minimemnet.models.variants.hops import ExtraHop
-from minimemnet.models.variants.position import PositionBags
-from minimemnet.models.variants.summed_output import summed_output
+from minimemnet.models.variants.similarity import Bilinear, ScaledCosine, SimilarityAttention
+from minimemnet.nn.layers import summed_output
+from minimemnet.nn.position import PositionBags
 from minimemnet.nn.selection import soft_attention
 from minimemnet.settings import Settings
 
@@ -34,7 +33,8 @@ def vary(model: MemNet, settings: Settings) -> MemNet:
             "the attention feature has a weight for every pair of labels, which under real names "
             "is 1.3 TB for the paper's 567,000; use --names numbered or --names shuffled"
         )
-    one_hop = BilinearAttention() if settings.attention == "bilinear" else model.attention
+    similarity = {"bilinear": Bilinear(), "scaled": ScaledCosine()}.get(settings.attention)
+    one_hop = SimilarityAttention(similarity) if similarity else model.attention
     attention = one_hop
     for _ in range(settings.hops - 1):
         attention = ExtraHop(attention, one_hop)

@@ -1,4 +1,4 @@
-"""The Gated-Attention Reader of Dhingra et al. (2017). Shapes: see `gru.py`.
+"""The Gated-Attention Reader of Dhingra et al. (2017). Shapes: see `nn/gru.py`.
 
 Every layer reads the passage and the query with GRUs of its own. Between layers, each passage
 token is multiplied by the part of the query that it attends to. The last layer points.
@@ -10,43 +10,14 @@ from typing import TypeAlias
 
 from minimemnet.backend import Array
 from minimemnet.models.base import ModelBackward, Output, Weight, embeddings
-from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
+from minimemnet.nn.packing import gate, join_states
 from minimemnet.rivals.recurrent.attention_sum import attention_sum
-from minimemnet.rivals.recurrent.gru import transposed
-from minimemnet.rivals.recurrent.packing import Packing, pack, pad
-from minimemnet.rivals.recurrent.parts import (
-    RecurrentReader,
-    embed,
-    encode,
-    gru_weights,
-    join_states,
-)
+from minimemnet.rivals.recurrent.parts import RecurrentReader, embed, encode, gru_weights
 from minimemnet.rivals.recurrent.tokens import TokenBatch
 from minimemnet.settings import Settings
 
 LayerBackward: TypeAlias = Callable[[Array], tuple[Array, Array, Gradients]]
-
-
-def gate(
-    passage: Array, query: Array, passages: Packing, queries: Packing
-) -> tuple[Array, ops.Backward2]:
-    """The packed states of passages (N, 2H) and of queries → the next layer's input (N, 2H)."""
-    p, p_backward = pad(passage, passages)  # (B, M, 2H)
-    q, q_backward = pad(query, queries)  # (B, L, 2H)
-    s = q @ transposed(p)  # (B, L, M), s_ij = q_i · p_j
-    beta, softmax_backward = ops.softmax(s, queries.mask[:, :, None])  # over the query's tokens i
-    g, pack_backward = pack(transposed(beta) @ q, passages)  # g_j = Σ_i β_ij q_i
-    x = passage * g  # x_j = p_j ⊙ g_j
-
-    def backward(d_x: Array) -> tuple[Array, Array]:
-        d_g = pack_backward(d_x * passage)  # ∂L/∂g_j = ∂L/∂x_j ⊙ p_j
-        d_s = softmax_backward(q @ transposed(d_g))  # ∂L/∂β_ij = q_i · ∂L/∂g_j
-        d_passage = d_x * g + p_backward(transposed(d_s) @ q)  # through x, and through s
-        d_query = q_backward(beta @ d_g + d_s @ p)  # through g, and through s
-        return d_passage, d_query
-
-    return x, backward
 
 
 def gated_layer(
@@ -76,7 +47,8 @@ class GatedAttentionReader(RecurrentReader):
         for layer in range(1, self.layers):
             weights |= gru_weights(f"passage{layer}", D, H) | gru_weights(f"query{layer}", d, H)
             D = 2 * H
-        return weights | gru_weights("passage", D + 1, H) | gru_weights("query", d, H)
+        weights |= gru_weights("passage", D + 1, H) | gru_weights("query", d, H)
+        return weights | self.similarity.weights(2 * H)
 
     def forward(self, weights: Weights, batch: TokenBatch) -> tuple[Output, ModelBackward]:
         x, y, embed_backward = embed(weights["E"], batch)
@@ -89,13 +61,13 @@ class GatedAttentionReader(RecurrentReader):
         query, query_backward = encode(weights, "query", y, batch.queries)
         gaps = batch.queries.rows_at(batch.gaps)
         q, gap_backward = join_states(query, left=gaps, right=gaps)
-        output, sum_backward = attention_sum(q, passage, batch)
+        output, sum_backward = attention_sum(self.similarity, weights, q, passage, batch)
 
         def backward(d_scores: Array) -> Gradients:
-            d_q, d_passage = sum_backward(d_scores)
+            d_q, d_passage, gradients = sum_backward(d_scores)
             d_y, query_gradients = query_backward(gap_backward(d_q))
             d_x, passage_gradients = passage_backward(d_passage)
-            d_x, gradients = d_x[:, :-1], passage_gradients | query_gradients
+            d_x, gradients = d_x[:, :-1], gradients | passage_gradients | query_gradients
             for layer_backward in reversed(layer_backwards):
                 d_x, d_y_here, layer_gradients = layer_backward(d_x)
                 d_y += d_y_here  # every layer read the same query

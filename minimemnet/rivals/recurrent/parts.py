@@ -1,18 +1,17 @@
-"""What the three readers share. Shapes: see `gru.py`."""
+"""What the three readers share. Shapes: see `nn/gru.py`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import numpy as np
-
 from minimemnet.backend import Array, array_module
 from minimemnet.data.encoding import Encoded
 from minimemnet.models.base import Model, Weight, constant, normal
-from minimemnet.nn import ops
+from minimemnet.models.variants.similarity import Dot, Similarity
+from minimemnet.nn import layers, ops
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
-from minimemnet.rivals.recurrent.gru import bi_gru
-from minimemnet.rivals.recurrent.packing import Packing
+from minimemnet.nn.gru import bi_gru
+from minimemnet.nn.packing import Packing
 from minimemnet.rivals.recurrent.tokens import TokenBatch, TokenExamples
 from minimemnet.settings import Settings
 
@@ -23,6 +22,8 @@ EncodeBackward: TypeAlias = Callable[[Array], tuple[Array, Gradients]]
 class RecurrentReader(Model[TokenBatch]):
     """A model that reads every token of the passage, and so has no windows and no memory limit."""
 
+    similarity: Similarity = Dot()
+
     def examples(self, text: Encoded, settings: Settings) -> TokenExamples:
         return TokenExamples(text, settings)
 
@@ -32,12 +33,12 @@ def embed(
 ) -> tuple[Array, Array, Callable[[Array, Array], RowGradient]]:
     """Word vectors after dropout: the packed passages' (N, d), and the packed queries'."""
     vectors, lookup_backward = ops.mean_of_bags(E, batch.words)
-    kept = 1 if batch.kept is None else batch.backend.to_device(batch.kept)
-    x, N = vectors[0] * kept, len(batch.passages.places)
+    x, dropout_backward = layers.dropout(vectors[0], batch.dropout_mask)
+    N = len(batch.passages.places)
 
     def backward(d_passage: Array, d_query: Array) -> RowGradient:
         d_x = array_module(E).concatenate([d_passage, d_query])
-        return lookup_backward((d_x * kept)[None])  # what was dropped gets no gradient
+        return lookup_backward(dropout_backward(d_x)[None])
 
     return x[:N], x[N:], backward
 
@@ -61,22 +62,3 @@ def encode(weights: Weights, name: str, x: Array, texts: Packing) -> tuple[Array
         return d_x, dict(zip(names, d_weights, strict=True))
 
     return states, backward
-
-
-def join_states(states: Array, left: Array, right: Array) -> tuple[Array, ops.Backward1]:
-    """states (N, 2H) → (B, 2H): from the left at rows `left`, from the right at rows `right`."""
-    xp, H = array_module(states), states.shape[1] // 2
-    q = xp.concatenate([states[left, :H], states[right, H:]], axis=1)
-
-    def backward(d_q: Array) -> Array:
-        d_states: Array = xp.zeros_like(states)
-        d_states[left, :H], d_states[right, H:] = d_q[:, :H], d_q[:, H:]
-        return d_states
-
-    return q, backward
-
-
-def last_states(states: Array, texts: Packing) -> tuple[Array, ops.Backward1]:
-    """states (N, 2H) → (B, 2H): each direction's state once it has read the whole text."""
-    first, last = texts.rows_at(np.zeros_like(texts.lengths)), texts.rows_at(texts.lengths - 1)
-    return join_states(states, left=last, right=first)

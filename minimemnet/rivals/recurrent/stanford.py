@@ -1,35 +1,29 @@
-"""The Stanford Attentive Reader of Chen, Bolton and Manning (2016). Shapes: see `gru.py`."""
+"""The Stanford Attentive Reader of Chen, Bolton and Manning (2016). Shapes: see `nn/gru.py`."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from minimemnet.backend import Array
 from minimemnet.models.base import LABELS, ModelBackward, Output, Weight, embeddings, normal
-from minimemnet.models.variants.bilinear import bilinear
+from minimemnet.models.variants.similarity import Bilinear, Similarity
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
-from minimemnet.rivals.recurrent.packing import pad
-from minimemnet.rivals.recurrent.parts import (
-    RecurrentReader,
-    embed,
-    encode,
-    gru_weights,
-    last_states,
-)
+from minimemnet.nn.packing import last_states, pad
+from minimemnet.rivals.recurrent.parts import RecurrentReader, embed, encode, gru_weights
 from minimemnet.rivals.recurrent.tokens import TokenBatch
 from minimemnet.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
 class StanfordReader(RecurrentReader):
+    similarity: Similarity = Bilinear()
+
     def weights(self, settings: Settings) -> dict[str, Weight]:
         d, H = settings.dim, settings.hidden
         return {
             "E": embeddings(d),
             **gru_weights("passage", d, H),
             **gru_weights("query", d, H),
-            "A": Weight((2 * H, 2 * H), lambda rng, shape: np.eye(2 * H, dtype=np.float32)),
+            **self.similarity.weights(2 * H),
             "W": Weight((LABELS, 2 * H), normal(0.01)),
         }
 
@@ -39,7 +33,7 @@ class StanfordReader(RecurrentReader):
         query, query_backward = encode(weights, "query", y, batch.queries)
         p, pad_backward = pad(passage, batch.passages)  # (B, M, 2H)
         q, last_backward = last_states(query, batch.queries)  # (B, 2H)
-        s, bilinear_backward = bilinear(q, weights["A"], p)  # s_j = qᵀ A p_j
+        s, similarity_backward = self.similarity.forward(weights, q, p)  # s_j = qᵀ A p_j
         alpha, softmax_backward = ops.softmax(s, batch.passages.mask)
         o, sum_backward = ops.weighted_sum(alpha, p)  # o = Σ_j α_j p_j
         scores, scores_backward = ops.label_scores(weights["W"], o, batch.labels)  # W[c_k] · o
@@ -47,10 +41,10 @@ class StanfordReader(RecurrentReader):
         def backward(d_scores: Array) -> Gradients:
             d_W, d_o = scores_backward(d_scores)
             d_alpha, d_p_as_value = sum_backward(d_o)
-            d_q, d_A, d_p_as_key = bilinear_backward(softmax_backward(d_alpha))
+            d_q, d_p_as_key, gradients = similarity_backward(softmax_backward(d_alpha))
             d_y, query_gradients = query_backward(last_backward(d_q))
             d_x, passage_gradients = passage_backward(pad_backward(d_p_as_key + d_p_as_value))
             d_E = embed_backward(d_x, d_y)
-            return {"E": d_E, **passage_gradients, **query_gradients, "A": d_A, "W": d_W}
+            return {"E": d_E, **passage_gradients, **query_gradients, **gradients, "W": d_W}
 
         return Output(scores, alpha), backward

@@ -1,4 +1,4 @@
-"""Batches of whole passages and queries, token by token. Shapes: see `gru.py`."""
+"""Batches of whole passages and queries, token by token. Shapes: see `nn/gru.py`."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,8 @@ from minimemnet.backend import Array, Backend, Bags
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.ragged import Ragged
-from minimemnet.rivals.recurrent.packing import Packing
+from minimemnet.nn import layers
+from minimemnet.nn.packing import Packing
 from minimemnet.settings import Settings
 
 
@@ -19,7 +20,7 @@ class TokenBatch(Batch):
     query_ids: Array  # (B, L)
     owner_ids: Array  # (B, M) the candidate that each token mentions, or -1
     gaps: Array  # (B,) the gap's position in the query
-    kept: Array | None  # (N, d) dropout's factor for each number of `words`; in training only
+    dropout_mask: Array | None  # (N, d) for the vectors of `words`, on the device
 
     @cached_property
     def passages(self) -> Packing:
@@ -66,11 +67,10 @@ class TokenExamples(Examples):
     ) -> TokenBatch:
         text, passages = self.text, self.text.passage_of[indices]
         passage_ids, query_ids = text.passages.words[passages], text.queries.words[indices]
-        kept = None
+        mask = None
         if rng is not None and self.dropout:
             N = np.count_nonzero(passage_ids) + np.count_nonzero(query_ids)
-            survives = rng.random((N, self.d), np.float32) >= self.dropout
-            kept = survives * np.float32(1 / (1 - self.dropout))  # so that the mean is unchanged
+            mask = backend.to_device(layers.dropout_mask(rng, (int(N), self.d), self.dropout))
         return TokenBatch(
             backend=backend,
             label_ids=self.label_ids(indices),
@@ -78,7 +78,7 @@ class TokenExamples(Examples):
             query_ids=query_ids,
             owner_ids=np.where(passage_ids != 0, self.token_owners[passages], -1),
             gaps=text.gaps[indices],
-            kept=kept,
+            dropout_mask=mask,
         )
 
     def spans(self, i: int) -> Array:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from minimemnet.data.question import Question, Text
-from minimemnet.data.text import blank
+from minimemnet.corpus.question import Question, Text
+from minimemnet.corpus.text import blank
 from minimemnet.seeding import rng_for
 
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from minimemnet.backend import Array, Backend
+from minimemnet.corpus.question import GAP
 from minimemnet.data.batches import WindowBatch, WindowExamples
 from minimemnet.data.encoding import PADDING, Encoded, EncodedTexts
-from minimemnet.data.question import GAP
 from minimemnet.data.ragged import Ragged
 from minimemnet.data.windows import windows
+from minimemnet.nn import layers
 from minimemnet.rivals.shallow import clues
 from minimemnet.rivals.shallow.blanking import Blanked
 from minimemnet.rivals.shallow.matching import Match, Passage
-from minimemnet.rivals.shallow.parts import stack_rows
 from minimemnet.rivals.shallow.spelling import is_small
 from minimemnet.settings import Settings
 
@@ -25,7 +25,7 @@ NEIGHBOURS = 4  # the words that have vectors: left and right of the mention, an
 class ClueBatch(WindowBatch):
     clues: Array  # (B, M, F without the word vectors)
     neighbour_ids: Array  # (B, M, NEIGHBOURS)
-    kept: Array | None  # (B, M, NEIGHBOURS · d): dropout's factors, in training
+    dropout_mask: Array | None  # (B, M, NEIGHBOURS · d), on the device
 
 
 class ClueExamples(WindowExamples):
@@ -38,12 +38,12 @@ class ClueExamples(WindowExamples):
         for i, match in enumerate(self._matches()):
             found = [clues.alignment(match, settings.window)]
             found += [clues.CLUES[name][0](match) for name in ingredients if name in clues.CLUES]
-            x = np.hstack(found)[self.kept.row(i) - self.memories.starts[text.passage_of[i]]]
+            x = np.hstack(found)[self.slots.row(i) - self.memories.starts[text.passage_of[i]]]
             # What counts is how a window differs from the others of its question.
             of_windows.append((x - x.mean(axis=0)).astype(np.float16))
             gap = clues.gap_shapes(match) if "shapes" in ingredients else np.empty(0)
             of_gaps.append(np.append(gap, isinstance(text.questions[i], Blanked)))
-        self.of_windows = Ragged(np.concatenate(of_windows), self.kept.starts)
+        self.of_windows = Ragged(np.concatenate(of_windows), self.slots.starts)
         self.of_gaps = np.array(of_gaps, np.float32)
 
     def _matches(self) -> Iterator[Match]:
@@ -59,16 +59,16 @@ class ClueExamples(WindowExamples):
         plain, dropout = super().batch(indices, backend), self.settings.dropout
         B, M = plain.owner_ids.shape
         of_gaps = self.of_gaps[indices, None].repeat(M, axis=1)
-        x = np.concatenate([stack_rows(self.of_windows, indices), of_gaps], axis=2)
+        x = np.concatenate([self.of_windows.stack(indices), of_gaps], axis=2)
         sides = self.settings.window + clues.beside(1)
         ids = np.dstack(
             [plain.key_ids[:, :, sides], plain.query_ids[:, :, sides].repeat(M, axis=1)]
         )
-        kept = None
+        mask = None
         if rng is not None and dropout:
-            chance = rng.random((B, M, NEIGHBOURS * self.settings.dim), np.float32)
-            kept = (chance >= dropout) * np.float32(1 / (1 - dropout))
-        return ClueBatch(**vars(plain), clues=x, neighbour_ids=ids, kept=kept)
+            shape = B, M, NEIGHBOURS * self.settings.dim
+            mask = backend.to_device(layers.dropout_mask(rng, shape, dropout))
+        return ClueBatch(**vars(plain), clues=x, neighbour_ids=ids, dropout_mask=mask)
 
 
 def only_small_words(text: Encoded) -> Encoded:

@@ -14,7 +14,7 @@ from minimemnet.data.encoding import GAP_ID, Encoded
 from minimemnet.data.ragged import Ragged
 from minimemnet.models.base import Model, ModelBackward, Output, Weight, constant
 from minimemnet.nn.gradients import Gradients, Weights
-from minimemnet.rivals.shallow.parts import linear, stack_rows
+from minimemnet.nn.layers import linear
 from minimemnet.rivals.shallow.spelling import is_small
 from minimemnet.rivals.shallow.word_distance import best_of_mentions, distances
 from minimemnet.settings import Settings
@@ -81,7 +81,7 @@ class FeatureExamples(Examples):
     def batch(
         self, indices: Array, backend: Backend, rng: np.random.Generator | None = None
     ) -> FeatureBatch:
-        return FeatureBatch(backend, self.label_ids(indices), stack_rows(self.features, indices))
+        return FeatureBatch(backend, self.label_ids(indices), self.features.stack(indices))
 
 
 @dataclass(frozen=True, kw_only=True)

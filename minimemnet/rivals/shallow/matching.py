@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 
 from minimemnet.backend import Array
-from minimemnet.data.question import Text
+from minimemnet.corpus.question import Text
 from minimemnet.rivals.shallow.spelling import shape, trigrams, whole_word
 from minimemnet.rivals.shallow.word_distance import best_of_mentions
 
@@ -86,10 +86,6 @@ class Passage(Tokens):
         K = len(self.counts)
         shares: Array = self.shared_pieces(list(self.entities))[:K] / self.sizes[:K, None]
         return shares
-
-    def with_best(self, values: Array) -> Array:
-        """values (M, d) → (M, 2d): a window's own, and the largest among its candidate's."""
-        return np.hstack([values, best_of_mentions(values, self.owners)[self.owners]])
 
     def with_mean(self, values: Array) -> Array:
         """values (M, d) → (M, 2d): a window's own, and the mean over its candidate's."""

@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from minimemnet.backend import Array
+from minimemnet.corpus.question import Question
 from minimemnet.data.encoding import Encoded
-from minimemnet.data.question import Question
 from minimemnet.models.base import (
     Model,
     ModelBackward,
@@ -22,12 +22,12 @@ from minimemnet.models.base import (
     embeddings,
     normal,
 )
-from minimemnet.nn import ops
+from minimemnet.nn import ops, selection
 from minimemnet.nn.gradients import Gradients, Weights
+from minimemnet.nn.layers import dropout, linear, relu
 from minimemnet.rivals.shallow import clues
 from minimemnet.rivals.shallow.blanking import blanked_questions
 from minimemnet.rivals.shallow.clue_batches import NEIGHBOURS, ClueBatch, ClueExamples
-from minimemnet.rivals.shallow.parts import linear, relu, summed_attention
 from minimemnet.settings import Settings
 
 INGREDIENTS = (*clues.CLUES, "subwords", "hidden-layer", "small-words", "extra-questions")
@@ -67,13 +67,14 @@ class MemNetPlus(Model[ClueBatch]):
     def forward(self, weights: Weights, batch: ClueBatch) -> tuple[Output, ModelBackward]:
         x, inputs_backward = inputs(weights, batch)
         s, scores_backward = window_scores(weights, x)
-        output, attention_backward = summed_attention(s, batch)
+        alpha, softmax_backward = ops.softmax(s, batch.window_mask)
+        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
 
         def backward(d_scores: Array) -> Gradients:
-            d_x, gradients = scores_backward(attention_backward(d_scores))
+            d_x, gradients = scores_backward(softmax_backward(sum_backward(d_scores)))
             return gradients | inputs_backward(d_x)
 
-        return output, backward
+        return Output(z, alpha), backward
 
 
 def inputs(weights: Weights, batch: ClueBatch) -> tuple[Array, ModelBackward]:
@@ -84,11 +85,11 @@ def inputs(weights: Weights, batch: ClueBatch) -> tuple[Array, ModelBackward]:
         return fixed, lambda d_x: {}
     words = backend.bags(batch.neighbour_ids.reshape(B, M * NEIGHBOURS, 1))
     vectors, lookup_backward = ops.mean_of_bags(weights["E"], words)
-    kept = 1 if batch.kept is None else backend.to_device(batch.kept)
-    x = backend.xp.concatenate([fixed, vectors.reshape(B, M, -1) * kept], axis=2)
+    dropped, dropout_backward = dropout(vectors.reshape(B, M, -1), batch.dropout_mask)
+    x = backend.xp.concatenate([fixed, dropped], axis=2)
 
     def backward(d_x: Array) -> Gradients:
-        d_vectors = d_x[:, :, width:] * kept  # what was dropped gets no gradient
+        d_vectors = dropout_backward(d_x[:, :, width:])
         return {"E": lookup_backward(d_vectors.reshape(vectors.shape))}
 
     return x, backward

@@ -14,13 +14,15 @@ from minimemnet.data.batches import WindowBatch, WindowExamples
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.windows import windows
 from minimemnet.models.base import Model, ModelBackward, Output, Weight, embeddings
-from minimemnet.nn import ops
+from minimemnet.models.variants.similarity import Dot, Similarity
+from minimemnet.nn import ops, selection
 from minimemnet.nn.gradients import Gradients, Weights
-from minimemnet.rivals.shallow.parts import summed_attention
 from minimemnet.settings import Settings
 
 
-def window_scores(weights: Weights, batch: WindowBatch) -> tuple[Array, ModelBackward]:
+def window_scores(
+    similarity: Similarity, weights: Weights, batch: WindowBatch
+) -> tuple[Array, ModelBackward]:
     """(B, M): s_j = q · p_j, where p_j = Σ_t E_t[w_jt] has a table for each place t."""
     ids = np.concatenate([batch.query_ids, batch.key_ids], axis=1)  # (B, 1 + M, T)
     places, lookup_backwards = [], {}
@@ -29,36 +31,38 @@ def window_scores(weights: Weights, batch: WindowBatch) -> tuple[Array, ModelBac
         vectors, lookup_backwards[f"E{t}"] = ops.mean_of_bags(weights[f"E{t}"], words)
         places.append(vectors)
     encoded = sum(places[1:], places[0])
-    q, p = encoded[:, :1], encoded[:, 1:]  # (B, 1, d), (B, M, d)
-    s = (p @ q.transpose(0, 2, 1))[:, :, 0]
+    s, similarity_backward = similarity.forward(weights, encoded[:, 0], encoded[:, 1:])
 
     def backward(d_s: Array) -> Gradients:
-        d_q = d_s[:, None, :] @ p  # ∂L/∂q = Σ_j ∂L/∂s_j p_j
-        d_p = d_s[:, :, None] * q  # ∂L/∂p_j = ∂L/∂s_j q
-        d_encoded = batch.backend.xp.concatenate([d_q, d_p], axis=1)
-        return {name: to_rows(d_encoded) for name, to_rows in lookup_backwards.items()}
+        d_q, d_p, gradients = similarity_backward(d_s)
+        d_encoded = batch.backend.xp.concatenate([d_q[:, None], d_p], axis=1)
+        return gradients | {name: to_rows(d_encoded) for name, to_rows in lookup_backwards.items()}
 
     return s, backward
 
 
 @dataclass(frozen=True, kw_only=True)
 class SelfSupervised(Model[WindowBatch]):
+    similarity: Similarity = Dot()
+
     def weights(self, settings: Settings) -> dict[str, Weight]:
-        return {f"E{t}": embeddings(settings.dim) for t in range(2 * settings.window + 1)}
+        tables = {f"E{t}": embeddings(settings.dim) for t in range(2 * settings.window + 1)}
+        return tables | self.similarity.weights(settings.dim)
 
     def examples(self, text: Encoded, settings: Settings) -> WindowExamples:
         return WindowExamples(text, windows(text, settings.window), settings.memory)
 
     def forward(self, weights: Weights, batch: WindowBatch) -> tuple[Output, ModelBackward]:
-        s, scores_backward = window_scores(weights, batch)
-        output, attention_backward = summed_attention(s, batch)
-        return output, lambda d_scores: scores_backward(attention_backward(d_scores))
+        s, scores_backward = window_scores(self.similarity, weights, batch)
+        alpha, softmax_backward = ops.softmax(s, batch.window_mask)
+        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
+        return Output(z, alpha), lambda d_z: scores_backward(softmax_backward(sum_backward(d_z)))
 
     def loss(
         self, weights: Weights, batch: WindowBatch, answers: Array
     ) -> tuple[Array, Callable[..., Gradients]]:
         """L = -log α_j, for the answer's best window j. No gradient flows through that choice."""
-        s, scores_backward = window_scores(weights, batch)
+        s, scores_backward = window_scores(self.similarity, weights, batch)
         of_answer = (batch.owners == answers[:, None]) & batch.window_mask
         target = batch.backend.xp.where(of_answer, s, -np.inf).argmax(axis=1)
         loss, loss_backward = ops.softmax_loss(s, batch.window_mask, target)

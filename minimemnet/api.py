@@ -1,0 +1,11 @@
+"""The names that `import minimemnet` offers. docs/api.md describes them."""
+
+from minimemnet.corpus.loading import read_questions
+from minimemnet.corpus.question import Dataset, Split
+from minimemnet.corpus.sources import load_data
+from minimemnet.errors import UserError
+from minimemnet.runs.fitting import fit
+from minimemnet.runs.saving import load_run
+from minimemnet.training.run import Run
+
+__all__ = ["Dataset", "Run", "Split", "UserError", "fit", "load_data", "load_run", "read_questions"]

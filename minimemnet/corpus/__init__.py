@@ -1,0 +1,1 @@
+"""From files to questions: formats, tokens, splits, downloads, books and generated sets."""

@@ -1,0 +1,1 @@
+"""One file per input format. Each turns a file into `RawQuestion`s."""

@@ -1,0 +1,94 @@
+"""The Children's Book Test (Hill et al. 2016): its text files, and Hugging Face's export."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from minimemnet.corpus.files import Malformed, error_at, excerpt, located, read_lines
+from minimemnet.corpus.formats.json_records import (
+    Record,
+    as_texts,
+    list_field,
+    record_id,
+    text_field,
+)
+from minimemnet.corpus.question import Text
+from minimemnet.corpus.raw_questions import RawQuestion
+from minimemnet.corpus.text import (
+    MAX_PASSAGE,
+    TOO_LONG,
+    check_length,
+    clean,
+    split_query,
+    squeeze,
+    text_with_names,
+)
+
+_GAP = re.compile("XXXXX|xxxxx")
+_LAYOUT = "the query, a tab, the answer, two tabs, and candidates joined by |"
+
+
+def read(path: Path) -> Iterator[RawQuestion]:
+    """Numbered sentences, usually twenty, then a numbered line with the query and its answer."""
+    sentences: list[list[str]] = []
+    line = length = 0
+    for line, text in read_lines(path):
+        length += len(text)
+        if length > MAX_PASSAGE:
+            raise error_at(path, line, TOO_LONG)
+        tokens = clean(text).split()
+        if not tokens:
+            continue
+        if (number := tokens.pop(0)) != str(len(sentences) + 1):
+            raise error_at(path, line, _misnumbered(number, len(sentences) + 1))
+        if ("\t" in text or "|" in text) and _is_query_line(text):
+            with located(path, line):
+                yield RawQuestion(path, line, None, *_question(sentences, *_query_line(text)))
+            sentences, length = [], 0
+        else:
+            sentences.append(tokens)
+    if sentences:
+        raise error_at(path, line, f"the file is cut off: its last question lacks {_LAYOUT}")
+
+
+def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
+    """A row of the Hugging Face export."""
+    sentences = as_texts(list_field(record, "sentences"), "sentences")
+    check_length(sum(map(len, sentences)))
+    options = as_texts(list_field(record, "options"), "options")
+    query, answer = text_field(record, "question"), text_field(record, "answer")
+    rows = [clean(sentence).split() for sentence in sentences]
+    return [RawQuestion(path, line, record_id(record), *_question(rows, query, answer, options))]
+
+
+def _misnumbered(number: str, expected: int) -> str:
+    if number == "1":
+        return f"a new question starts, but the one before lacks its last line: {_LAYOUT}"
+    return f"expected a line that starts with {expected}, not with {excerpt(number)}"
+
+
+def _after_number(text: str) -> str:
+    return "".join(text.split(None, 1)[1:]).rstrip()
+
+
+def _is_query_line(text: str) -> bool:
+    """Any two of a tab, a bar and a gap; a sentence may have one."""
+    text = _after_number(text)
+    return ("\t" in text) + ("|" in text) + bool(_GAP.search(text)) >= 2
+
+
+def _query_line(text: str) -> tuple[str, str, list[str]]:
+    fields = [field for field in _after_number(text).split("\t") if field.strip()]
+    if len(fields) == 1:
+        raise Malformed(f"the query line has spaces for tabs; it needs {_LAYOUT}")
+    if len(fields) != 3:
+        raise Malformed(f"the query line is cut off or has the wrong tabs; it needs {_LAYOUT}")
+    return fields[0], fields[1], fields[2].split("|")
+
+
+def _question(
+    sentences: list[list[str]], query: str, answer: str, candidates: Iterable[str]
+) -> tuple[Text, Text, tuple[str, ...]]:
+    names = {clean(candidate).strip().lower() for candidate in candidates}
+    query_text = text_with_names([split_query(query, _GAP, "XXXXX")], names)
+    return text_with_names(sentences, names), query_text, (squeeze(answer),)

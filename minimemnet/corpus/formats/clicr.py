@@ -1,0 +1,91 @@
+"""CliCR's JSON (Šuster and Daelemans 2018): tokenised, with entities between BEG__ and __END."""
+
+import json
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from pathlib import Path
+
+from minimemnet.corpus.files import Malformed, excerpt
+from minimemnet.corpus.formats.json_records import (
+    Record,
+    as_record,
+    as_text,
+    list_field,
+    record_id,
+    text_field,
+)
+from minimemnet.corpus.question import GAP, Question, Text
+from minimemnet.corpus.raw_questions import RawQuestion
+from minimemnet.corpus.text import TextBuilder, check_length, clean, squeeze
+
+# An entity is a BEG__ and the next __END on its line. A mark without a partner is dropped.
+_ENTITY = re.compile(rf"BEG__((?:(?!BEG__|{GAP}).)*?)__END")
+_MARK = re.compile("BEG__|__END")
+
+
+def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
+    try:
+        return _read_document(path, line, as_record(record["document"], '"document"'))
+    except Malformed as fault:  # the whole file may be one line, so say more than the line
+        raise Malformed(f"{fault}, in document {excerpt(str(record.get('source')))}") from None
+
+
+def _read_document(path: Path, line: int, document: Record) -> list[RawQuestion]:
+    title = as_text(document.get("title") or "", "title")
+    passage = _parse(title + "\n" + text_field(document, "context"))
+    raw_questions = []
+    for item in list_field(document, "qas"):
+        qa = as_record(item, 'each of "qas"')
+        query = _parse(text_field(qa, "query"))
+        raw_questions.append(RawQuestion(path, line, record_id(qa), passage, query, _answers(qa)))
+    return raw_questions
+
+
+def _answers(qa: Record) -> tuple[str, ...]:
+    """The blanked text, then its synonyms."""
+    answers = [as_record(answer, 'each of "answers"') for answer in list_field(qa, "answers")]
+    answers.sort(key=lambda answer: str(answer.get("origin")).lower() != "dataset")
+    texts = (squeeze(_MARK.sub(" ", text_field(answer, "text"))) for answer in answers)
+    return tuple(dict.fromkeys(filter(None, texts)))
+
+
+def _parse(marked: str) -> Text:
+    check_length(len(marked))
+    builder = TextBuilder()
+    for line in clean(marked).replace(GAP, f" {GAP} ").splitlines():
+        for index, piece in enumerate(_ENTITY.split(line)):  # words, entity, words, ...
+            if index % 2 == 0:
+                builder.add_words(_MARK.sub(" ", piece).split())
+            elif piece.strip():
+                builder.add_entity(" ".join(piece.split()))
+        builder.end_sentence()
+    return builder.finish()
+
+
+def to_json(questions: Iterable[Question]) -> str:
+    """A file in this format, one document a line, that reads back as the same questions."""
+    documents = []
+    for passage, group in groupby(questions, lambda question: question.passage):
+        qas = [
+            {
+                "id": question.id,
+                "query": _marked(question.query),
+                "answers": [
+                    {"text": text, "origin": "UMLS" if index else "dataset"}
+                    for index, text in enumerate(question.answers)
+                ],
+            }
+            for question in group
+        ]
+        document = {"title": "", "context": _marked(passage), "qas": qas}
+        source = str(qas[0]["id"]).rpartition(".")[0]
+        documents.append(json.dumps({"source": source, "document": document}, ensure_ascii=False))
+    return '{"version": "1.0", "data": [\n' + ",\n".join(documents) + "\n]}\n"
+
+
+def _marked(text: Text) -> str:
+    tokens = list(text.tokens)
+    for position in text.mentions:
+        tokens[position] = f"BEG__{tokens[position]}__END"
+    return "\n".join(map(" ".join, Text(tuple(tokens), text.sentence_ends, ()).sentences()))

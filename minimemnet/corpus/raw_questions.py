@@ -1,0 +1,66 @@
+"""From what a format's reader found to a `Split`: ids, targets, shared passages, skips."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from minimemnet.corpus.files import display_name, error_at, excerpt
+from minimemnet.corpus.question import GAP, Question, Skipped, Split, Text, find_target
+from minimemnet.corpus.text import gap_fault
+from minimemnet.errors import UserError
+
+
+class RawQuestion(NamedTuple):
+    """A question as its file states it."""
+
+    path: Path
+    line: int
+    id: str | None  # None if the file gives it none
+    passage: Text
+    query: Text
+    answers: tuple[str, ...]
+
+
+def collect(path: Path, raw_questions: Iterable[RawQuestion | Skipped]) -> Split:
+    """Every raw question becomes a question or, with the reason, a skipped question."""
+    questions: list[Question] = []
+    skipped: list[Skipped] = []
+    lines: dict[str, int] = {}  # where each id was first used
+    passages: dict[tuple[object, ...], Text] = {}
+    for number, raw in enumerate(raw_questions, 1):
+        if isinstance(raw, Skipped):
+            skipped.append(raw)
+            continue
+        id = str(number) if raw.id is None else raw.id
+        if id in lines:
+            cause = f"the id {excerpt(id)} is repeated from line {lines[id]}"
+            raise error_at(raw.path, raw.line, f"{cause}; give each question its own")
+        lines[id] = raw.line
+        passage = raw.passage
+        target = find_target(passage, raw.answers)
+        if reason := _why_unusable(raw, target):
+            skipped.append(Skipped(id, reason))
+            continue
+        key = (passage.tokens, passage.sentence_ends, passage.mentions)
+        passage = passages.setdefault(key, passage)
+        questions.append(Question(id, passage, raw.query, raw.answers, target))
+    if skipped and not questions:
+        reasons = Counter(question.reason for question in skipped).most_common()
+        counts = "; ".join(f"{count:,} because {reason}" for reason, count in reasons)
+        raise UserError(f"{path}: no usable question; skipped {counts}")
+    if not questions:
+        raise UserError(f"{path}: the file holds no question")
+    return Split(display_name(path), tuple(questions), tuple(skipped))
+
+
+def _why_unusable(raw: RawQuestion, target: str | None) -> str | None:
+    if (gaps := raw.query.tokens.count(GAP)) != 1:
+        return gap_fault(gaps, GAP)
+    if not raw.passage.mentions:
+        return "the passage has no marked entity or candidate"
+    if not raw.answers:
+        return "no answer is given"
+    if target is None:
+        return "the answer is not among the passage's entities"
+    return None

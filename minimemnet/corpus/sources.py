@@ -1,0 +1,103 @@
+"""What `--data`, `--train`, `--dev` and `--test` stand for."""
+
+from pathlib import Path
+
+from minimemnet.console import warn
+from minimemnet.corpus import cloze, public_sets
+from minimemnet.corpus.files import display_name
+from minimemnet.corpus.folders import find_split, missing_split
+from minimemnet.corpus.formats.cnn import question_files
+from minimemnet.corpus.generated import generate, is_generated
+from minimemnet.corpus.generated.worlds import WORLDS
+from minimemnet.corpus.loading import read_questions, recognise
+from minimemnet.corpus.question import Dataset, Split
+from minimemnet.corpus.splitting import cut_dataset, cut_dev
+from minimemnet.errors import UserError
+
+DEFAULT_SOURCE = "toy-clinic"
+
+
+def load_data(
+    source: str | Path | None = None,
+    *,
+    train: str | Path | None = None,
+    dev: str | Path | None = None,
+    test: str | Path | None = None,
+) -> Dataset:
+    """A data set from a source, or from a training file and, if given, dev and test files.
+
+    A source is the name of a generated or a public set, a folder whose splits have their usual
+    names, or one file, which is split by document. With no argument it is `toy-clinic`.
+    """
+    if source is not None and (train, dev, test) != (None, None, None):
+        raise UserError("give either --data, or --train with --dev and --test, but not both")
+    if train is not None:
+        return _from_files(display_name(Path(train)), train, dev, test)
+    if (dev, test) != (None, None):
+        raise UserError("--dev and --test need --train FILE")
+    source = DEFAULT_SOURCE if source is None else source
+    if _names_generated(source):
+        return generate(str(source))
+    path = _locate(source)
+    if is_one_file(path):
+        whole = read_questions(path)
+        by_id = path.is_file() and recognise(path) is cloze.read
+        return cloze.cut_by_id(whole) if by_id else cut_dataset(whole)
+    if (train := find_split(path, "train")) is None:
+        remedy = "name the files with --train FILE --test FILE, or give --data one file to split"
+        raise missing_split(path, "train", remedy)
+    return _from_files(display_name(path), train, find_split(path, "dev"), find_split(path, "test"))
+
+
+def load_split(source: str | Path) -> Split:
+    """All the questions of a file, or the test split of any other source."""
+    if _names_generated(source):
+        test = generate(str(source)).test
+        assert test is not None  # every generated set has one
+        return test
+    path = _locate(source)
+    if is_one_file(path):
+        return read_questions(path)
+    if (test_file := find_split(path, "test")) is None:
+        raise missing_split(path, "test", "name the file you mean")
+    return read_questions(test_file)
+
+
+def is_one_file(source: str | Path) -> bool:
+    """Whether this is questions with no splits: a file, or a folder of `.question` files."""
+    path = Path(source)
+    if _names_generated(source) or not path.exists():
+        return False
+    return not path.is_dir() or bool(question_files(path))
+
+
+def _names_generated(source: str | Path) -> bool:
+    return isinstance(source, str) and is_generated(source)
+
+
+def _locate(source: str | Path) -> Path:
+    """A path that exists, or else a public set's folder in the cache."""
+    if source != "" and Path(source).exists():
+        return Path(source)
+    if source == public_sets.VECTORS:
+        raise UserError(f"{source} is word vectors, not questions; give a file to --embeddings")
+    if str(source) in public_sets.PUBLIC:
+        return public_sets.get(str(source))
+    names = ", ".join(
+        name for name in (*WORLDS, *public_sets.PUBLIC) if name != public_sets.VECTORS
+    )
+    raise UserError(f"{source or repr('')}: no such file, folder or data set (the sets: {names})")
+
+
+def _from_files(
+    name: str, train: str | Path, dev: str | Path | None, test: str | Path | None
+) -> Dataset:
+    # The small files first, so that a mistake in them does not wait for the large one.
+    test_split = None if test is None else read_questions(test)
+    dev_split = None if dev is None else read_questions(dev)
+    whole = read_questions(train)
+    for part, path in ("dev", dev), ("test", test):
+        if path is not None and Path(path).samefile(train):
+            warn(f"warning: {path} is both train and {part}, so its scores will flatter the model")
+    parts = cut_dev(whole) if dev_split is None else (whole, dev_split)
+    return Dataset(name, *parts, test_split)

@@ -1,0 +1,128 @@
+"""Cutting one file into splits that share no text."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
+
+from minimemnet.console import warn
+from minimemnet.corpus.formats.cnn import SYMBOL
+from minimemnet.corpus.question import GAP, Dataset, Question, Skipped, Split, Text
+from minimemnet.errors import UserError
+
+LONG_SENTENCE = 40  # characters; shorter sentences, such as "He said so .", recur by chance
+DEV_SHARE = 0.2  # of a training file that comes without dev
+FILE_SHARES = {"test": 0.2, "dev": 0.1}  # of a file that is a whole data set
+
+Group = list[int]  # positions of questions
+
+
+def cut_dev(whole: Split) -> tuple[Split, Split]:
+    """Train and dev from a training file."""
+    parts = _cut(whole, groups(whole.questions), {"dev": DEV_SHARE})
+    return parts["train"], parts["dev"]
+
+
+def cut_dataset(whole: Split) -> Dataset:
+    """Train, dev and, if there are three groups or more, test from one file."""
+    found = groups(whole.questions)
+    shares = FILE_SHARES if len(found) > 2 else {"dev": DEV_SHARE}
+    return Dataset(whole.name, **_cut(whole, found, shares))
+
+
+def select(whole: Split, part: str, positions: Iterable[int], skipped: Iterable[Skipped]) -> Split:
+    """Some of a file's questions, in file order."""
+    questions = tuple(whole.questions[position] for position in sorted(positions))
+    return Split(f"{whole.name} ({part} part)", questions, tuple(skipped))
+
+
+def groups(questions: Sequence[Question]) -> list[Group]:
+    """Questions that share a passage or a long sentence, directly or through other questions."""
+    parent = list(range(len(questions)))  # union-find: a group's root is its own parent
+
+    def root(position: int) -> int:
+        while parent[position] != position:
+            parent[position] = parent[parent[position]]
+            position = parent[position]
+        return position
+
+    first_user: dict[int, int] = {}  # the first question with each text
+    passage_user: dict[int, int] = {}
+    for position, question in enumerate(questions):
+        earlier = {passage_user.setdefault(id(question.passage), position)}
+        texts = _long(_sentences(question.query, filling=question.answers[0]))
+        if position in earlier:
+            sentences = _sentences(question.passage)
+            texts += [" ".join(sentences), *_long(sentences)]
+        # The texts' hashes take far less memory than they would themselves.
+        earlier.update(map(first_user.setdefault, map(hash, texts), repeat(position)))
+        for other in earlier:
+            parent[root(position)] = root(other)
+    members: dict[int, Group] = {}
+    for position in range(len(questions)):
+        members.setdefault(root(position), []).append(position)
+    return list(members.values())
+
+
+def _sentences(text: Text, filling: str = GAP) -> list[str]:
+    """In lower case, with any gap filled in."""
+    lines = "\n".join(map(" ".join, text.sentences())).replace(GAP, filling).lower()
+    # CNN numbers one article's entities afresh for each question.
+    return SYMBOL.sub("@entity", lines).split("\n")
+
+
+def _long(sentences: Iterable[str]) -> list[str]:
+    return [sentence for sentence in sentences if len(sentence) > LONG_SENTENCE]
+
+
+def _cut(whole: Split, found: list[Group], shares: dict[str, float]) -> dict[str, Split]:
+    questions = whole.questions
+    if len(found) == 1:
+        raise UserError(
+            f"{whole.name}: no dev split can be cut from it, because all its questions "
+            f"({len(questions):,}) are linked by a shared passage or by shared sentences of over "
+            f"{LONG_SENTENCE} characters; add questions about another text, or give a second "
+            "file with --train FILE --dev FILE"
+        )
+
+    def digest(group: Group) -> bytes:  # an order that looks random and depends on no seed
+        first = min(" ".join(questions[position].query.tokens) for position in group)
+        return hashlib.sha256(first.encode()).digest()
+
+    left = sorted(found, key=digest)
+    largest = max(left, key=len)
+    left.remove(largest)  # it stays in train, which is therefore never empty
+    parts = {}
+    for later, (part, share) in zip(range(len(shares))[::-1], shares.items(), strict=True):
+        parts[part], left = _take(left, share * len(questions), spare=later)
+        taken = sum(map(len, parts[part]))
+        if not share / 2 <= taken / len(questions) <= share * 2:
+            warn(
+                f"warning: {part} is {taken:,} of the {len(questions):,} questions of "
+                f"{whole.name}, not about {share:.0%}: questions that share text stay together, "
+                f"and the largest of the {len(found):,} groups has {len(largest):,}. "
+                "To choose the split yourself, give --train FILE --dev FILE"
+            )
+    parts["train"] = [largest, *left]
+    return {
+        part: select(whole, part, chain(*chosen), whole.skipped if part == "train" else ())
+        for part, chosen in parts.items()
+    }
+
+
+def _take(found: list[Group], wanted: float, spare: int) -> tuple[list[Group], list[Group]]:
+    """At least one group, with about `wanted` questions in all, and at least `spare` others."""
+    taken: list[Group] = []
+    left: list[Group] = []
+    size = 0
+    for group in found:
+        if size + len(group) <= wanted + 0.5 and len(taken) + spare < len(found):
+            taken.append(group)
+            size += len(group)
+        else:
+            left.append(group)
+    if len(left) > spare:
+        smallest = min(left, key=len)
+        if not taken or size + len(smallest) - wanted < wanted - size:
+            left.remove(smallest)
+            taken.append(smallest)
+    return taken, left

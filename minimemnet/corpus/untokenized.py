@@ -1,0 +1,164 @@
+"""Text as people type it: untokenised, its entities [[bracketed]] or listed as candidates."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from minimemnet.console import warn
+from minimemnet.corpus.files import NOT_TEXT, Malformed, excerpt
+from minimemnet.corpus.question import GAP, Question, Text
+from minimemnet.corpus.text import TextBuilder, check_length, gap_fault, squeeze
+from minimemnet.corpus.tokenizer import (
+    Token,
+    Words,
+    clean_untokenized,
+    sentence_ends,
+    tokenize,
+    words,
+)
+
+_WRITTEN_GAP = re.compile(r"@placeholder|x{5,}|[_＿]{3,}", re.IGNORECASE)
+_BRACKETS = re.compile(r"\[\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\]")  # may hold [single] brackets
+_UNCLOSED = re.compile(r"\[\[|\]\]")
+
+
+def parse_question(passage: str, query: str, candidates: Sequence[str] = ()) -> Question:
+    """A question whose answer is unknown, read exactly as a line of JSON Lines would be."""
+    if any(NOT_TEXT.search(text) for text in (passage, query, *candidates)):
+        raise Malformed("the question holds characters that are not UTF-8 text")
+    text = parse_passage(passage, tuple(candidates))
+    if not text.tokens:
+        raise Malformed("the passage is empty")
+    if not text.mentions:
+        raise Malformed(
+            "none of the candidates occurs in the passage"
+            if candidates
+            else "the passage has no entity; mark each [[like this]], or give candidates"
+        )
+    question = Question("1", text, parse_query(query, text), answers=(), target=None)
+    found = {(), *map(words, text.entities().values())}
+    if absent := [name for name in candidates if words(_unbracket(name)) not in found]:
+        warn(f"warning: not in the passage, so not ranked: {', '.join(map(excerpt, absent))}")
+    return question
+
+
+@lru_cache(maxsize=16)  # neighbouring questions often share their passage
+def parse_passage(passage: str, candidates: tuple[str, ...]) -> Text:
+    """Its entities are the occurrences of the candidates or, given none, the bracketed phrases."""
+    check_length(len(passage))
+    passage = clean_untokenized(passage)
+    tokens = _bracketed_tokens(passage)
+    if candidates:
+        wanted = {words(_unbracket(candidate)) for candidate in candidates}
+        tokens = [
+            token._replace(entity=token.entity and words(token.text) in wanted)
+            for token in _mark(passage, tokens, wanted)
+        ]
+    return _text(passage, _spelled_alike(tokens, known=()))
+
+
+def parse_query(query: str, passage: Text) -> Text:
+    """Its entities are the bracketed phrases, and the passage's entities wherever they occur."""
+    check_length(len(query))
+    query, gaps = _WRITTEN_GAP.subn(GAP, clean_untokenized(query))
+    if gaps != 1:
+        raise Malformed(gap_fault(gaps, f"{GAP}, XXXXX or ___"))
+    query = re.sub(rf"\[\[\s*{GAP}\s*\]\]", GAP, query)
+    tokens = _bracketed_tokens(query)
+    if not any(token.text == GAP for token in tokens):
+        raise Malformed("the query's gap is inside a [[bracketed phrase]]; move it outside")
+    entities = passage.entities().values()
+    tokens = _mark(query, tokens, set(map(words, entities)))
+    return _text(query, _spelled_alike(tokens, known=entities))
+
+
+def parse_answers(answers: Iterable[str], passage: Text) -> tuple[str, ...]:
+    """The answers, then the passage's own spellings of them: "x-ray" for "the X - ray"."""
+    accepted = [answer for answer in map(_unbracket, answers) if answer]
+    names = {answer.lower() for answer in accepted}
+    entities = passage.entities()
+    if names <= entities.keys():
+        return tuple(accepted)
+    loose = set(map(_loosely, names - entities.keys()))
+    spellings = [
+        spelling
+        for name, spelling in entities.items()
+        if name not in names and _loosely(name) in loose
+    ]
+    return (*accepted, *spellings)
+
+
+def _unbracket(phrase: str) -> str:
+    """An answer or a candidate, which people may bracket as they do in the passage."""
+    phrase = squeeze(clean_untokenized(phrase))
+    return match[1].strip() if (match := _BRACKETS.fullmatch(phrase)) else phrase
+
+
+def _loosely(name: str) -> Words:
+    return words(re.sub(r"^(?:the|an?) ", "", name).rstrip(". "))
+
+
+def _bracketed_tokens(text: str) -> list[Token]:
+    """Each bracketed phrase is one token, an entity."""
+    if "[[" not in text:
+        return tokenize(text, 0, len(text))
+    tokens: list[Token] = []
+    start = 0
+    for match in (*_BRACKETS.finditer(text), None):
+        end = match.start() if match else len(text)
+        if stray := _UNCLOSED.search(text, start, end):
+            near = excerpt(text[max(0, stray.start() - 20) : stray.end() + 20])
+            raise Malformed(f"a {stray[0]} has no partner, or brackets are nested, near {near}")
+        tokens += tokenize(text, start, end)
+        if match:
+            if not match[1].strip():
+                raise Malformed("a [[ ]] is empty; put an entity in it, or write the gap as ___")
+            tokens.append(Token(squeeze(match[1]), *match.span(), entity=True))
+            start = match.end()
+    return tokens
+
+
+def _mark(text: str, tokens: list[Token], phrases: set[Words]) -> list[Token]:
+    """Make one entity of each run of words that spells a phrase: the earliest, then longest."""
+    lengths: dict[str, set[int]] = {}  # of the phrases that start with a word
+    for phrase in phrases - {()}:
+        lengths.setdefault(phrase[0], set()).add(len(phrase))
+    keys = tuple(
+        "" if token.entity or token.text == GAP else token.text.lower() for token in tokens
+    )
+    marked: list[Token] = []
+    position = 0
+    while position < len(tokens):
+        token = tokens[position]
+        runs = (keys[position : position + length] for length in lengths.get(keys[position], ()))
+        length = max((len(run) for run in runs if run in phrases), default=0)
+        if length:
+            end = tokens[position + length - 1].end
+            token = Token(squeeze(text[token.start : end]), token.start, end, entity=True)
+        marked.append(token)
+        position += length or 1
+    return marked
+
+
+def _spelled_alike(tokens: list[Token], known: Iterable[str]) -> list[Token]:
+    """Entities that differ in spacing alone, "X-ray" and "X - ray", take the first's spelling."""
+    spellings = {words(spelling): spelling for spelling in known}
+
+    def respell(entity: Token) -> Token:
+        first = spellings.setdefault(words(entity.text), entity.text)
+        return entity if first.lower() == entity.text.lower() else entity._replace(text=first)
+
+    return [respell(token) if token.entity else token for token in tokens]
+
+
+def _text(text: str, tokens: list[Token]) -> Text:
+    builder = TextBuilder()
+    ends = set(sentence_ends(text, tokens))
+    for position, token in enumerate(tokens, 1):
+        if token.entity:
+            builder.add_entity(token.text)
+        else:
+            builder.add_words([token.text])
+        if position in ends:
+            builder.end_sentence()
+    return builder.finish()

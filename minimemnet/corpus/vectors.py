@@ -1,0 +1,102 @@
+"""Pretrained word vectors in the text formats of GloVe and word2vec."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minimemnet.backend import Array
+from minimemnet.corpus.files import error_at, excerpt, read_lines
+from minimemnet.corpus.question import Dataset
+from minimemnet.corpus.text import clean
+from minimemnet.errors import UserError
+
+_HEADER = re.compile(r"\s*([0-9]{1,12})\s+([0-9]{1,6})\s*")  # word2vec's: words, then width
+
+
+def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[np.float32]]:
+    """The vectors of those lower-cased words that the file has, read as a stream.
+
+    Of "Paris" and "paris" in one file, the lower-case entry wins, or else the first.
+    """
+    path, wanted = Path(path), set(words)
+    if path.name.lower().endswith((".bin", ".bin.gz")):
+        raise UserError(f"{path}: binary vectors are not read; save them in word2vec's text format")
+    vectors: dict[str, NDArray[np.float32]] = {}
+    exact: set[str] = set()
+    promised = width = rows = line = 0
+    for line, text in read_lines(path):
+        if not width and (header := _HEADER.fullmatch(text)):
+            promised, width = map(int, header.groups())
+            continue
+        # Only spaces and tabs divide fields: a word may be, or hold, a no-break space.
+        fields = text.replace("\t", " ").strip(" ").split(" ")
+        if "" in fields:
+            fields = [field for field in fields if field]
+        if len(fields) == 1:
+            raise error_at(path, line, "expected a word and then its numbers, divided by spaces")
+        width = width or len(fields) - 1
+        # A few words of glove.840B hold spaces, such as ". . ."; a number is no part of a word.
+        if len(fields) <= width or any(map(_is_number, fields[1:-width])):
+            cause = f"{len(fields) - 1} numbers where {width} are expected"
+            raise error_at(path, line, f"{cause}; the file is cut off, or its widths are uneven")
+        spelling = clean(" ".join(fields[:-width]))
+        word = spelling.lower()
+        keep = word in wanted and word not in (exact if word == spelling else vectors)
+        rows += 1
+        if keep or rows == 1:  # the first row shows whether these are vectors at all
+            vector = _vector(path, line, fields[-width:])
+        if keep:
+            vectors[word] = vector
+            if word == spelling:
+                exact.add(word)
+    if rows == 0:
+        raise UserError(f"{path}: the file holds no word vector")
+    if rows < promised:
+        cause = f"the file is cut off: its header promises {promised:,} words, and it has {rows:,}"
+        raise error_at(path, line, f"{cause}; if you shortened it, delete the header")
+    return vectors
+
+
+def _is_number(field: str) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return True
+
+
+def _vector(path: Path, line: int, fields: list[str]) -> NDArray[np.float32]:
+    try:
+        values = np.array([float(field) for field in fields])
+    except ValueError:
+        bad = next(field for field in fields if not _is_number(field))
+        cause = f"{excerpt(bad)} is not a number; expected a word and then numbers such as -0.25"
+        raise error_at(path, line, cause) from None
+    finite = np.abs(values) <= np.finfo(np.float32).max
+    if not finite.all():
+        raise error_at(path, line, f"{excerpt(fields[finite.argmin()])} is not a finite number")
+    return values.astype(np.float32)
+
+
+def vectors_for(data: Dataset, path: str) -> dict[str, Array]:
+    """A vector for each token that has one. A multi-word entity gets the mean of its words'."""
+    questions = [q for split in (data.train, data.dev, data.test) if split for q in split.questions]
+    texts = {text for question in questions for text in (question.passage, question.query)}
+    tokens = sorted({token.lower() for token in set().union(*(text.tokens for text in texts))})
+    found = read_vectors(path, {word for token in tokens for word in token.split()})
+    vectors = {}
+    for token in tokens:
+        parts = [found[word] for word in token.split() if word in found]
+        if parts:
+            vectors[token] = np.mean(parts, axis=0)
+    if not vectors:
+        raise UserError(f"{path}: none of its words is in {data.name}")
+    return vectors
+
+
+def coverage(vectors: dict[str, Array], words: Iterable[str]) -> float:
+    """The percentage of `words` that have a vector."""
+    return 100 * float(np.mean([word in vectors for word in words]))

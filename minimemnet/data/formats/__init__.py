@@ -1,1 +1,0 @@
-"""One file per input format. Each turns a file into `Draft`s."""

@@ -1,1 +1,0 @@
-"""Training, scoring, run folders, tables and pages."""

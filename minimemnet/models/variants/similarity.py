@@ -1,0 +1,87 @@
+"""Ways to compare the query with a memory. Unlike a cosine, each can make the attention peak."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from minimemnet.backend import Array
+from minimemnet.data.batches import WindowBatch
+from minimemnet.models.attention import Attention, AttentionBackward
+from minimemnet.models.base import Weight, constant
+from minimemnet.nn import layers, ops
+from minimemnet.nn.gradients import Gradients, Weights
+
+Backward: TypeAlias = Callable[[Array], tuple[Array, Array, Gradients]]
+
+
+class Similarity(ABC):
+    def weights(self, d: int) -> dict[str, Weight]:
+        return {}
+
+    @abstractmethod
+    def forward(self, weights: Weights, q: Array, p: Array) -> tuple[Array, Backward]:
+        """q (B, d), p (B, M, d) → s (B, M). `backward` gives d_q, d_p and gradients."""
+
+
+@dataclass(frozen=True)
+class Dot(Similarity):
+    def forward(self, weights: Weights, q: Array, p: Array) -> tuple[Array, Backward]:
+        s, dot_backward = layers.dot(q, p)  # s_j = q · p_j
+        return s, lambda d_s: (*dot_backward(d_s), {})
+
+
+@dataclass(frozen=True)
+class Bilinear(Similarity):
+    def weights(self, d: int) -> dict[str, Weight]:
+        # From the identity, a word matches itself before any training, as under the cosine.
+        return {"A": Weight((d, d), lambda rng, shape: np.eye(d, dtype=np.float32))}
+
+    def forward(self, weights: Weights, q: Array, p: Array) -> tuple[Array, Backward]:
+        s, bilinear_backward = layers.bilinear(q, weights["A"], p)  # s_j = qᵀ A p_j
+
+        def backward(d_s: Array) -> tuple[Array, Array, Gradients]:
+            d_q, d_A, d_p = bilinear_backward(d_s)
+            return d_q, d_p, {"A": d_A}
+
+        return s, backward
+
+
+@dataclass(frozen=True)
+class ScaledCosine(Similarity):
+    def weights(self, d: int) -> dict[str, Weight]:
+        return {"scale": Weight((1,), constant(10))}  # Adam moves it slowly, so it starts large
+
+    def forward(self, weights: Weights, q: Array, p: Array) -> tuple[Array, Backward]:
+        cosines, cosine_backward = ops.cosine(q, p)
+        s, scale_backward = layers.scale(cosines, weights["scale"])  # s_j = g cos(q, p_j)
+
+        def backward(d_s: Array) -> tuple[Array, Array, Gradients]:
+            d_cosines, d_scale = scale_backward(d_s)
+            return *cosine_backward(d_cosines), {"scale": d_scale}
+
+        return s, backward
+
+
+@dataclass(frozen=True)
+class SimilarityAttention(Attention):
+    """Eq. 2 with another similarity in place of the cosine."""
+
+    similarity: Similarity
+
+    def weights(self, d: int) -> dict[str, Weight]:
+        return self.similarity.weights(d)
+
+    def forward(
+        self, weights: Weights, q: Array, p: Array, batch: WindowBatch
+    ) -> tuple[Array, Array, AttentionBackward]:
+        s, similarity_backward = self.similarity.forward(weights, q, p)
+        alpha, softmax_backward = ops.softmax(s, batch.window_mask)
+
+        def backward(d_q_from_head: Array, d_alpha: Array) -> tuple[Array, Array, Gradients]:
+            d_q, d_p, gradients = similarity_backward(softmax_backward(d_alpha))
+            return d_q + d_q_from_head, d_p, gradients
+
+        return q, alpha, backward

@@ -1,0 +1,103 @@
+"""The gated recurrent unit (Cho et al. 2014), and backpropagation through time.
+
+Shapes, here and in the readers:
+    B  texts in a batch        N  tokens in all of them     n  texts still being read at one time
+    D  width of a GRU's input  H  width of its state        M, L  the longest passage and query
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from minimemnet.backend import Array, array_module
+from minimemnet.nn.layers import transposed
+from minimemnet.nn.packing import Packing
+
+StepBackward: TypeAlias = Callable[[Array], tuple[Array, Array, Array, Array, Array]]
+SequenceBackward: TypeAlias = Callable[[Array], tuple[Array, Array, Array, Array]]
+
+
+def sigmoid(a: Array) -> Array:
+    """σ(a) = 1 / (1 + exp -a), written so that it cannot overflow. σ' = σ (1 - σ)."""
+    y: Array = 0.5 + 0.5 * array_module(a).tanh(0.5 * a)
+    return y
+
+
+def gru_step(x: Array, h: Array, W: Array, U: Array, b: Array) -> tuple[Array, StepBackward]:
+    """Read one token. x (n, D), h (n, H), W (3, D, H), U (3, H, H), b (3, 1, H) → h' (n, H).
+
+    The 3 are for r, z and c. Both directions take their step at once if every array has an
+    axis of 2 before its last two, as in x (2, n, D) and W (3, 2, D, H).
+    """
+    xp = array_module(x)
+    from_x, from_h = x @ W + b, h @ U  # (3, n, H) each
+    r, z = sigmoid(from_x[:2] + from_h[:2])  # r = σ(x W_r + b_r + h U_r), and z likewise
+    h_U_c = from_h[2]
+    c = xp.tanh(from_x[2] + r * h_U_c)  # c = tanh(x W_c + b_c + r ⊙ h U_c)
+    h_new = c + z * (h - c)  # h' = z ⊙ h + (1 - z) ⊙ c
+
+    def backward(d_h_new: Array) -> tuple[Array, Array, Array, Array, Array]:
+        # δ is the gradient with respect to what went into a σ or the tanh.
+        d_c = d_h_new * (1 - z)
+        delta_c = d_c * (1 - c * c)  # δ_c = ∂L/∂h' ⊙ (1 - z) ⊙ (1 - c²)
+        delta_z = d_c * (h - c) * z  # δ_z = ∂L/∂h' ⊙ (h - c) ⊙ z (1 - z)
+        delta_r = delta_c * h_U_c * r * (1 - r)  # δ_r = δ_c ⊙ h U_c ⊙ r (1 - r)
+        d_from_x = xp.stack([delta_r, delta_z, delta_c])
+        d_from_h = xp.stack([delta_r, delta_z, delta_c * r])
+        d_x = (d_from_x @ transposed(W)).sum(axis=0)
+        d_h = (d_from_h @ transposed(U)).sum(axis=0) + d_h_new * z  # the last is the short cut
+        d_b = d_from_x.sum(axis=-2, keepdims=True)
+        return d_x, d_h, transposed(x) @ d_from_x, transposed(h) @ d_from_h, d_b
+
+    return h_new, backward
+
+
+def through_time(
+    x: Array, W: Array, U: Array, b: Array, steps: Sequence[slice]
+) -> tuple[Array, SequenceBackward]:
+    """The state after every token, from h = 0. x (N, D) → (N, H), or (2, N, D) → (2, N, H).
+
+    `steps[t]` are the rows of x for time t. Texts come longest first, so those that have ended
+    drop off the end, and no step reads padding.
+    """
+    xp = array_module(x)
+    first = xp.zeros((*x.shape[:-2], steps[0].stop, U.shape[-1]), x.dtype)  # (B, H)
+    h, states, step_backwards = first, [], []
+    for rows in steps:
+        n = rows.stop - rows.start
+        h, step_backward = gru_step(x[..., rows, :], h[..., :n, :], W, U, b)
+        states.append(h)
+        step_backwards.append(step_backward)
+
+    def backward(d_states: Array) -> tuple[Array, Array, Array, Array]:
+        d_h, d_W, d_U, d_b = (xp.zeros_like(array) for array in (first, W, U, b))
+        d_xs = []
+        for rows, step_backward in zip(reversed(steps), reversed(step_backwards), strict=True):
+            n = rows.stop - rows.start
+            # A state is used twice, by the reader and by the next step, so two gradients add up.
+            d_state = d_states[..., rows, :] + d_h[..., :n, :]
+            d_x, d_h[..., :n, :], d_W_now, d_U_now, d_b_now = step_backward(d_state)
+            d_xs.append(d_x)
+            d_W += d_W_now  # every step uses the same weights, so their gradients add up too
+            d_U += d_U_now
+            d_b += d_b_now
+        return xp.concatenate(d_xs[::-1], axis=-2), d_W, d_U, d_b
+
+    return xp.concatenate(states, axis=-2), backward
+
+
+def bi_gru(
+    x: Array, W: Array, U: Array, b: Array, texts: Packing
+) -> tuple[Array, SequenceBackward]:
+    """x (N, D) → (N, 2H): at each token, the state from the left beside the state from the right.
+
+    Reading from the right is reading the mirrored text from the left, so one loop does both.
+    """
+    xp, mirror, H = array_module(x), texts.mirror, U.shape[-1]
+    h, time_backward = through_time(xp.stack([x, x[mirror]]), W, U, b, texts.steps)
+    states = xp.concatenate([h[0], h[1][mirror]], axis=1)
+
+    def backward(d_states: Array) -> tuple[Array, Array, Array, Array]:
+        d_x, d_W, d_U, d_b = time_backward(xp.stack([d_states[:, :H], d_states[mirror, H:]]))
+        return d_x[0] + d_x[1][mirror], d_W, d_U, d_b
+
+    return states, backward

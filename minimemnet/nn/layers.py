@@ -1,0 +1,86 @@
+"""Operations that the paper's network does not need, for its variants and rivals.
+
+Shapes: see `ops.py`. A layer has F inputs and H outputs.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from minimemnet.backend import Array
+from minimemnet.nn.ops import Backward1, Backward2
+
+
+def transposed(matrices: Array) -> Array:
+    return matrices.swapaxes(-1, -2)
+
+
+def linear(x: Array, W: Array) -> tuple[Array, Backward2]:
+    """x (B, M, F), W (F, H) → (B, M, H)."""
+    B, M, F = x.shape
+    rows = x.reshape(B * M, F)  # one large product is much faster than B small ones
+    y = rows @ W  # y_j = x_j W
+
+    def backward(d_y: Array) -> tuple[Array, Array]:
+        d_rows = d_y.reshape(y.shape)
+        d_x = d_rows @ W.T  # ∂L/∂x_j = ∂L/∂y_j Wᵀ
+        d_W = rows.T @ d_rows  # ∂L/∂W = Σ_j x_jᵀ ∂L/∂y_j
+        return d_x.reshape(x.shape), d_W
+
+    return y.reshape(B, M, -1), backward
+
+
+def relu(z: Array) -> tuple[Array, Backward1]:
+    on = z > 0
+
+    def backward(d_h: Array) -> Array:
+        d_z: Array = d_h * on  # a unit that is off passes no gradient
+        return d_z
+
+    return z * on, backward  # h = max(z, 0)
+
+
+def dropout_mask(rng: np.random.Generator, shape: tuple[int, ...], rate: float) -> Array:
+    """On the host: 0 with probability `rate`, and else the factor that keeps the mean at 1."""
+    return (rng.random(shape, np.float32) >= rate) * np.float32(1 / (1 - rate))
+
+
+def dropout(x: Array, mask: Array | None) -> tuple[Array, Backward1]:
+    """y = x ⊙ mask, so a dropped number gets no gradient. There is no mask at evaluation."""
+    factor = 1 if mask is None else mask
+    return x * factor, lambda d_y: d_y * factor
+
+
+def scale(x: Array, g: Array) -> tuple[Array, Backward2]:
+    """y = g x, for one learned number g of shape (1,). ∂L/∂g = Σ ∂L/∂y ⊙ x."""
+    return g * x, lambda d_y: (g * d_y, (d_y * x).sum().reshape(1))
+
+
+def dot(q: Array, p: Array) -> tuple[Array, Backward2]:
+    """q (B, d), p (B, M, d) → (B, M)."""
+    s = (p @ q[:, :, None])[:, :, 0]  # s_j = q · p_j
+
+    def backward(d_s: Array) -> tuple[Array, Array]:
+        d_q = (d_s[:, None, :] @ p)[:, 0]  # ∂L/∂q = Σ_j ∂L/∂s_j p_j
+        d_p = d_s[:, :, None] * q[:, None, :]  # ∂L/∂p_j = ∂L/∂s_j q
+        return d_q, d_p
+
+    return s, backward
+
+
+def bilinear(
+    q: Array, A: Array, p: Array
+) -> tuple[Array, Callable[[Array], tuple[Array, Array, Array]]]:
+    """q (B, d), A (d, d), p (B, M, d) → (B, M)."""
+    s, dot_backward = dot(q @ A, p)  # s_j = u · p_j, with u = qᵀ A
+
+    def backward(d_s: Array) -> tuple[Array, Array, Array]:
+        d_u, d_p = dot_backward(d_s)
+        return d_u @ A.T, q.T @ d_u, d_p
+
+    return s, backward
+
+
+def summed_output(o: Array, q: Array) -> tuple[Array, Backward2]:
+    """h = o + q, the classifier's input in the original memory network."""
+    return o + q, lambda d_h: (d_h, d_h)

@@ -1,0 +1,69 @@
+"""Confidence intervals, by drawing the test documents again with replacement.
+
+A statistic here is an array of 1 + DRAWS numbers: its value on the test split, then on each draw.
+All statistics share the same draws, so their difference is a paired comparison.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minimemnet.backend import Array
+from minimemnet.corpus.question import Split
+from minimemnet.corpus.splitting import groups
+from minimemnet.seeding import rng_for
+
+DRAWS = 2000
+LEVEL = 95  # percent
+FEWEST_DOCUMENTS = 10  # with fewer, the draws are too alike to say how uncertain a figure is
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A value with its bounds, or without them if there are too few documents."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+def documents(split: Split) -> Array:
+    """(N,): each question's document. Questions that share text are not independent evidence."""
+    questions = split.questions
+    if split.generated:  # its passages are drawn apart, and share a sentence only by chance
+        numbers = {passage: n for n, passage in enumerate({q.passage: 0 for q in questions})}
+        return np.array([numbers[question.passage] for question in questions])
+    document_of = np.empty(len(questions), int)
+    for number, members in enumerate(groups(questions)):
+        document_of[members] = number
+    return document_of
+
+
+class Bootstrap:
+    def __init__(self, document_of: Array) -> None:
+        self.document_of, self.size = document_of, int(document_of.max()) + 1
+        drawn = rng_for("bootstrap").multinomial(self.size, [1 / self.size] * self.size, DRAWS)
+        self.times = np.vstack([np.ones(self.size), drawn])  # (1 + DRAWS, documents)
+
+    def mean(self, values: Array, where: Array | None = None) -> Array:
+        """The statistic "mean of `values` (N,)", over the questions that `where` (N,) picks."""
+        picked = np.ones(len(values)) if where is None else where
+        totals = np.bincount(self.document_of, values * picked, self.size)
+        counts = np.bincount(self.document_of, picked, self.size)
+        with np.errstate(invalid="ignore"):  # a draw may hold none of those questions
+            means: Array = (self.times @ totals) / (self.times @ counts)
+        if np.count_nonzero(counts) < FEWEST_DOCUMENTS:
+            means[1:] = np.nan
+        return means
+
+
+def interval(statistic: Array) -> Interval | None:
+    """The percentile interval. Nothing if the statistic is of no question at all."""
+    statistic = statistic.round(9)  # rounding error must not decide which side of 0 a tie is on
+    value, draws = float(statistic[0]), statistic[1:][~np.isnan(statistic[1:])]
+    if np.isnan(value):
+        return None
+    if not len(draws):
+        return Interval(value, None, None)
+    low, high = np.percentile(draws, [50 - LEVEL / 2, 50 + LEVEL / 2])
+    return Interval(value, float(low), float(high))

@@ -1,0 +1,104 @@
+"""The paper's claims, each as conditions that an interval can meet, contradict, or leave open."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from minimemnet.backend import Array
+from minimemnet.reports.bootstrap import Interval, interval
+from minimemnet.reports.reproduction.evidence import Evidence
+
+FLAT = 10  # points of attention above an even share; the paper's best window has 1.6 in all
+NEARLY = 3  # points of exact match; the paper's five gaps run from -0.3 to 2.9
+
+
+@dataclass(frozen=True)
+class Condition:
+    measure: str
+    statistic: Callable[[Evidence], Array]
+    side: Literal["above", "below"] = "above"
+    limit: float = 0
+
+    def verdict(self, found: Interval | None) -> str:
+        if found is None or found.low is None or found.high is None:
+            return "unclear"
+        if found.low <= self.limit <= found.high:
+            return "unclear"
+        return "holds" if (found.low > self.limit) == (self.side == "above") else "fails"
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    rows: Sequence[str]  # that it needs
+    conditions: Sequence[Condition]
+
+
+def _gain(row: str, other: str, **limits: Any) -> Condition:
+    return Condition(f"`{row}` − `{other}`", lambda evidence: evidence.gain(row, other), **limits)
+
+
+def _beats(text: str, row: str, other: str) -> Claim:
+    return Claim(text, (row, other), [_gain(row, other)])
+
+
+def _half_the_gap_closes(evidence: Evidence) -> Array:
+    on_seen = evidence.gain("max-freq", "vanilla", evidence.seen)
+    return on_seen - evidence.gain("max-freq", "vanilla") / 2
+
+
+CLAIMS = [
+    _beats("Vanilla loses to max-freq", "max-freq", "vanilla"),
+    Claim(
+        "Unseen answers explain much of that",
+        ("max-freq", "vanilla"),
+        [
+            _gain("max-freq", "vanilla"),
+            Condition("that gap on seen answers − half the gap", _half_the_gap_closes, "below"),
+        ],
+    ),
+    Claim(
+        "Attention is flat",
+        ("anonymized",),
+        [
+            Condition(
+                "in `anonymized`, the best window's share − an even share",
+                lambda evidence: evidence.peak_above_even("anonymized"),
+                "below",
+                FLAT,
+            )
+        ],
+    ),
+    _beats("The pointer helps", "pointer", "vanilla"),
+    _beats("Anonymization helps", "anonymized", "vanilla"),
+    _beats("The attention feature helps", "attention-feat", "anonymized"),
+    _beats("Ten candidates inflate the score", "vanilla-ten-candidates", "vanilla"),
+    Claim(
+        "Query-only nearly matches the MemNet",
+        ("vanilla", "query-only"),
+        [_gain("vanilla", "query-only", side="below", limit=NEARLY)],
+    ),
+]
+
+
+def judge(evidence: Evidence) -> list[dict[str, Any]]:
+    """Every claim whose rows were run. It holds if all its conditions do, and fails if one does."""
+    return [_judge(claim, evidence) for claim in CLAIMS if set(claim.rows) <= evidence.runs.keys()]
+
+
+def _judge(claim: Claim, evidence: Evidence) -> dict[str, Any]:
+    conditions = []
+    for condition in claim.conditions:
+        found = interval(condition.statistic(evidence))
+        conditions.append(
+            {
+                "measure": condition.measure,
+                "side": condition.side,
+                "limit": condition.limit,
+                "interval": found and asdict(found),
+                "verdict": condition.verdict(found),
+            }
+        )
+    verdicts = {condition["verdict"] for condition in conditions}
+    verdict = next(worst for worst in ("fails", "unclear", "holds") if worst in verdicts)
+    return {"claim": claim.text, "verdict": verdict, "conditions": conditions}

@@ -1,0 +1,55 @@
+"""The test split's questions and every row's marks on them, as statistics to compare."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from minimemnet.backend import Array
+from minimemnet.corpus.question import Dataset, Question
+from minimemnet.reports.bootstrap import Bootstrap, documents
+from minimemnet.reports.reproduction.jobs import Outcome, mark
+from minimemnet.reports.reproduction.study import Result
+
+
+class Evidence:
+    def __init__(self, data: Dataset, results: Mapping[str, Result]) -> None:
+        assert data.test is not None
+        questions = data.test.questions
+        training_answers = {question.target for question in data.train.questions}
+        self.seen = np.array([question.target in training_answers for question in questions])
+        self.bootstrap = Bootstrap(documents(data.test))
+        self.runs = {
+            name: [together(result.outcomes, questions)] if result.row.ensemble else result.outcomes
+            for name, result in results.items()
+        }
+
+    def em(self, row: str, where: Array | None = None, seeds: int | None = None) -> Array:
+        """Exact match in percent, averaged over the row's first `seeds` seeds, or over all."""
+        marks = np.mean([run.em for run in self.runs[row][:seeds]], axis=0, dtype=float)
+        return 100 * self.bootstrap.mean(marks, where)
+
+    def gain(self, row: str, other: str, where: Array | None = None) -> Array:
+        return self.em(row, where) - self.em(other, where)
+
+    def peak_above_even(self, row: str) -> Array:
+        """How many points more of the attention the best window has than an even share."""
+        above = [run.peak - 1 / run.weights for run in self.runs[row]]
+        return 100 * self.bootstrap.mean(np.mean(above, axis=0, dtype=float))
+
+
+def together(outcomes: Sequence[Outcome], questions: Sequence[Question]) -> Outcome:
+    """The runs as one reader, which answers by their mean probabilities, as `evaluate` does."""
+    candidates = [list(question.passage.entities().values()) for question in questions]
+    mean = np.mean([outcome.probabilities for outcome in outcomes], axis=0)
+    by_question = np.split(mean, np.cumsum([len(own) for own in candidates])[:-1])
+    answers = [own[p.argmax()] for own, p in zip(candidates, by_question, strict=True)]
+    em, f1 = mark(questions, answers)
+    return replace(
+        outcomes[0],
+        em=em,
+        f1=f1,
+        parameters=sum(outcome.parameters for outcome in outcomes),
+        seconds=sum(outcome.seconds for outcome in outcomes),
+        cpu_seconds=sum(outcome.cpu_seconds for outcome in outcomes),
+    )

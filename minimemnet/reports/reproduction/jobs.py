@@ -1,0 +1,95 @@
+"""A job trains one model with one seed. Its outcome is all that a report needs of that run."""
+
+import os
+import platform
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from minimemnet.backend import Array
+from minimemnet.corpus.question import Dataset, Question
+from minimemnet.reports.reproduction.rows import ROWS
+from minimemnet.runs.fitting import fit
+from minimemnet.settings import Settings
+from minimemnet.training.inference import Prediction, within_limits
+from minimemnet.training.metrics import exact_match, f1
+
+_ENSEMBLED = {row.model for row in ROWS.values() if row.ensemble}
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    fingerprint: str  # of the questions, and of the word vectors if it reads any
+    backend: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One run on the N test questions."""
+
+    em: Array  # (N,) 0 or 1
+    f1: Array  # (N,)
+    peak: Array  # (N,) the largest attention weight
+    weights: Array  # (N,) how many attention weights there are; 0 for a model without attention
+    probabilities: Array  # every question's candidates, end to end; empty if no ensemble needs it
+    dev_em: float
+    best_epoch: int
+    parameters: int
+    seconds: float
+    cpu_seconds: float
+    hardware: str
+
+
+def run_job(job: Job, data: Dataset) -> Outcome:
+    assert data.test is not None
+    started, cpu_started = time.perf_counter(), time.process_time()
+    # `fit` would score the test split too. It needs it only to know which vectors to keep.
+    shown = data if job.settings.embeddings else replace(data, test=None)
+    run = fit(shown, backend=job.backend, **asdict(job.settings))
+    with within_limits():
+        predictions = run.read(data.test.questions)
+    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+    return Outcome(
+        *mark(data.test.questions, [prediction.answer for prediction in predictions]),
+        peak=np.array(
+            [prediction.attention.max(initial=0) for prediction in predictions], np.float32
+        ),
+        weights=np.array([len(prediction.attention) for prediction in predictions], np.float32),
+        probabilities=_probabilities(predictions if job.settings.model in _ENSEMBLED else []),
+        dev_em=run.metrics["dev"]["all"]["em"],
+        best_epoch=run.epoch,
+        parameters=run.parameters,
+        seconds=seconds,
+        cpu_seconds=cpu_seconds,
+        hardware=_hardware(job.backend),
+    )
+
+
+def mark(questions: Sequence[Question], answers: Sequence[str]) -> tuple[Array, Array]:
+    """Each answer's exact match and F1."""
+    pairs = [(answer, q.answers) for answer, q in zip(answers, questions, strict=True)]
+    return (
+        np.array([exact_match(*pair) for pair in pairs], np.float32),
+        np.array([f1(*pair) for pair in pairs], np.float32),
+    )
+
+
+def _probabilities(predictions: Sequence[Prediction]) -> Array:
+    return np.concatenate(
+        [[], *(prediction.probabilities for prediction in predictions)], dtype=np.float32
+    )
+
+
+def _hardware(backend: str) -> str:
+    cpuinfo = Path("/proc/cpuinfo")  # where Linux names the processor
+    named = cpuinfo.exists() and re.search(r"model name\s*: (.+)", cpuinfo.read_text("utf-8"))
+    processor = named[1] if named else platform.processor() or platform.machine()
+    return (
+        f"{processor}, {os.cpu_count()} cores, {platform.system()}, "
+        f"Python {platform.python_version()}, NumPy {np.__version__}, backend {backend}"
+    )

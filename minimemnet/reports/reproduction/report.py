@@ -1,0 +1,151 @@
+"""Every figure of a study, as `results.json` holds it. The Markdown only lays these out."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minimemnet.backend import Array
+from minimemnet.corpus.files import display_name
+from minimemnet.corpus.public_sets import PUBLIC
+from minimemnet.corpus.question import Dataset
+from minimemnet.corpus.stats import describe
+from minimemnet.reports.bootstrap import DRAWS, LEVEL, interval
+from minimemnet.reports.reproduction import published
+from minimemnet.reports.reproduction.claims import judge
+from minimemnet.reports.reproduction.evidence import Evidence
+from minimemnet.reports.reproduction.jobs import Outcome
+from minimemnet.reports.reproduction.rows import COMPARED_GROUPS, GROUP_OF, PAPER_MODELS
+from minimemnet.reports.reproduction.study import Findings, Result
+
+Report: TypeAlias = dict[str, Any]
+
+
+def make_report(data: Dataset, findings: Findings, command: str) -> Report:
+    results, relation = findings.results, published.relate(data)
+    evidence = Evidence(data, results)
+    plain = [name for name, result in results.items() if not result.row.suffix]
+    leader = max(plain, key=lambda name: evidence.em(name)[0], default=None)
+    sizes = np.bincount(evidence.bootstrap.document_of)
+    return {
+        "command": command,
+        "hardware": sorted({run.hardware for row in results.values() for run in row.outcomes}),
+        "data": _data(data, relation) | {"vector_coverage": findings.vector_coverage},
+        "bootstrap": {
+            "draws": DRAWS,
+            "level": LEVEL,
+            "documents": len(sizes),
+            "largest_document": int(sizes.max()),
+        },
+        "claims": judge(evidence),
+        "rows": {
+            name: _row(result, evidence, leader) | {"published": published.figures(name, relation)}
+            for name, result in results.items()
+        },
+        "answers": {"ours": _answers(data), "published": published.answer_statistics(relation)},
+        "tuning": findings.trials,
+        "failures": findings.failures,
+    }
+
+
+def _data(data: Dataset, relation: published.Relation) -> dict[str, Any]:
+    assert data.test is not None
+    public = PUBLIC.get(f"cbt-{relation.cbt_part.lower()}" if relation.cbt_part else data.name)
+    splits = {"train": describe(data.train), "dev": describe(data.dev)}
+    splits["test"] = describe(data.test, data.train)
+    for stats in splits.values():
+        del stats["skipped_ids"]
+    return {
+        "name": data.name,
+        "generated": data.train.generated,
+        "credit": public and public.credit,
+        **asdict(relation),
+        "splits": splits,
+    }
+
+
+def _answers(data: Dataset) -> dict[str, float]:
+    """The paper's Table 3. An answer type is a lower-cased answer."""
+    assert data.test is not None
+    train, test = ({q.target for q in split.questions} for split in (data.train, data.test))
+    return {
+        "test_questions": len(data.test.questions),
+        "answer_types_in_train": len(train),
+        "answer_types_in_test": len(test),
+        "test_types_found_in_train": 100 * len(test & train) / len(test),
+    }
+
+
+def _row(result: Result, evidence: Evidence, leader: str | None) -> dict[str, Any]:
+    row, settings = result.row, asdict(result.settings)
+    runs, seen = evidence.runs[row.name], evidence.seen
+    del settings["seed"]
+    if row.pretrained:
+        settings["embeddings"] = display_name(Path(settings["embeddings"]))
+    subsets = {"all": np.ones_like(seen), "seen": seen, "unseen": ~seen}
+    return {
+        "group": GROUP_OF[row.name],
+        "oracle": result.settings.candidates is not None,
+        "settings": settings,
+        "seeds": len(result.outcomes),
+        "best_epochs": [outcome.best_epoch for outcome in result.outcomes],
+        "dev_em": None if row.ensemble else _over_seeds([run.dev_em for run in runs]),
+        "test": {name: _scores(runs, where) for name, where in subsets.items()},
+        "comparison": _comparison(result, evidence, leader),
+        "attention": None if row.ensemble else _attention(result),
+        "parameters": runs[0].parameters,
+        "seconds": statistics.fmean(run.seconds for run in runs),
+        "cpu_seconds": statistics.fmean(run.cpu_seconds for run in runs),
+    }
+
+
+def _scores(runs: Sequence[Outcome], where: Array) -> dict[str, Any]:
+    def percent(marks: Sequence[Array]) -> dict[str, Any] | None:
+        if not where.any():
+            return None
+        return _over_seeds([100 * float(own[where].mean(dtype=float)) for own in marks])
+
+    em, f1 = percent([run.em for run in runs]), percent([run.f1 for run in runs])
+    return {"n": int(where.sum()), "em": em, "f1": f1}
+
+
+def _over_seeds(values: list[float]) -> dict[str, Any]:
+    spread = statistics.stdev(values) if len(values) > 1 else None
+    return {"mean": statistics.fmean(values), "sd": spread, "by_seed": values}
+
+
+def _comparison(result: Result, evidence: Evidence, leader: str | None) -> dict[str, Any] | None:
+    """A variant or ablation against its plain model on the same seeds; others against the best."""
+    name, compared = result.row.name, GROUP_OF[result.row.name] in COMPARED_GROUPS
+    other = result.row.model if compared else leader
+    if other is None or other == name or other not in evidence.runs:
+        return None
+    seeds = len(result.outcomes) if compared else None
+    change = interval(evidence.em(name) - evidence.em(other, seeds=seeds))
+    assert change is not None
+    dev_change = None
+    if compared:
+        pairs = zip(result.outcomes, evidence.runs[other], strict=False)
+        dev_change = statistics.fmean(own.dev_em - plain.dev_em for own, plain in pairs)
+    return {"against": other, "test_em": asdict(change), "dev_em": dev_change}
+
+
+def _attention(result: Result) -> dict[str, Any] | None:
+    counts = result.outcomes[0].weights
+    if not counts.all():
+        return None
+    peaks = np.array([outcome.peak for outcome in result.outcomes], float)  # (seeds, N)
+    # A cosine lies in [-1, 1], so of n weights none can exceed e / (e + (n - 1) / e).
+    bound = math.e**2 / (math.e**2 + counts - 1)
+    is_bound = result.row.model in PAPER_MODELS and result.settings.attention == "cosine"
+    return {
+        "weights": float(counts.mean()),
+        "even": float((1 / counts).mean()),
+        "peak": float(peaks.mean()),
+        "deviation": float(np.abs(peaks - peaks.mean(axis=1, keepdims=True)).mean()),
+        "bound": float(bound.mean()) if is_bound else None,
+    }

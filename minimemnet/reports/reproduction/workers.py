@@ -1,0 +1,74 @@
+"""Run jobs side by side, each in a process with one thread, so that their times compare."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from multiprocessing.connection import Connection, wait
+
+from tqdm import tqdm
+
+from minimemnet.corpus.question import Dataset
+from minimemnet.errors import UserError
+from minimemnet.reports.reproduction.jobs import Job, Outcome, run_job
+
+_THREAD_LIMITS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
+_THREAD_LIMITS += ["VECLIB_MAXIMUM_THREADS"]
+
+_data: Dataset  # in a worker: sent once, for all its jobs
+
+
+def run_jobs(
+    jobs: Sequence[Job], data: Dataset, processes: int
+) -> Generator[tuple[Job, Outcome | UserError], None, None]:
+    """Each job as it ends, with its outcome or the reason that it has none."""
+    context = multiprocessing.get_context("spawn")  # a fork would inherit NumPy's threads
+    lifeline, held = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(min(processes, len(jobs)), context, _start, (data, lifeline))
+    try:
+        with pool, held, lifeline:  # however we leave, `held` closes, and that ends the workers
+            with _one_thread():
+                futures = {pool.submit(_attempt, job): job for job in jobs}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+    except BrokenProcessPool:
+        raise UserError(
+            "a worker process was killed, most likely for lack of memory; finished jobs are kept, "
+            "so repeat the command with fewer --jobs"
+        ) from None
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """For processes started inside: NumPy reads these variables once, as it is imported."""
+    before = os.environ.copy()
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def _start(data: Dataset, lifeline: Connection) -> None:
+    global _data
+    _data = data
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to report
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which `os._exit` would leak
+
+    def end_with_parent() -> None:
+        wait([lifeline])
+        os._exit(0)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _attempt(job: Job) -> Outcome | UserError:
+    try:
+        return run_job(job, _data)
+    except UserError as error:
+        return error

@@ -1,0 +1,61 @@
+"""Which folder a run may write to, and whether it may carry on what is there."""
+
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from minimemnet.errors import UserError
+from minimemnet.runs.saving import CHECKPOINT, MODEL
+from minimemnet.settings import Settings, flag
+
+METRICS, PREDICTIONS = "metrics.json", "predictions.json"
+RUN_FILES = (PREDICTIONS, METRICS, CHECKPOINT, MODEL)
+
+
+def numbered_folder(parent: Path) -> Path:
+    """Make the next of parent/1, parent/2, ..., even if another process is doing the same."""
+    parent.mkdir(parents=True, exist_ok=True)
+    taken = [int(path.name) for path in parent.iterdir() if path.name.isdecimal()]
+    for number in count(max(taken, default=0) + 1):
+        try:
+            (parent / str(number)).mkdir()
+            break
+        except FileExistsError:
+            continue
+    return parent / str(number)
+
+
+def check_folder(folder: Path, resume: bool, overwrite: bool) -> None:
+    if resume and overwrite:
+        raise UserError("--resume keeps a run and --overwrite discards it; give one or the other")
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file, and --out must be a folder")
+    if resume and not folder.exists():
+        raise UserError(f"{folder} does not exist, so there is no run to resume")
+    if resume and (folder / METRICS).exists():
+        for name in (CHECKPOINT, MODEL):
+            if not (folder / name).exists():
+                raise UserError(f"{folder} has lost its {name}, so it cannot be resumed")
+    if not resume and not overwrite and any((folder / name).exists() for name in RUN_FILES):
+        raise UserError(
+            f"{folder} already holds a run; give another --out, "
+            "--resume to continue it, or --overwrite to replace it"
+        )
+
+
+def check_same_settings(folder: Path, saved: Settings, changes: dict[str, Any]) -> None:
+    """No step depends on how many epochs are to come, or on where the same vectors are kept."""
+    for name, before in asdict(saved).items():
+        now = changes.get(name, before)
+        if now != before and name not in ("epochs", "embeddings"):
+            raise UserError(
+                f"{folder} was trained with {flag(name)} {before}, not {now}; "
+                "resume with the same settings, or start a new run"
+            )
+
+
+def clear_run(folder: Path) -> None:
+    """Remove a run's own files, and nothing else."""
+    for name in RUN_FILES:
+        (folder / name).unlink(missing_ok=True)

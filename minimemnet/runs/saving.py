@@ -1,0 +1,130 @@
+"""A run folder's `model.npz` and `checkpoint.npz`. docs/runs.md describes the format."""
+
+import os
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minimemnet.backend import Backend, get_backend
+from minimemnet.errors import UserError
+from minimemnet.nn.gradients import Weights
+from minimemnet.runs.archive import Archive, open_archive, write_archive
+from minimemnet.settings import Settings
+from minimemnet.training.registry import build_model
+from minimemnet.training.run import Origin, Run
+from minimemnet.training.trainer import Trainer
+from minimemnet.training.vocabulary import Vocabulary
+
+MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
+
+
+def save_model(run: Run, folder: Path) -> None:
+    vocabulary, origin = run.vocabulary, run.origin
+    header = {
+        "settings": asdict(run.settings),
+        "epoch": run.epoch,
+        "data": origin.name,
+        "generated": origin.generated,
+        "fingerprint": origin.fingerprint,
+        "answers": sorted(origin.answers),
+        "entities": sorted(origin.entities),
+        "words": vocabulary.words,
+        "labels": vocabulary.labels,
+        "spare_words": list(vocabulary.spare_vectors),
+    }
+    spare = np.array(list(vocabulary.spare_vectors.values()), np.float32)
+    arrays = {f"weights/{name}": weight for name, weight in run.weights.items()}
+    arrays["spare_vectors"] = spare.reshape(len(spare), run.settings.dim)
+    write_archive(folder / MODEL, "model", header, arrays, run.backend)
+
+
+def load_run(path: str | os.PathLike[str], backend: str | Backend = "numpy") -> Run:
+    """Open a run folder, or its `model.npz`, on either backend."""
+    backend, path = get_backend(backend), Path(path)
+    file = path / MODEL if path.is_dir() else path
+    if not file.is_file():
+        raise UserError(f"{file} does not exist; give a run folder that `train` wrote")
+    with open_archive(file, "model") as archive:
+        header, settings = archive.header, _settings(archive)
+        spare_words = header["spare_words"]
+        spare = archive.floats("spare_vectors", (len(spare_words), settings.dim))
+        spare_vectors = dict(zip(spare_words, spare, strict=True))
+        vocabulary = Vocabulary(_texts(header["words"]), _texts(header["labels"]), spare_vectors)
+        seen = frozenset(header["answers"]), frozenset(header["entities"])
+        origin = Origin(header["data"], header["generated"], header["fingerprint"], *seen)
+        run = Run(settings, build_model(settings), backend, vocabulary, origin, {})
+        run.weights, run.epoch = _weights(archive, run), int(header["epoch"])
+    run.folder = file.parent
+    return run
+
+
+def restore_best(run: Run, folder: Path) -> None:
+    """Put the saved weights in place of the run's own, without holding both at once."""
+    run.weights = {}
+    with open_archive(folder / MODEL, "model") as archive:
+        run.weights, run.epoch = _weights(archive, run), archive.header["epoch"]
+
+
+class Start(NamedTuple):
+    settings: Settings
+    fingerprint: str  # of the data
+
+
+def saved_start(folder: Path) -> Start | None:
+    """What the run in `folder` started from, if it has saved anything."""
+    start = None
+    for kind, name in (("model", MODEL), ("checkpoint", CHECKPOINT)):  # the second is the newer
+        if (folder / name).exists():
+            with open_archive(folder / name, kind) as archive:
+                start = Start(_settings(archive), archive.header["fingerprint"])
+                if damaged := archive.members.testzip():  # better now than after the training
+                    raise ValueError(f"{damaged} fails its checksum")
+    return start
+
+
+def save_checkpoint(trainer: Trainer, folder: Path) -> None:
+    run = trainer.run
+    header = {
+        "settings": asdict(run.settings),
+        "fingerprint": run.origin.fingerprint,
+        "history": trainer.history,
+        "steps": trainer.optimizer.t,
+        "random_state": trainer.rng.bit_generator.state,
+    }
+    write_archive(folder / CHECKPOINT, "checkpoint", header, _state(trainer), run.backend)
+
+
+def restore_checkpoint(trainer: Trainer, folder: Path) -> None:
+    with open_archive(folder / CHECKPOINT, "checkpoint") as archive:
+        trainer.history = list(archive.header["history"])
+        trainer.optimizer.t = int(archive.header["steps"])
+        trainer.rng.bit_generator.state = archive.header["random_state"]
+        for name, array in _state(trainer).items():
+            array[...] = trainer.run.backend.to_device(archive.floats(name, array.shape))
+
+
+def _state(trainer: Trainer) -> Weights:
+    groups = {"weights": trainer.run.weights, "m": trainer.optimizer.m, "v": trainer.optimizer.v}
+    return {f"{group}/{name}": a for group, arrays in groups.items() for name, a in arrays.items()}
+
+
+def _settings(archive: Archive) -> Settings:
+    saved = archive.header["settings"]
+    for name in saved.keys() - {setting.name for setting in fields(Settings)}:
+        raise UserError(f"it has the setting {name!r} of a newer minimemnet, so please upgrade")
+    return Settings(**saved)
+
+
+def _weights(archive: Archive, run: Run) -> Weights:
+    return {
+        name: run.backend.to_device(archive.floats(f"weights/{name}", run.vocabulary.shape(spec)))
+        for name, spec in run.model.weights(run.settings).items()
+    }
+
+
+def _texts(names: Any) -> list[str]:
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ValueError("the vocabulary is not a list of words")
+    return names

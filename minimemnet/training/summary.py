@@ -1,0 +1,61 @@
+"""The lines and the table that tell a user about a run."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from minimemnet.console import table
+from minimemnet.corpus.question import Split
+from minimemnet.data.batches import Examples
+from minimemnet.training.metrics import GROUPS, Scores
+from minimemnet.training.run import Run
+
+
+def count_questions(split: Split, examples: Examples, run: Run) -> dict[str, Any]:
+    questions = split.questions
+    own = examples.text.answers >= 0
+    return {
+        "name": split.name,
+        "questions": len(questions),
+        "skipped": len(split.skipped),
+        "answer_lost": int((own & ~examples.answerable())[: len(questions)].sum()),
+        "never_an_entity": sum(q.target not in run.origin.entities for q in questions),
+    }
+
+
+def describe_counts(part: str, counts: Mapping[str, Any]) -> str:
+    notes = {
+        "skipped": "skipped (`data stats` says why)",
+        "answer_lost": "lost their answer to --memory"
+        + (" and are left out" if part == "train" else " and are still scored"),
+        "never_an_entity": "with an answer that was never a training entity",
+    }
+    details = [f"{counts[key]:,} {note}" for key, note in notes.items() if counts.get(key)]
+    return "; ".join([f"{part}: {counts['name']}, {counts['questions']:,} questions", *details])
+
+
+def introduction(run: Run) -> Iterator[str]:
+    settings, metrics = run.settings, run.metrics
+    size = f"{run.parameters:,} parameters"
+    yield f"{settings.model} on {run.origin.name}, {size}, {run.backend.name}"
+    for part, counts in metrics["splits"].items():
+        yield describe_counts(part, counts)
+    if settings.embeddings:
+        share = metrics["vector_coverage"]
+        yield f"vectors: {settings.embeddings} covers {share:.1f}% of the training vocabulary"
+    elif run.weights and not run.model.learns:
+        yield "vectors: no --embeddings, so each word has a fixed vector derived from its spelling"
+    if run.oracle:
+        yield run.oracle
+    if metrics["resumed_from"] is not None:
+        yield f"resuming after epoch {metrics['resumed_from']}"
+
+
+def scores_table(scores_by_split: Mapping[str, Scores]) -> str:
+    rows = [["", "questions", "EM", "F1"]]
+    for name, scores in scores_by_split.items():
+        for group in GROUPS:
+            n, em, f1 = (scores[group][key] for key in ("n", "em", "f1"))
+            figures = [f"{em:.1f}", f"{f1:.1f}"] if n else ["-", "-"]
+            rows.append([name if group == "all" else f"  {group}", f"{n:,}", *figures])
+    oracles = {scores["oracle"] for scores in scores_by_split.values() if "oracle" in scores}
+    return "\n".join([table(rows), *oracles])

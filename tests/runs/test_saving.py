@@ -1,0 +1,107 @@
+import io
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from minimemnet import UserError, fit, load_data, load_run
+from minimemnet.runs.archive import FORMAT_VERSION
+from minimemnet.training.registry import MODELS
+
+SAVED = Path(__file__).parent / "saved_runs"  # written by released versions: never edit them
+
+
+@pytest.fixture(scope="module")
+def model_bytes(small_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    fit(small_data, epochs=1, dim=2, out=folder)
+    return (folder / "model.npz").read_bytes()
+
+
+def rewritten(model_bytes, path, header=(), **arrays):
+    content = dict(np.load(io.BytesIO(model_bytes)))
+    text = json.dumps(json.loads(content["header"].tobytes()) | dict(header))
+    np.savez(path, **content | {"header": np.frombuffer(text.encode(), np.uint8)} | arrays)
+    return path
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_released_format_opens_and_resumes(version, tmp_path):
+    folder = SAVED / f"format-{version}"
+    data = load_data(**{part: SAVED / f"{part}.jsonl" for part in ("train", "dev", "test")})
+    run = load_run(folder)
+    assert run.evaluate(data.test) == run.metrics["test"]
+    expected = json.loads((folder / "probabilities.json").read_text())
+    for reading, probabilities in zip(run.read(data.test.questions), expected, strict=True):
+        np.testing.assert_allclose(reading.probabilities, probabilities, rtol=1e-4)
+
+    resumed = fit(data, out=shutil.copytree(folder, tmp_path / "run"), resume=True, epochs=4)
+    assert resumed.metrics["resumed_from"] == 3
+    assert resumed.metrics["history"][:3] == run.metrics["history"]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_run_answers_the_same_after_saving(name, small_data, tmp_path):
+    fit(small_data, name, epochs=1, dim=4, out=tmp_path)
+    runs = fit(small_data, name, epochs=1, dim=4), load_run(tmp_path / "model.npz")
+    for before, after in zip(*(run.read(small_data.test.questions) for run in runs), strict=True):
+        np.testing.assert_array_equal(before.probabilities, after.probabilities)
+
+
+def test_any_damage_is_an_error_or_harmless(model_bytes, tmp_path, rng):
+    path = tmp_path / "model.npz"
+    path.write_bytes(model_bytes)
+    intact, refused = load_run(path), 0
+    places = [*rng.integers(len(model_bytes), size=150), *range(-450, 200, 3)]
+    for place in places:
+        flipped = bytearray(model_bytes)
+        flipped[place] ^= 1 << rng.integers(8)
+        for damaged in (model_bytes[:place], flipped):
+            path.write_bytes(damaged)
+            try:
+                run = load_run(path)
+            except UserError as error:
+                refused += "model.npz" in str(error)
+            else:
+                assert run.vocabulary == intact.vocabulary
+                assert all(np.array_equal(w, intact.weights[n]) for n, w in run.weights.items())
+    assert refused > 1.4 * len(places)
+
+
+@pytest.mark.parametrize(
+    ("header", "arrays", "reason"),
+    [
+        ({"version": FORMAT_VERSION + 1}, {}, "a newer minimemnet saved it"),
+        ({"settings": {"telepathy": 1}}, {}, "newer minimemnet"),
+        ({"settings": {"model": "oracle", "dim": 2}}, {}, "no model 'oracle'"),
+        ({"format": "something else"}, {}, "not a model that minimemnet saved"),
+        ({"words": [[]]}, {}, "damaged"),
+        ({"settings": None}, {}, "damaged"),
+        ({}, {"weights/W": np.zeros((2, 2), np.float32)}, r"weights/W is float32 \(2, 2\)"),
+    ],
+)
+def test_a_newer_or_altered_model(model_bytes, tmp_path, header, arrays, reason):
+    with pytest.raises(UserError, match=reason):
+        load_run(rewritten(model_bytes, tmp_path / "model.npz", header, **arrays))
+
+
+def test_someone_elses_npz(tmp_path):
+    np.savez(tmp_path / "model.npz", weights=np.ones(3))
+    with pytest.raises(UserError, match="not a model that minimemnet saved"):
+        load_run(tmp_path)
+
+
+def test_loading_never_unpickles(model_bytes, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    path = rewritten(model_bytes, tmp_path / "model.npz", **{"weights/E": np.array([Payload()])})
+    with pytest.raises(UserError, match="damaged"):
+        load_run(path)
+    assert not (tmp_path / "ran").exists()
+    with np.load(path, allow_pickle=True) as unsafe:
+        unsafe["weights/E"]
+    assert (tmp_path / "ran").exists()
