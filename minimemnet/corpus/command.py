@@ -1,4 +1,4 @@
-"""`minimemnet data`: count, download or build questions."""
+"""`minimemnet data`: count, download, build or export questions."""
 
 import argparse
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 from minimemnet.console import Parser, warn
 from minimemnet.corpus import cloze, public_sets
 from minimemnet.corpus.books import book_dataset
-from minimemnet.corpus.folders import USUAL_NAMES, find_split, write_folder
+from minimemnet.corpus.folders import CLICR, JSONL, check_new_folder, write_folder
 from minimemnet.corpus.loading import read_questions, recognise
 from minimemnet.corpus.question import Dataset, Split
 from minimemnet.corpus.sources import is_one_file, load_data
@@ -24,7 +24,9 @@ def main(argv: Sequence[str]) -> int:
 
 def _parser() -> Parser:
     parser = Parser(
-        "minimemnet data", "Count, download or build questions.", "minimemnet data stats toy-clinic"
+        "minimemnet data",
+        "Count, download, build or export questions.",
+        "minimemnet data stats toy-clinic",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
@@ -50,6 +52,12 @@ def _parser() -> Parser:
     command = add(build, "book.txt --out book-questions")
     command.add_argument("file", metavar="FILE", type=Path, help="PubTator abstracts or plain text")
     command.add_argument("--out", metavar="DIR", type=Path, required=True, help="folder to write")
+    command.add_argument("--overwrite", action="store_true", help="replace what --out holds")
+
+    command = add(export, "medmentions-cloze --out medmentions-jsonl")
+    command.add_argument("source", metavar="SOURCE", help="a file, a folder or a data set's name")
+    command.add_argument("--out", metavar="DIR", type=Path, required=True, help="folder to write")
+    command.add_argument("--overwrite", action="store_true", help="replace what --out holds")
     return parser
 
 
@@ -76,12 +84,7 @@ def get(arguments: argparse.Namespace) -> None:
 def build(arguments: argparse.Namespace) -> None:
     """Make train, dev and test questions from annotated abstracts or from a book."""
     path, out = arguments.file, arguments.out
-    if out.exists() and not out.is_dir():
-        raise UserError(f"{out}: this is a file; --out needs a folder")
-    if out.exists() and (
-        old := next(filter(None, (find_split(out, p) for p in USUAL_NAMES)), None)
-    ):
-        raise UserError(f"{out}: the folder already holds {old.name}; give --out a new folder")
+    check_new_folder(out, CLICR, arguments.overwrite)
     reader = recognise(path)
     if reader is cloze.read:
         dataset = cloze.cut_by_id(read_questions(path))
@@ -94,6 +97,16 @@ def build(arguments: argparse.Namespace) -> None:
     write_folder(dataset, out)
     print(report(_describe_splits(dataset)))
     print(f"Wrote {out}. To train on it: minimemnet train --data {out}")
+
+
+def export(arguments: argparse.Namespace) -> None:
+    """Write any source as train.jsonl, dev.jsonl and test.jsonl, already cut into tokens."""
+    check_new_folder(arguments.out, JSONL, arguments.overwrite)
+    dataset = load_data(arguments.source)
+    write_folder(dataset, arguments.out, JSONL)
+    splits = {"train": dataset.train, "dev": dataset.dev, "test": dataset.test}
+    counts = [f"{len(split.questions):,} {part}" for part, split in splits.items() if split]
+    print(f"Wrote {arguments.out}: {', '.join(counts)} questions of {dataset.name}")
 
 
 def _describe_splits(dataset: Dataset, train: Split | None = None) -> dict[str, Stats]:

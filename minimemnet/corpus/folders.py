@@ -4,11 +4,12 @@ import re
 from pathlib import Path
 
 from minimemnet.atomic import write_text
-from minimemnet.corpus.formats import clicr, cnn
+from minimemnet.corpus.formats import clicr, cnn, tokenized
 from minimemnet.corpus.loading import recognise
 from minimemnet.corpus.question import Dataset
 from minimemnet.errors import UserError
 
+CLICR, JSONL = "1.0.json", ".jsonl"  # how the names of the files that we write end
 USUAL_NAMES = {
     "train": {"train", "training", "trainset"},
     "dev": {"dev", "development", "devset", "val", "valid", "validation"},
@@ -34,12 +35,33 @@ def missing_split(folder: Path, part: str, remedy: str) -> UserError:
     return UserError(f'{folder}: no file has "{part}" in its name (it holds {held}); {remedy}')
 
 
-def write_folder(dataset: Dataset, folder: Path) -> None:
-    """In CliCR's format and under its names. Train comes last: without it no folder loads."""
+def check_new_folder(folder: Path, suffix: str, overwrite: bool) -> None:
+    """Refuse a folder that holds splits, unless they have our names and may be overwritten."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise UserError(f"{folder}: this is a file; --out needs a folder")
+    ours = {part + suffix for part in USUAL_NAMES}
+    old = [path.name for path in _entries(folder) if _part_of(path)]
+    if others := [name for name in old if name not in ours]:
+        raise UserError(f"{folder}: the folder already holds {others[0]}; give --out a new folder")
+    if old and not overwrite:
+        raise UserError(
+            f"{folder}: the folder already holds {old[-1]}; give --out a new folder, "
+            "or add --overwrite"
+        )
+
+
+def write_folder(dataset: Dataset, folder: Path, suffix: str = CLICR) -> None:
+    """Write the splits as `train<suffix>` and so on, in the format that the suffix stands for."""
+    to_text = {CLICR: clicr.to_json, JSONL: tokenized.to_jsonl}[suffix]
     folder.mkdir(parents=True, exist_ok=True)
+    # No folder loads without train. It goes first and returns last, so old and new never mix.
+    for part in USUAL_NAMES:
+        (folder / f"{part}{suffix}").unlink(missing_ok=True)
     for part, split in ("test", dataset.test), ("dev", dataset.dev), ("train", dataset.train):
         if split:
-            write_text(folder / f"{part}1.0.json", clicr.to_json(split.questions))
+            write_text(folder / f"{part}{suffix}", to_text(split.questions))
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -3,12 +3,15 @@
 from pathlib import Path
 
 from minimemnet.corpus.files import Malformed
+from minimemnet.corpus.formats import tokenized
 from minimemnet.corpus.formats.json_records import Record, as_texts, field, record_id, text_field
 from minimemnet.corpus.raw_questions import RawQuestion
 from minimemnet.corpus.untokenized import parse_answers, parse_passage, parse_query
 
 
 def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
+    if record.get("tokenized") is True:
+        return tokenized.read_record(path, line, record)
     candidates = record.get("candidates") or []
     if not isinstance(candidates, list):
         raise Malformed('"candidates" must be a list, such as ["aspirin", "heparin"]')
