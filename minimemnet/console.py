@@ -4,9 +4,11 @@ import argparse
 import io
 import sys
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from dataclasses import fields
+from typing import Any, NoReturn
 
 from minimemnet.errors import UserError
+from minimemnet.settings import PARTS, Settings, flag
 
 
 class Parser(argparse.ArgumentParser):
@@ -21,8 +23,35 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,  # an abbreviation would break when a later flag shares its start
         )
 
+    def add_settings(self) -> None:
+        """A flag for each setting. Those that are not given are absent from the result."""
+        general = self.add_argument_group("settings (a model may have defaults of its own)")
+        parts = self.add_argument_group("variants: each exchanges one part of a model")
+        for setting in fields(Settings):
+            about, group = setting.metadata, parts if setting.name in PARTS else general
+            name, unset = flag(setting.name), argparse.SUPPRESS
+            if about["kind"] is bool:
+                group.add_argument(name, action="store_true", default=unset, help=about["help"])
+                continue
+            has_default = setting.default not in (None, "")
+            group.add_argument(
+                name,
+                type=about["kind"],
+                choices=about.get("choices"),
+                default=unset,
+                help=about["help"] + (f" (default: {setting.default})" if has_default else ""),
+            )
+
+    def add_model(self) -> None:
+        about = "your own model, for a run that was trained with it; give it once for each"
+        self.add_argument("--model", metavar="FILE.py:NAME", action="append", help=about)
+
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message} (see `{self.prog} --help`)")
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, Any]:
+    return {s.name: getattr(args, s.name) for s in fields(Settings) if hasattr(args, s.name)}
 
 
 def run_command(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None = None) -> int:

@@ -21,11 +21,12 @@ def main(argv: Sequence[str]) -> int:
     )
     parser.add_argument("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
     parser.add_argument("--json", action="store_true", help="print one scores object")
+    parser.add_model()
     args = parser.parse_args(argv)
 
     say = warn if args.json else print
     with within_limits():
-        runs = [load_run(path, args.backend) for path in args.runs]
+        runs = [load_run(path, args.backend, args.model) for path in args.runs]
         split = load_split(args.test)
         by_run = []
         for path, run in zip(args.runs, runs, strict=True):

@@ -24,6 +24,7 @@ def main(argv: Sequence[str]) -> int:
     add("--test", metavar="FILE", required=True, help="questions, or a data set for its test split")
     add("--out", metavar="PAGE.html", required=True, type=Path, help="the page to write")
     add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
+    parser.add_model()
     args = parser.parse_args(argv)
     if args.out.is_dir() or (
         args.out.exists() and args.out.suffix.lower() not in (".html", ".htm")
@@ -33,7 +34,7 @@ def main(argv: Sequence[str]) -> int:
         )
 
     with within_limits():
-        runs = [(_name(path), load_run(path, args.backend)) for path in args.runs]
+        runs = [(_name(path), load_run(path, args.backend, args.model)) for path in args.runs]
         split = load_split(args.test)
         page = to_html(gather(split, runs))
     args.out.parent.mkdir(parents=True, exist_ok=True)

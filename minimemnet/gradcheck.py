@@ -1,17 +1,21 @@
-"""Compare every hand-derived gradient with finite differences. Exits 1 on a mismatch."""
+"""Compare every hand-derived gradient with finite differences. Exits 1 on a mismatch.
+
+With no --model it checks every operation and model. Here --dim is 3 unless it is given.
+"""
 
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from minimemnet.backend import get_backend
-from minimemnet.console import Parser, run_command
+from minimemnet.console import Parser, given_settings, run_command
 from minimemnet.nn.cases import operation_cases
 from minimemnet.nn.checker import TOLERANCE, Comparison, check_gradients
 from minimemnet.seeding import rng_for
-from minimemnet.settings import flag
+from minimemnet.settings import Settings, flag
 from minimemnet.training.gradient_check import check_model
-from minimemnet.training.registry import MODELS, build_model, make_settings
+from minimemnet.training.registry import MODELS, configure
 
 # Each variant, on a model that has the part.
 VARIANTS: list[tuple[str, dict[str, Any]]] = [
@@ -23,32 +27,41 @@ VARIANTS: list[tuple[str, dict[str, Any]]] = [
     ("vanilla", {"encoding": "position"}),
     ("vanilla", {"output": "sum"}),
     ("pointer", {"hops": 2}),
+    ("anonymized", {"attention": "scaled", "hops": 2}),
+    ("attention-sum", {"attention": "scaled"}),
     ("attention-feat", {"feature": "soft"}),
 ]
 
 
-def checks(only: str | None, seed: int) -> Iterator[tuple[str, list[Comparison]]]:
-    backend, rng = get_backend("numpy"), rng_for("gradcheck", seed)
-    if only is None:
+def checks(given: dict[str, Any]) -> Iterator[tuple[str, list[Comparison]]]:
+    """Everything, or one model with its variants, or one model with the given settings."""
+    only, dim = given.pop("model", None), given.pop("dim", 3)
+    backend, rng = get_backend("numpy"), rng_for("gradcheck", given.pop("seed", 0))
+    cases = [
+        case for case in [*((name, {}) for name in MODELS), *VARIANTS] if only in (None, case[0])
+    ]
+    if given or not cases:
+        cases = [(only or Settings.model, given)]
+    elif only is None:
         for name, (operation, inputs) in operation_cases(backend, rng).items():
             yield f"operation {name}", check_gradients(operation, inputs, rng)
-    for name, changes in [*((name, {}) for name in MODELS), *VARIANTS]:
-        if only in (None, name):
-            settings = make_settings(name, **changes)
-            model = build_model(settings)
-            title = " ".join([name, *(f"{flag(key)} {value}" for key, value in changes.items())])
-            comparisons = check_model(model, settings, backend, rng) if model.learns else []
-            yield f"model {title}", comparisons
+    for name, changes in cases:
+        model, settings = configure(name, changes)
+        title = " ".join([settings.model, *(f"{flag(k)} {value}" for k, value in changes.items())])
+        settings = replace(settings, dim=dim)  # which checks the number
+        yield (
+            f"model {title}",
+            check_model(model, settings, backend, rng, dim) if model.learns else [],
+        )
 
 
 def main(argv: Sequence[str]) -> int:
     parser = Parser("minimemnet gradcheck", __doc__, "minimemnet gradcheck --model pointer")
-    parser.add_argument("--model", metavar="NAME", choices=MODELS, help="default: everything")
-    parser.add_argument("--seed", type=int, default=0, help="for the random inputs (default: 0)")
+    parser.add_settings()
     args = parser.parse_args(argv)
 
     checked = failed = 0
-    for title, comparisons in checks(args.model, args.seed):
+    for title, comparisons in checks(given_settings(args)):
         wrong = [comparison for comparison in comparisons if not comparison.ok]
         if comparisons:
             error = max(comparison.error for comparison in comparisons)

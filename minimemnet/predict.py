@@ -31,11 +31,12 @@ def main(argv: Sequence[str]) -> int:
     add("--candidate", metavar="TEXT", action="append", default=[], help=candidate)
     add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
     add("--json", action="store_true", help="print one object: answer, ranking and windows")
+    parser.add_model()
     args = parser.parse_args(argv)
 
     question = _read_question(args.passage, args.query, args.candidate)
     with within_limits():
-        runs = [load_run(path, args.backend) for path in args.runs]
+        runs = [load_run(path, args.backend, args.model) for path in args.runs]
         predictions = [run.read([question])[0] for run in runs]
     together = average(predictions)
     best, ranking = int(together.probabilities.argmax()), together.ranking

@@ -17,7 +17,13 @@ from minimemnet.errors import UserError
 from minimemnet.reports.reproduction.cache import Cache
 from minimemnet.reports.reproduction.markdown import to_markdown
 from minimemnet.reports.reproduction.report import make_report
-from minimemnet.reports.reproduction.rows import DEFAULT_GROUPS, GROUPS, select_rows
+from minimemnet.reports.reproduction.rows import (
+    BESIDE_USERS,
+    DEFAULT_GROUPS,
+    GROUPS,
+    select_rows,
+    user_row,
+)
 from minimemnet.reports.reproduction.study import Plan, Study
 
 MOST_JOBS_UNASKED = 4  # each holds a model and a copy of the data
@@ -37,6 +43,8 @@ def make_parser() -> Parser:
     add("--embeddings", metavar="FILE", help="word vectors, which add the pretrained rows")
     groups = " ".join(DEFAULT_GROUPS)
     add("--rows", metavar="NAME", nargs="+", help=f"groups, rows, or all (default: {groups})")
+    own = f"your own model, as one more row (the default rows are then {' '.join(BESIDE_USERS)})"
+    add("--model", metavar="FILE.py:NAME", action="append", help=own)
     add("--seeds", metavar="N", type=int, default=Plan.seeds, help=f"default: {Plan.seeds}")
     add("--epochs", metavar="N", type=int, help="default: each model's own")
     add("--tune", action="store_true", help="first search the paper's grid, on dev")
@@ -55,7 +63,12 @@ def main(argv: Sequence[str]) -> int:
             parser.error(f"--{name} must be at least 1")
     if args.out.exists() and not args.out.is_dir():
         raise UserError(f"{args.out} is a file, and --out must be a folder")
-    rows = select_rows(args.rows or DEFAULT_GROUPS, has_vectors=bool(args.embeddings))
+    default = BESIDE_USERS if args.model else DEFAULT_GROUPS
+    rows = select_rows(args.rows or default, has_vectors=bool(args.embeddings))
+    for row in map(user_row, args.model or ()):
+        if row not in rows and any(row.name == other.name for other in rows):
+            raise UserError(f"two models are called {row.name}; rename one of the files")
+        rows += [row] * (row not in rows)
     get_backend(args.backend)
     cores = min(os.cpu_count() or 1, MOST_JOBS_UNASKED) if args.backend == "numpy" else 1
     plan = Plan(
@@ -106,7 +119,10 @@ def _command(parser: Parser, args: argparse.Namespace) -> str:
         if name in ("data", "train", "dev", "test", "embeddings", "out"):
             value = display_name(Path(value))
         values = [] if value is True else value if isinstance(value, list) else [str(value)]
-        words += [f"--{name}", *values]
+        if name == "model":
+            words += [word for one in values for word in ("--model", Path(one).name)]
+        else:
+            words += [f"--{name}", *values]
     return shlex.join(words)
 
 

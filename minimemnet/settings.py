@@ -1,14 +1,16 @@
 """Everything that decides a run's result, apart from its data. Each is a flag of `train`."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from minimemnet.errors import UserError
 
 # Settings that exchange one part of a model. A model that has no such part refuses them.
-PARTS: tuple[str, ...] = ("hops", "names", "memories", "encoding", "attention", "output", "feature")
-PARTS += ("hidden", "dropout", "without")
+NETWORK_PARTS = ("hops", "names", "memories", "encoding", "attention", "output", "feature")
+PARTS = (*NETWORK_PARTS, "hidden", "dropout", "without")
+CUSTOM = "custom"  # the value of such a setting where the user wrote the part
 
 
 def _setting(default: Any, kind: type, help: str, **limits: Any) -> Any:
@@ -25,7 +27,9 @@ def _choice(help: str, *choices: str) -> Any:
 class Settings:
     """The defaults here are those of the paper's models; a rival may have its own."""
 
-    model: str = _setting("attention-feat", str, "one of the models listed above")
+    model: str = _setting(
+        "attention-feat", str, "a model listed above, or your own as FILE.py:NAME"
+    )
     seed: int = _setting(0, int, "for initial weights and the order of questions", least=0)
     epochs: int = _setting(10, int, "passes over the training questions; 0 trains nothing", least=0)
     dim: int = _setting(50, int, "width of the embeddings", least=1, most=10_000)
@@ -44,7 +48,7 @@ class Settings:
     names: str = _choice("what entities are called", "real", "numbered", "shuffled")
     memories: str = _choice("what a slot of memory holds", "window", "key-value", "sentence")
     encoding: str = _choice("how a slot's words are combined", "mean", "position")
-    attention: str = _choice("how a slot meets the query", "cosine", "bilinear", "scaled")
+    attention: str = _choice("how a slot meets the query", "cosine", "scaled", "dot", "bilinear")
     output: str = _choice("the classifier's input: [o; q; o+q; o*q], or o+q", "interactions", "sum")
     feature: str = _choice("the attention feature: the best window, or all", "hard", "soft")
     hidden: int = _setting(64, int, "width of a rival's hidden state", least=1, most=10_000)
@@ -54,10 +58,27 @@ class Settings:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
-            if value is not None or setting.default is not None:
+            is_custom = value == CUSTOM and setting.name in NETWORK_PARTS
+            if not is_custom and (value is not None or setting.default is not None):
                 problem = _problem(value, **setting.metadata)
                 if problem:
                     raise UserError(f"{flag(setting.name)} must be {problem}, not {value!r}")
+
+
+def remaining(names: tuple[str, ...], settings: Settings) -> tuple[str, ...]:
+    """Those of `names` that `--without` does not list."""
+    left_out = settings.without.replace(",", " ").split()
+    for name in left_out:
+        if name not in names:
+            raise UserError(
+                f"{settings.model} has no {name!r} to leave out; --without takes {', '.join(names)}"
+            )
+    return tuple(name for name in names if name not in left_out)
+
+
+def name_of(part: Any, choices: Mapping[str, Any]) -> str:
+    """The value of a setting that stands for this part."""
+    return next((name for name, choice in choices.items() if choice == part), CUSTOM)
 
 
 def flag(setting: str) -> str:

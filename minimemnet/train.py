@@ -1,19 +1,16 @@
 """Train a model, keep its best epoch by dev exact match, score the test split, and save the run."""
 
-import argparse
 import contextlib
 import sys
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 
 from minimemnet.backend import BACKENDS, get_backend
-from minimemnet.console import Parser, run_command
+from minimemnet.console import Parser, given_settings, run_command
 from minimemnet.corpus.sources import load_data
 from minimemnet.errors import UserError
 from minimemnet.runs.fitting import fit
 from minimemnet.runs.folder import check_folder, numbered_folder
-from minimemnet.settings import PARTS, Settings, flag
 from minimemnet.training.registry import MODELS, make_settings
 
 
@@ -41,29 +38,14 @@ def make_parser() -> Parser:
     run.add_argument("--resume", action="store_true", help="continue the run in --out")
     run.add_argument("--overwrite", action="store_true", help="replace the run in --out")
 
-    general = parser.add_argument_group("settings (a model may have defaults of its own)")
-    parts = parser.add_argument_group("variants: each exchanges one part of a model")
-    for setting in fields(Settings):
-        about, group = setting.metadata, parts if setting.name in PARTS else general
-        name, unset = flag(setting.name), argparse.SUPPRESS
-        if about["kind"] is bool:
-            group.add_argument(name, action="store_true", default=unset, help=about["help"])
-            continue
-        has_default = setting.default not in (None, "")
-        group.add_argument(
-            name,
-            type=about["kind"],
-            choices=about.get("choices"),
-            default=unset,
-            help=about["help"] + (f" (default: {setting.default})" if has_default else ""),
-        )
+    parser.add_settings()
     return parser
 
 
 def main(argv: Sequence[str]) -> int:
     parser = make_parser()
     args = parser.parse_args(argv)
-    changes = {s.name: getattr(args, s.name) for s in fields(Settings) if hasattr(args, s.name)}
+    changes = given_settings(args)
     # Whatever can be refused without the data is refused before it is read.
     if args.resume and not args.out:
         parser.error("--resume needs --out, the folder of the run to continue")

@@ -1,6 +1,6 @@
 """From encoded questions to batches. No batch holds an answer, so no model can look at one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from minimemnet.backend import Array, Backend, Bags
+from minimemnet.corpus.question import Question
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.ragged import Ragged
 from minimemnet.data.windows import Memories, select_slots
@@ -44,19 +45,23 @@ class Examples:
         self.allowed = Ragged.from_lengths(np.ones(counts.sum(), bool), counts)
 
     def answerable(self) -> Array:
-        """(N,): whether the answer is still among a question's candidates."""
+        """(N,): whether a training question's answer is still among its candidates."""
         answers = self.text.answers
         is_allowed: Array = (answers >= 0) & self.allowed.values[self.allowed.starts[:-1] + answers]
         return is_allowed
 
-    def shortlist(self, size: int, seed: int) -> None:
+    def shortlist(self, size: int, seed: int, questions: Sequence[Question] = ()) -> None:
         """The oracle: allow only the answer and others drawn at random, `size` in all."""
         rng = rng_for("candidates", seed)
-        for i in np.flatnonzero(self.text.answers >= 0):
-            allowed, answer = self.allowed.row(i), self.text.answers[i]
-            others = np.flatnonzero(allowed)
-            others = rng.permutation(others[others != answer])
-            allowed[others[size - int(allowed[answer]) :]] = False
+        for i, question in enumerate(questions or self.text.questions):
+            if question.target is not None:
+                allowed, answer = (
+                    self.allowed.row(i),
+                    [*question.candidates()].index(question.target),
+                )
+                others = np.flatnonzero(allowed)
+                others = rng.permutation(others[others != answer])
+                allowed[others[size - int(allowed[answer]) :]] = False
 
     def label_ids(self, indices: Array) -> Array:
         ids: Array = self.text.candidates[self.text.passage_of[indices]] * self.allowed[indices]
@@ -65,7 +70,10 @@ class Examples:
     def batch(
         self, indices: Array, backend: Backend, rng: np.random.Generator | None = None
     ) -> Batch:
-        """The questions at `indices`. `rng` is given in training only, for such as dropout."""
+        """The questions at `indices`.
+
+        `rng` draws the dropout masks. It is `None` at evaluation.
+        """
         return Batch(backend, self.label_ids(indices))
 
     def spans(self, i: int) -> Array:

@@ -35,42 +35,40 @@ class EncodedTexts:
 
 @dataclass(frozen=True)
 class Encoded:
-    """N questions about P passages. Candidate k is the passage's k-th distinct entity."""
+    """N questions about P passages. Candidates are in the order of `Question.candidates`."""
 
     questions: Sequence[Question]
     words: list[str]  # the word that each word id stands for
     labels: list[str]  # the same for label ids
     passages: EncodedTexts  # P rows
-    owners: Ragged  # P rows: the candidate at each mention
+    owners: Ragged  # P rows: the candidate at each mention, or -1
     candidates: Ragged  # P rows: the label id of each candidate
     queries: EncodedTexts  # N rows
     passage_of: Array  # (N,)
-    gaps: Array  # (N,) the gap's position in the query
-    answers: Array  # (N,) the candidate that is the answer, or -1 if it is not known
+    gaps: Array  # (N,) the gap's position in the query, or -1
+    answers: Array  # (N,) the candidate that is the answer, or -1 outside training
 
 
 def encode(questions: Sequence[Question], naming: Naming) -> Encoded:
     word_ids, label_ids = _Ids(PADDING, GAP), _Ids(PADDING)
     passages, queries = _TextRows(word_ids), _TextRows(word_ids)
     owners, candidates = _Rows(), _Rows()
-    known: dict[Text, tuple[int, list[str]]] = {}  # each passage's row and entities
+    rows: dict[tuple[Text, tuple[str, ...]], int] = {}  # of each passage, with its options
     passage_of, answers = [], []
     for question in questions:
-        passage = question.passage
-        is_new = passage not in known
-        if is_new:
-            known[passage] = len(known), list(passage.entities())
-        row, entities = known[passage]
-        candidate_of = {name: k for k, name in enumerate(entities)}
-        only_in_query = [name for name in question.query.entities() if name not in candidate_of]
-        symbols = naming(entities, only_in_query)
-        if is_new:
+        passage, key = question.passage, (question.passage, question.options)
+        entities = passage.entities()
+        candidate_of = {name: k for k, name in enumerate(question.candidates())}
+        only_in_query = [name for name in question.query.entities() if name not in entities]
+        symbols = naming(list(entities), only_in_query)
+        if key not in rows:
+            rows[key] = len(rows)
             passages.add(passage, symbols)
-            owners.add(candidate_of[name] for name in passage.mention_names())
-            candidates.add(label_ids[symbols[name]] for name in entities)
+            owners.add(candidate_of.get(name, -1) for name in passage.mention_names())
+            candidates.add(label_ids[symbols.get(name, name)] for name in candidate_of)
         queries.add(question.query, symbols)
-        passage_of.append(row)
-        answers.append(-1 if question.target is None else candidate_of[question.target])
+        passage_of.append(rows[key])
+        answers.append(candidate_of.get(question.target or "", -1))
     return Encoded(
         questions=questions,
         words=word_ids.names,
@@ -102,7 +100,7 @@ class _Ids(dict[str, int]):
 
 
 class _Rows:
-    """A `Ragged` in the making, at four bytes a number."""
+    """Collects the rows of a `Ragged`, at four bytes a number."""
 
     def __init__(self) -> None:
         self.values, self.starts = array("i"), [0]

@@ -1,8 +1,8 @@
 """What the training loop needs of any model. A model holds no state: weights are passed in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from minimemnet.backend import Array
 from minimemnet.corpus.question import Question
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.data.encoding import Encoded
-from minimemnet.data.naming import Naming, real_names
+from minimemnet.data.naming import NAMINGS, Naming, real_names
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.settings import Settings
@@ -38,14 +38,14 @@ def constant(value: float) -> Initializer:
 
 @dataclass(frozen=True)
 class Weight:
-    """The shape of one weight, and how it starts."""
+    """The shape of one weight, and its initializer."""
 
     shape: tuple[int | str, ...]
     start: Initializer
 
     @property
     def is_word_table(self) -> bool:
-        return self.shape[0] == WORDS
+        return self.shape[:1] == (WORDS,)
 
 
 def embeddings(d: int) -> Weight:
@@ -62,6 +62,8 @@ class Output:
 class Model(ABC, Generic[BatchType]):
     naming: Naming = real_names
     learns: bool = True
+    needs_gap: bool = True  # in every query
+    needs_entities: bool = True  # as the candidates
     lr_decay: float = 1.0  # the learning rate is multiplied by this after each epoch
 
     @abstractmethod
@@ -70,11 +72,19 @@ class Model(ABC, Generic[BatchType]):
 
     @abstractmethod
     def examples(self, text: Encoded, settings: Settings) -> Examples:
-        """Work out, once for a split, whatever its batches are cut from."""
+        """Prepare a split once, so that its batches are quick to make."""
 
     @abstractmethod
     def forward(self, weights: Weights, batch: BatchType) -> tuple[Output, ModelBackward]:
         """Score the candidates. `backward` turns ∂L/∂scores into every weight's gradient."""
+
+    def parts(self) -> dict[str, Any]:
+        """The parts that can be exchanged, as the settings that describe them now."""
+        return {}
+
+    def with_parts(self, settings: Settings) -> "AnyModel":
+        """This model with the `parts` that `settings` describe."""
+        return replace(self, naming=NAMINGS.get(settings.names, self.naming))
 
     def training_questions(self, questions: Sequence[Question]) -> Sequence[Question]:
         """The training split's questions, followed by any that the model makes from them."""
@@ -94,3 +104,12 @@ class Model(ABC, Generic[BatchType]):
 
 
 AnyModel: TypeAlias = Model[Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A model that has a name."""
+
+    summary: str  # one line, for --help
+    model: AnyModel
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # where they differ from `Settings`

@@ -19,7 +19,7 @@ Rule: TypeAlias = Callable[[Encoded, int, Settings], Array]  # scores for questi
 
 
 def at_random(text: Encoded, i: int, settings: Settings) -> Array:
-    """Next to equal, with just enough noise to pick a winner."""
+    """Almost equal scores, with just enough noise to pick a winner."""
     n_candidates = text.candidates.lengths[text.passage_of[i]]
     return rng_for("random", settings.seed, i).uniform(0, 0.01, int(n_candidates))
 
@@ -50,6 +50,7 @@ class ScoredExamples(Examples):
 class Baseline(Model[ScoredBatch]):
     rule: Rule
     learns: bool = False
+    needs_gap: bool = False
 
     def weights(self, settings: Settings) -> dict[str, Weight]:
         return {}

@@ -64,7 +64,7 @@ class MemNet(Model[WindowBatch]):
             d_q, d_p, attention_gradients = attend_backward(d_q, d_alpha)
             d_encoded = batch.backend.xp.concatenate([d_q[:, None], d_p], axis=1)
             gradients = add_gradients(head_gradients, attention_gradients)
-            return gradients | {"E": encode_backward(d_encoded)}
+            return add_gradients(gradients, {"E": encode_backward(d_encoded)})
 
         return Output(scores, alpha), backward
 

@@ -1,16 +1,18 @@
 """The query classifier: it knows the passage's candidates and reads none of its words."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from minimemnet.backend import Array
 from minimemnet.data.batches import WindowBatch, WindowExamples
 from minimemnet.data.encoding import Encoded
+from minimemnet.data.naming import NAMINGS
 from minimemnet.data.windows import windows
 from minimemnet.models.base import LABELS, Model, ModelBackward, Output, Weight, embeddings, normal
 from minimemnet.models.classifier import BIAS
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
-from minimemnet.settings import Settings
+from minimemnet.settings import Settings, name_of
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,9 @@ class QueryOnly(Model[WindowBatch]):
     def weights(self, settings: Settings) -> dict[str, Weight]:
         d = settings.dim
         return {"E": embeddings(d), "W": Weight((LABELS, d), normal(0.01)), "b": BIAS}
+
+    def parts(self) -> dict[str, Any]:
+        return {"names": name_of(self.naming, NAMINGS)}
 
     def examples(self, text: Encoded, settings: Settings) -> WindowExamples:
         return WindowExamples(text, windows(text, settings.window), settings.memory)

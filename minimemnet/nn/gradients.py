@@ -28,17 +28,24 @@ def dense(gradient: Array | RowGradient, weight: Array) -> Array:
 
 
 def add_gradients(first: Gradients, second: Gradients) -> Gradients:
-    """A weight that is used twice gets the sum. Both uses of a table must read the same bags."""
-    total = first | second
-    for name in first.keys() & second.keys():
-        a, b = first[name], second[name]
-        if isinstance(a, RowGradient) and isinstance(b, RowGradient) and a.rows is b.rows:
-            total[name] = RowGradient(a.rows, a.values + b.values)
-        elif isinstance(a, RowGradient) or isinstance(b, RowGradient):
-            raise ValueError(f"the two gradients of {name} are for different rows")
-        else:
-            total[name] = a + b
-    return total
+    """A weight that is used twice gets the sum of its two gradients."""
+    return (
+        first | second | {name: _add(first[name], second[name]) for name in first if name in second}
+    )
+
+
+def _add(a: Array | RowGradient, b: Array | RowGradient) -> Array | RowGradient:
+    if not isinstance(a, RowGradient):
+        return a + dense(b, a)
+    if not isinstance(b, RowGradient):
+        return b + dense(a, b)
+    if a.rows is b.rows:  # both uses read the same bags
+        return RowGradient(a.rows, a.values + b.values)
+    xp = array_module(a.values)
+    rows, places = xp.unique(xp.concatenate([a.rows, b.rows]), return_inverse=True)
+    values = xp.zeros((len(rows), *a.values.shape[1:]), a.values.dtype)
+    xp.add.at(values, places, xp.concatenate([a.values, b.values]))
+    return RowGradient(rows, values)
 
 
 def clip_gradients(gradients: Gradients, max_norm: float) -> Gradients:

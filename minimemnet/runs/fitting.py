@@ -13,12 +13,12 @@ from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.sources import load_data
 from minimemnet.corpus.vectors import coverage, vectors_for
 from minimemnet.errors import UserError
-from minimemnet.models.base import AnyModel, Model
+from minimemnet.models.base import AnyModel
 from minimemnet.runs import folder as folders
 from minimemnet.runs import saving
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Predictor, within_limits
-from minimemnet.training.registry import build_model, make_settings
+from minimemnet.training.registry import MODELS, configure, find_model
 from minimemnet.training.run import Run, score_predictions
 from minimemnet.training.summary import (
     count_questions,
@@ -51,25 +51,17 @@ def fit(
         folders.check_folder(folder, resume, overwrite)
     elif resume:
         raise UserError("--resume needs --out, the folder of the run to continue")
-    if isinstance(model, str):
-        changes["model"] = model
-    elif model and folder:
-        raise UserError("only a model that is given by name can be saved; leave out `out`")
-    saved = None
-    if folder and resume and (saved := saving.saved_start(folder)):
-        folders.check_same_settings(folder, saved.settings, changes)
-        changes = asdict(saved.settings) | changes  # what is not given again is as it was
-    if isinstance(model, Model):
-        settings = Settings(model=type(model).__name__, **changes)
+    saved = saving.saved_start(folder, model) if folder and resume else None
+    if folder and saved:
+        network, settings = _resumed(folder, saved.settings, model, changes)
     else:
-        settings = make_settings(**changes)
+        network, settings = configure(model or Settings.model, changes)
     if not isinstance(data, Dataset):
         data = load_data(os.fspath(data))
 
     with within_limits():
         vectors = {} if settings.embeddings is None else vectors_for(data, settings.embeddings)
-        settings = _with_width_of(vectors, settings, insist="dim" in changes)
-        network = model if isinstance(model, Model) else build_model(settings)
+        settings = _with_width_of(vectors, settings, insist="dim" in changes or bool(saved))
         trainer = start_training(data, network, settings, backend, vectors)
         run, say = trainer.run, _printer(verbose)
         if saved and saved.fingerprint != run.origin.fingerprint:
@@ -88,6 +80,20 @@ def fit(
             saving.restore_best(run, folder)
         _finish(run, data, dev, say)
     return run
+
+
+def _resumed(
+    folder: Path, saved: Settings, model: str | AnyModel | None, changes: dict[str, Any]
+) -> tuple[AnyModel, Settings]:
+    """A setting that is not given again is as it was."""
+    model, earlier = model or saved.model, asdict(saved)  # without `model`, the run is of ours
+    name = find_model(model)[1].model
+    if name != earlier.pop("model") and (name in MODELS or saved.model in MODELS):
+        folders.check_same_settings(folder, saved, {"model": name})
+    before = configure(model, earlier, quiet=True)[1]
+    network, settings = configure(model, changes, start=before)
+    folders.check_same_settings(folder, before, asdict(settings))
+    return network, settings
 
 
 def _printer(verbose: bool) -> Callable[[str], None]:

@@ -1,6 +1,8 @@
 """A run folder's `model.npz` and `checkpoint.npz`. docs/runs.md describes the format."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +11,15 @@ import numpy as np
 
 from minimemnet.backend import Backend, get_backend
 from minimemnet.errors import UserError
+from minimemnet.models.base import AnyModel, Model
+from minimemnet.models.variants import vary
 from minimemnet.nn.gradients import Weights
 from minimemnet.runs.archive import Archive, open_archive, write_archive
 from minimemnet.settings import Settings
-from minimemnet.training.registry import build_model
+from minimemnet.training.registry import MODELS, build_model, find_model
 from minimemnet.training.run import Origin, Run
 from minimemnet.training.trainer import Trainer
+from minimemnet.training.user_models import user_parts, weights_of
 from minimemnet.training.vocabulary import Vocabulary
 
 MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
@@ -24,6 +29,7 @@ def save_model(run: Run, folder: Path) -> None:
     vocabulary, origin = run.vocabulary, run.origin
     header = {
         "settings": asdict(run.settings),
+        **_user_parts(run),
         "epoch": run.epoch,
         "data": origin.name,
         "generated": origin.generated,
@@ -40,8 +46,18 @@ def save_model(run: Run, folder: Path) -> None:
     write_archive(folder / MODEL, "model", header, arrays, run.backend)
 
 
-def load_run(path: str | os.PathLike[str], backend: str | Backend = "numpy") -> Run:
-    """Open a run folder, or its `model.npz`, on either backend."""
+def load_run(
+    path: str | os.PathLike[str],
+    backend: str | Backend = "numpy",
+    model: str | AnyModel | Sequence[str | AnyModel] | None = None,
+) -> Run:
+    """Open a run folder, or its `model.npz`, on either backend.
+
+    A run of a user's own model needs `model`, or a list that holds it: no file is ever run
+    because a saved run names it.
+    """
+    given = [model] if isinstance(model, str | Model) else model or []
+    offered = [find_model(each) for each in given]
     backend, path = get_backend(backend), Path(path)
     file = path / MODEL if path.is_dir() else path
     if not file.is_file():
@@ -54,7 +70,7 @@ def load_run(path: str | os.PathLike[str], backend: str | Backend = "numpy") -> 
         vocabulary = Vocabulary(_texts(header["words"]), _texts(header["labels"]), spare_vectors)
         seen = frozenset(header["answers"]), frozenset(header["entities"])
         origin = Origin(header["data"], header["generated"], header["fingerprint"], *seen)
-        run = Run(settings, build_model(settings), backend, vocabulary, origin, {})
+        run = Run(settings, _model(archive, offered), backend, vocabulary, origin, {})
         run.weights, run.epoch = _weights(archive, run), int(header["epoch"])
     run.folder = file.parent
     return run
@@ -72,13 +88,14 @@ class Start(NamedTuple):
     fingerprint: str  # of the data
 
 
-def saved_start(folder: Path) -> Start | None:
+def saved_start(folder: Path, model: str | AnyModel | None) -> Start | None:
     """What the run in `folder` started from, if it has saved anything."""
-    start = None
+    start, offered = None, [] if model is None else [find_model(model)]
     for kind, name in (("model", MODEL), ("checkpoint", CHECKPOINT)):  # the second is the newer
         if (folder / name).exists():
             with open_archive(folder / name, kind) as archive:
                 start = Start(_settings(archive), archive.header["fingerprint"])
+                _model(archive, offered)  # which refuses a missing or another model
                 if damaged := archive.members.testzip():  # better now than after the training
                     raise ValueError(f"{damaged} fails its checksum")
     return start
@@ -88,6 +105,7 @@ def save_checkpoint(trainer: Trainer, folder: Path) -> None:
     run = trainer.run
     header = {
         "settings": asdict(run.settings),
+        **_user_parts(run),
         "fingerprint": run.origin.fingerprint,
         "history": trainer.history,
         "steps": trainer.optimizer.t,
@@ -108,6 +126,32 @@ def restore_checkpoint(trainer: Trainer, folder: Path) -> None:
 def _state(trainer: Trainer) -> Weights:
     groups = {"weights": trainer.run.weights, "m": trainer.optimizer.m, "v": trainer.optimizer.v}
     return {f"{group}/{name}": a for group, arrays in groups.items() for name, a in arrays.items()}
+
+
+def _user_parts(run: Run) -> dict[str, list[str]]:
+    return {"user_parts": sorted(names)} if (names := user_parts(run.model)) else {}
+
+
+def _model(archive: Archive, offered: Sequence[tuple[AnyModel, Settings]]) -> AnyModel:
+    """The run's model: one of ours, or else the offered one with the same parts and weights."""
+    settings, parts = _settings(archive), set(archive.header.get("user_parts", ()))
+    if settings.model in MODELS:
+        return build_model(settings)
+    files = archive.members.namelist()
+    weights = {name[8:-4] for name in files if name.startswith("weights/")}
+    for base, _ in sorted(offered, key=lambda pair: pair[1].model != settings.model):
+        with suppress(UserError):
+            model = vary(base, settings)
+            if (user_parts(model), set(weights_of(model, settings))) == (parts, weights):
+                return model
+    has = f"with the parts {', '.join(sorted(parts))} and" if parts else "with"
+    remedy = "what --model names is another" if offered else "give it as --model FILE.py:NAME"
+    if not parts and not offered:
+        remedy += ", or upgrade if a newer minimemnet has a model of that name"
+    raise UserError(
+        f"it is a run of your own model {settings.model!r}, {has} the weights "
+        f"{', '.join(sorted(weights))}; {remedy}"
+    )
 
 
 def _settings(archive: Archive) -> Settings:

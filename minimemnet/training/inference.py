@@ -1,4 +1,4 @@
-"""Put a split's questions to a model, and get back what it made of each."""
+"""Run a model on a split, and return its predictions."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ class Prediction:
     """One model on one question with K candidates and n attention weights (maybe none)."""
 
     question: Question
-    probabilities: Array  # (K,) for the passage's entities, in order of first occurrence
+    probabilities: Array  # (K,) in the order of `Question.candidates`
     allowed: Array  # (K,) false for those lost to the memory's limit or left off a shortlist
     attention: Array  # (n,)
     spans: Array  # (n, 2) the passage's tokens under each weight: first, and one past the last
@@ -32,24 +32,32 @@ class Prediction:
     @property
     def answer(self) -> str:
         """The best candidate, as the passage first spells it. A tie goes to the earliest."""
-        return list(self.question.passage.entities().values())[self.probabilities.argmax()]
+        return list(self.question.candidates().values())[self.probabilities.argmax()]
 
     @property
     def ranking(self) -> list[tuple[str, float]]:
-        spellings = list(self.question.passage.entities().values())
+        spellings = list(self.question.candidates().values())
         order = np.argsort(-self.probabilities, kind="stable")
         return [(spellings[k], float(self.probabilities[k])) for k in order if self.allowed[k]]
 
 
-def prepare(model: AnyModel, questions: Sequence[Question], settings: Settings) -> Examples:
-    examples = model.examples(encode(questions, model.naming), settings)
-    if settings.candidates is not None:
-        examples.shortlist(settings.candidates, settings.seed)
+def prepare(
+    model: AnyModel, questions: Sequence[Question], settings: Settings, hide_answers: bool = False
+) -> Examples:
+    shown = [replace(q, answers=(), target=None) for q in questions] if hide_answers else questions
+    text = encode(shown, model.naming)
+    if model.needs_gap and (text.gaps < 0).any():
+        raise UserError(f"{settings.model} needs a gap in the query, and these questions have none")
+    if model.needs_entities and any(question.options for question in questions):
+        raise UserError(f"{settings.model} chooses among marked entities, and this data has none")
+    examples = model.examples(text, settings)
+    if settings.candidates is not None:  # our own method, not one that the model could override
+        Examples.shortlist(examples, settings.candidates, settings.seed, questions)
     return examples
 
 
 class Predictor:
-    """Questions that are encoded once, and can be put to the model after every epoch."""
+    """Encodes questions once, to predict after every epoch. The model is not given the answers."""
 
     def __init__(
         self,
@@ -60,11 +68,12 @@ class Predictor:
         backend: Backend,
     ) -> None:
         self.model, self.backend, self.batch_size = model, backend, settings.batch_size
-        self.examples = prepare(model, questions, settings)
+        self.questions = questions
+        self.examples = prepare(model, questions, settings, hide_answers=True)
         self.lookup = Lookup(model.weights(settings), vocabulary, self.examples.text, backend)
 
     def read(self, weights: Weights) -> list[Prediction]:
-        examples, questions = self.examples, self.examples.text.questions
+        examples, questions = self.examples, self.questions
         weights, predictions = self.lookup(weights), []
         for start in range(0, len(questions), self.batch_size):
             indices = np.arange(start, min(start + self.batch_size, len(questions)))

@@ -12,12 +12,15 @@ from minimemnet.training.run import Run
 
 def count_questions(split: Split, examples: Examples, run: Run) -> dict[str, Any]:
     questions = split.questions
-    own = examples.text.answers >= 0
+    rows = ((question, examples.allowed.row(i)) for i, question in enumerate(questions))
+    lost = [
+        not ok[[*q.candidates()].index(q.target)] for q, ok in rows if q.target and not ok.all()
+    ]
     return {
         "name": split.name,
         "questions": len(questions),
         "skipped": len(split.skipped),
-        "answer_lost": int((own & ~examples.answerable())[: len(questions)].sum()),
+        "answer_lost": sum(lost),
         "never_an_entity": sum(q.target not in run.origin.entities for q in questions),
     }
 

@@ -19,6 +19,7 @@ from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
 from minimemnet.training.inference import prepare
 from minimemnet.training.run import Origin, Run
+from minimemnet.training.user_models import names_a_file, rehearse, user_parts, weights_of
 from minimemnet.training.vocabulary import Vocabulary, initial_weights, put_vectors
 
 STEPS_BETWEEN_LOOKS = 100  # reading the loss makes the host wait for a GPU
@@ -82,7 +83,7 @@ def start_training(
     backend: Backend,
     vectors: Mapping[str, Array] | None = None,
 ) -> Trainer:
-    vectors, specs = vectors or {}, model.weights(settings)
+    vectors, specs = vectors or {}, weights_of(model, settings)
     tables = [name for name, spec in specs.items() if spec.is_word_table]
     if (vectors or settings.freeze_embeddings) and not tables:
         raise UserError(f"{settings.model} has no word vectors to load or to freeze")
@@ -113,6 +114,9 @@ def start_training(
     trainer = Trainer(Run(settings, model, backend, vocabulary, origin, on_device), examples)
     if model.learns and not len(trainer.usable):
         raise UserError("no training question keeps its answer in memory; raise --memory")
+    if len(first := trainer.usable[: settings.batch_size]) and user_parts(model):
+        batch, answers = examples.batch(first, backend), examples.text.answers[first]
+        rehearse(model, on_device, batch, backend.to_device(answers), names_a_file(settings.model))
     return trainer
 
 

@@ -34,9 +34,9 @@ class Vocabulary:
 
 def from_spelling(name: str, weight: Weight, words: Sequence[str]) -> Array:
     """Rows drawn like initial ones, but seeded by each word, so that a word matches itself."""
-    width = int(weight.shape[1])
-    rows = [weight.start(rng_for(name, word), (width,)) for word in words]
-    return np.array(rows, np.float32).reshape(len(words), width)
+    shape = tuple(map(int, weight.shape[1:]))
+    rows = [weight.start(rng_for(name, word), shape) for word in words]
+    return np.array(rows, np.float32).reshape(len(words), *shape)
 
 
 def put_vectors(table: Array, words: Sequence[str], vectors: Mapping[str, Array]) -> None:
@@ -53,7 +53,9 @@ def initial_weights(
     return {
         name: from_spelling(name, spec, vocabulary.words)
         if spec.is_word_table and not learns
-        else spec.start(rng_for("start", name, seed), vocabulary.shape(spec))
+        else np.asarray(
+            spec.start(rng_for("start", name, seed), vocabulary.shape(spec)), np.float32
+        )
         for name, spec in specs.items()
     }
 

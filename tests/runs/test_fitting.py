@@ -44,8 +44,8 @@ def test_a_lost_answer_is_counted_and_still_scored(small_data):
 def test_a_model_object_trains_like_its_name(small_data, tmp_path):
     by_object, by_name = (fit(small_data, model, epochs=1) for model in (POINTER, "pointer"))
     assert by_object.metrics["history"] == by_name.metrics["history"]
-    with pytest.raises(UserError, match="given by name"):
-        fit(small_data, POINTER, out=tmp_path)
+    fit(small_data, POINTER, epochs=1, out=tmp_path)
+    assert load_run(tmp_path).evaluate(small_data.test) == by_name.metrics["test"]
 
 
 def test_metrics_are_the_same_in_memory_and_on_disk(small_data, tmp_path):

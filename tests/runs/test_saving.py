@@ -75,7 +75,7 @@ def test_any_damage_is_an_error_or_harmless(model_bytes, tmp_path, rng):
     [
         ({"version": FORMAT_VERSION + 1}, {}, "a newer minimemnet saved it"),
         ({"settings": {"telepathy": 1}}, {}, "newer minimemnet"),
-        ({"settings": {"model": "oracle", "dim": 2}}, {}, "no model 'oracle'"),
+        ({"settings": {"model": "oracle", "dim": 2}}, {}, "model 'oracle'.* or upgrade"),
         ({"format": "something else"}, {}, "not a model that minimemnet saved"),
         ({"words": [[]]}, {}, "damaged"),
         ({"settings": None}, {}, "damaged"),

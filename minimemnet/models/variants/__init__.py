@@ -1,59 +1,115 @@
-"""The other parts that the paper reports or mentions, and how settings put them in a MemNet."""
+"""The other parts that the paper reports or mentions, and the settings that stand for them."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import is_dataclass, replace
+from functools import partial, reduce
+from typing import Any
 
+from minimemnet.data.batches import plain_encoder
 from minimemnet.data.naming import NAMINGS
 from minimemnet.data.windows import key_value, sentences, windows
 from minimemnet.errors import UserError
+from minimemnet.models.attention import Attention, CosineAttention
 from minimemnet.models.attention_feature import AttentionFeature
-from minimemnet.models.best_window import BestWindow
+from minimemnet.models.base import AnyModel
 from minimemnet.models.classifier import Classifier
 from minimemnet.models.memnet import Head, MemNet
 from minimemnet.models.pointer import Pointer
 from minimemnet.models.variants.hops import ExtraHop
-from minimemnet.models.variants.similarity import Bilinear, ScaledCosine, SimilarityAttention
-from minimemnet.nn.layers import summed_output
+from minimemnet.models.variants.similarity import SIMILARITIES, SimilarityAttention
+from minimemnet.nn import layers, ops, selection
 from minimemnet.nn.position import PositionBags
-from minimemnet.nn.selection import soft_attention
-from minimemnet.settings import Settings
+from minimemnet.settings import CUSTOM, Settings, name_of
 
 MEMORIES = {"window": windows, "key-value": key_value, "sentence": sentences}
+ATTENTIONS: dict[str, Attention] = {"cosine": CosineAttention()}
+ATTENTIONS |= {name: SimilarityAttention(how) for name, how in SIMILARITIES.items()}
+OUTPUTS = {"interactions": ops.interactions, "sum": layers.summed_output}
+FEATURES = {"hard": selection.hard_attention, "soft": selection.soft_attention}
 
 
-def vary(model: MemNet, settings: Settings) -> MemNet:
-    """`model` with the parts that `settings` ask for."""
-    if settings.memories == "sentence" and isinstance(model.head, Pointer | AttentionFeature):
+def parts_of(model: AnyModel) -> dict[str, Any]:
+    """`Model.parts`, with those of a MemNet, whose own file knows nothing of variants."""
+    if not isinstance(model, MemNet):
+        return model.parts()
+    encoder, hops = getattr(model.encoder, "func", model.encoder), _hops(model.attention)
+    parts: dict[str, Any] = {
+        "memories": name_of(model.memories, MEMORIES),
+        "encoding": name_of(encoder, {"mean": plain_encoder, "position": PositionBags}),
+    }
+    if model.learns:
+        parts["names"] = name_of(model.naming, NAMINGS)
+        parts["attention"] = name_of(hops[-1], ATTENTIONS)
+        parts["hops"] = len(hops) if len(hops) <= 3 else CUSTOM
+    for head in _heads(model.head):
+        if isinstance(head, Classifier):
+            parts["output"] = name_of(head.combine, OUTPUTS)
+        if isinstance(head, AttentionFeature):
+            parts["feature"] = name_of(head.select, FEATURES)
+    return parts
+
+
+def vary(model: AnyModel, settings: Settings) -> AnyModel:
+    """`model` with the parts that `settings` describe. Those that it has already are kept."""
+    changed = {name for name, part in parts_of(model).items() if getattr(settings, name) != part}
+    if any(getattr(settings, name) == CUSTOM for name in changed):
+        raise UserError(f"{settings.model} does not have the custom parts that the settings name")
+    if not isinstance(model, MemNet):
+        return model.with_parts(settings) if changed else model
+    if {"memories", "names"} & changed:
+        _refuse_misfits(model.head, settings)
+    new: dict[str, Any] = {"head": _vary_head(model.head, settings, changed)}
+    if "names" in changed:
+        new["naming"] = NAMINGS[settings.names]
+    if "memories" in changed:
+        new["memories"] = MEMORIES[settings.memories]
+    if settings.encoding != CUSTOM:
+        by_position = partial(PositionBags, fewest_places=2 * settings.window + 1)
+        new["encoder"] = by_position if settings.encoding == "position" else plain_encoder
+    if {"attention", "hops"} & changed:
+        hops = _hops(model.attention)
+        one_hop = ATTENTIONS.get(settings.attention, hops[-1])
+        count = settings.hops if "hops" in changed else len(hops)
+        new["attention"] = reduce(ExtraHop, [one_hop] * count)
+    return replace(model, **new)
+
+
+def _refuse_misfits(head: Head, settings: Settings) -> None:
+    if settings.memories == "sentence" and isinstance(head, Pointer | AttentionFeature):
         raise UserError(
             f"{settings.model} needs the entity at a window's centre, and a sentence has none; "
             "use --memories sentence with vanilla, anonymized or best-window"
         )
-    if settings.names == "real" and isinstance(model.head, AttentionFeature):
+    if settings.names == "real" and isinstance(head, AttentionFeature):
         raise UserError(
             "the attention feature has a weight for every pair of labels, which under real names "
             "is 1.3 TB for the paper's 567,000; use --names numbered or --names shuffled"
         )
-    similarity = {"bilinear": Bilinear(), "scaled": ScaledCosine()}.get(settings.attention)
-    one_hop = SimilarityAttention(similarity) if similarity else model.attention
-    attention = one_hop
-    for _ in range(settings.hops - 1):
-        attention = ExtraHop(attention, one_hop)
-    if settings.encoding == "position":
-        model = replace(model, encoder=partial(PositionBags, fewest_places=2 * settings.window + 1))
-    return replace(
-        model,
-        naming=NAMINGS[settings.names],
-        memories=MEMORIES[settings.memories],
-        attention=attention,
-        head=_vary_head(model.head, settings),
-    )
 
 
-def _vary_head(head: Head, settings: Settings) -> Head:
-    if isinstance(head, Classifier) and settings.output == "sum":
-        return Classifier(combine=summed_output, pieces=1)
-    if isinstance(head, AttentionFeature) and settings.feature == "soft":
-        head = replace(head, select=soft_attention)
-    if isinstance(head, AttentionFeature | BestWindow):
-        return replace(head, classifier=_vary_head(head.classifier, settings))
-    return head
+def _hops(attention: Attention) -> list[Attention]:
+    if isinstance(attention, ExtraHop):
+        return [*_hops(attention.earlier), *_hops(attention.last)]
+    return [attention]
+
+
+def _inner_heads(head: Head) -> dict[str, Head]:
+    fields: dict[str, Any] = vars(head) if is_dataclass(head) else {}
+    return {name: inner for name, inner in fields.items() if isinstance(inner, Head)}
+
+
+def _heads(head: Head) -> Iterator[Head]:
+    yield head
+    for inner in _inner_heads(head).values():
+        yield from _heads(inner)
+
+
+def _vary_head(head: Any, settings: Settings, changed: set[str]) -> Any:
+    new: dict[str, Any] = {}
+    if {"output", "feature"} & changed:
+        new = {name: _vary_head(h, settings, changed) for name, h in _inner_heads(head).items()}
+    if isinstance(head, Classifier) and "output" in changed:
+        new |= {"combine": OUTPUTS[settings.output], "pieces": 1 if settings.output == "sum" else 4}
+    if isinstance(head, AttentionFeature) and "feature" in changed:
+        new["select"] = FEATURES[settings.feature]
+    return replace(head, **new) if new else head

@@ -31,7 +31,7 @@ class ExtraHop(Attention):
             d_sum, d_p_last, gradients = last_backward(d_q, d_alpha)
             d_E_prime, d_alpha = read_backward(d_sum)  # a sum hands its gradient to both terms
             d_q, d_p, earlier_gradients = earlier_backward(d_sum, d_alpha)
-            gradients = add_gradients(gradients | {"E_prime": d_E_prime}, earlier_gradients)
-            return d_q, d_p + d_p_last, gradients
+            gradients = add_gradients(gradients, {"E_prime": d_E_prime})
+            return d_q, d_p + d_p_last, add_gradients(gradients, earlier_gradients)
 
         return q, alpha, backward

@@ -2,17 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from minimemnet.backend import Array
 from minimemnet.data.batches import WindowBatch
 from minimemnet.models.attention import Attention, AttentionBackward
-from minimemnet.models.base import Weight, constant
+from minimemnet.models.base import AnyModel, BatchType, Model, Weight, constant
 from minimemnet.nn import layers, ops
 from minimemnet.nn.gradients import Gradients, Weights
+from minimemnet.settings import Settings, name_of
 
 Backward: TypeAlias = Callable[[Array], tuple[Array, Array, Gradients]]
 
@@ -63,6 +64,23 @@ class ScaledCosine(Similarity):
             return *cosine_backward(d_cosines), {"scale": d_scale}
 
         return s, backward
+
+
+SIMILARITIES = {"scaled": ScaledCosine(), "dot": Dot(), "bilinear": Bilinear()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimilarityModel(Model[BatchType]):
+    """A rival that compares one query vector with many others. It has no plain cosine."""
+
+    similarity: Similarity = Dot()
+
+    def parts(self) -> dict[str, Any]:
+        return {"attention": name_of(self.similarity, SIMILARITIES)}
+
+    def with_parts(self, settings: Settings) -> AnyModel:
+        model = replace(self, similarity=SIMILARITIES.get(settings.attention, self.similarity))
+        return Model.with_parts(model, settings) if "names" in self.parts() else model
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """What the page shows, as plain data for its script. Whatever repeats is stored once."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,7 +13,7 @@ from minimemnet.reports.page.supporting_window import unit_of, window_behind
 from minimemnet.settings import Settings, flag
 from minimemnet.training.inference import Prediction
 from minimemnet.training.metrics import normalize
-from minimemnet.training.registry import make_settings
+from minimemnet.training.registry import changed_settings
 from minimemnet.training.run import Run
 
 Content: TypeAlias = dict[str, Any]
@@ -83,11 +82,10 @@ def _passage(passage: Text, sentences: _Numbers) -> Content:
 
 
 def _run(name: str, run: Run) -> Content:
-    defaults, flags = asdict(make_settings(run.settings.model)), []
-    for setting, value in asdict(run.settings).items():
-        if value != defaults[setting]:
-            shown = display_name(Path(value)) if setting == "embeddings" else value
-            flags.append(flag(setting) if value is True else f"{flag(setting)} {shown}")
+    flags = []
+    for setting, value in changed_settings(run.settings).items():
+        shown = display_name(Path(value)) if setting == "embeddings" else value
+        flags.append(flag(setting) if value is True else f"{flag(setting)} {shown}")
     return {
         "name": name,
         "model": run.settings.model,

@@ -45,7 +45,7 @@ class Cache:
         """Named by the settings that are not defaults, so a later, new setting renames nothing."""
         changes = _identity(job).items() - asdict(Settings()).items()
         digest = hashlib.sha256(repr(sorted(changes)).encode()).hexdigest()
-        return self.folder / f"{job.settings.model}.{digest[:16]}.npz"
+        return self.folder / f"{job.settings.model.replace(':', '.')}.{digest[:16]}.npz"
 
 
 def _identity(job: Job) -> dict[str, object]:

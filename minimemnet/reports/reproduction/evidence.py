@@ -40,7 +40,7 @@ class Evidence:
 
 def together(outcomes: Sequence[Outcome], questions: Sequence[Question]) -> Outcome:
     """The runs as one reader, which answers by their mean probabilities, as `evaluate` does."""
-    candidates = [list(question.passage.entities().values()) for question in questions]
+    candidates = [list(question.candidates().values()) for question in questions]
     mean = np.mean([outcome.probabilities for outcome in outcomes], axis=0)
     by_question = np.split(mean, np.cumsum([len(own) for own in candidates])[:-1])
     answers = [own[p.argmax()] for own, p in zip(candidates, by_question, strict=True)]

@@ -5,7 +5,7 @@ import platform
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from minimemnet.runs.fitting import fit
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Prediction, within_limits
 from minimemnet.training.metrics import exact_match, f1
+from minimemnet.training.registry import changed_settings
 
 _ENSEMBLED = {row.model for row in ROWS.values() if row.ensemble}
 
@@ -26,6 +27,7 @@ class Job:
     settings: Settings
     fingerprint: str  # of the questions, and of the word vectors if it reads any
     backend: str
+    source: str | None = None  # FILE.py:NAME, for a user's own model
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ def run_job(job: Job, data: Dataset) -> Outcome:
     started, cpu_started = time.perf_counter(), time.process_time()
     # `fit` would score the test split too. It needs it only to know which vectors to keep.
     shown = data if job.settings.embeddings else replace(data, test=None)
-    run = fit(shown, backend=job.backend, **asdict(job.settings))
+    model = job.source or job.settings.model
+    run = fit(shown, model, backend=job.backend, **changed_settings(job.settings))
     with within_limits():
         predictions = run.read(data.test.questions)
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started

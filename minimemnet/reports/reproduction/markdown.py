@@ -164,7 +164,7 @@ def _ranking(report: Report) -> Iterator[str]:
     yield table(["", "Row", "EM", "F1", "Seen", "Unseen", *gap, *_COSTS], lines, text_columns=2)
     if any(row["group"] == "recurrent" for _, row in rows):
         yield "The recurrent readers are slow, and were run with one seed only."
-    if any(ROWS[name].ensemble for name, _ in rows):
+    if any(name in ROWS and ROWS[name].ensemble for name, _ in rows):
         yield "The ensemble averages the probabilities of its model's seeds, and costs their sum."
 
 
@@ -196,7 +196,9 @@ def _attention(report: Report) -> Iterator[str]:
     lines = []
     for name, row in report["rows"].items():
         found = row["attention"]
-        is_of_interest = not ROWS[name].suffix or "attention" in ROWS[name].changes
+        is_of_interest = (
+            name not in ROWS or not ROWS[name].suffix or "attention" in ROWS[name].changes
+        )
         if found and is_of_interest:
             shares = [f"{found[key]:.3f}" for key in ("even", "peak", "deviation")]
             bound = f"{found['bound']:.3f}" if found["bound"] else NONE

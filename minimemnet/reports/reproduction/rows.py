@@ -1,11 +1,14 @@
 """Every row that `reproduce` can make: a name for a model with some settings."""
 
+import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from minimemnet.errors import UserError
 from minimemnet.rivals.shallow import FEATURES, INGREDIENTS
+from minimemnet.training.registry import find_model
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class Row:
     one_seed: bool = False  # it is slow, or no seed changes it
     pretrained: bool = False  # it starts from the vectors of --embeddings
     ensemble: bool = False  # its seeds answer together
+    source: str | None = None  # FILE.py:NAME, for a user's own model
 
     @property
     def name(self) -> str:
@@ -81,11 +85,19 @@ GROUPS: dict[str, list[Row]] = {
     ],
 }
 DEFAULT_GROUPS = ("paper", "rivals")
+BESIDE_USERS = ("vanilla", "pointer")  # the default rows with --model
 COMPARED_GROUPS = ("variants", "ablations")  # each of their rows is set against its plain model
 PAPER_MODELS = frozenset(row.model for row in GROUPS["paper"])
 
 ROWS = {row.name: row for rows in GROUPS.values() for row in rows}
-GROUP_OF = {row.name: group for group, rows in GROUPS.items() for row in rows}
+GROUP_OF = defaultdict(lambda: "yours", {r.name: g for g, rows in GROUPS.items() for r in rows})
+
+
+def user_row(source: str) -> Row:
+    """The row for --model. Its name is safe in a table and as a file's name."""
+    if source in ROWS:
+        return ROWS[source]
+    return Row(re.sub(r"[^\w.:-]", "_", find_model(source)[1].model), source=source)
 
 
 def select_rows(asked: Sequence[str], has_vectors: bool) -> list[Row]:

@@ -1,10 +1,12 @@
 """From rows to their outcomes: tune if asked, then run whatever the cache lacks."""
 
+import hashlib
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -13,12 +15,13 @@ from minimemnet.console import warn
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.vectors import coverage, vectors_for
 from minimemnet.errors import UserError
+from minimemnet.models.variants import parts_of
 from minimemnet.reports.reproduction.cache import Cache
 from minimemnet.reports.reproduction.jobs import Job, Outcome
 from minimemnet.reports.reproduction.rows import PAPER_MODELS, Row
 from minimemnet.reports.reproduction.workers import run_jobs
 from minimemnet.settings import Settings
-from minimemnet.training.registry import MODELS, build_model, make_settings
+from minimemnet.training.registry import MODELS, make_settings
 from minimemnet.training.trainer import fingerprint
 
 GRID: dict[str, Sequence[float]] = {  # the paper's, §3
@@ -84,14 +87,19 @@ class Study:
     def _jobs(self, row: Row, chosen: Mapping[str, Any]) -> list[Job]:
         """One for each seed. What a row sets itself comes before the plan and the tuning."""
         plan, changes = self.plan, dict(chosen)
-        if plan.epochs is not None and _learns(row.model):
+        if plan.epochs is not None:
             changes["epochs"] = plan.epochs
         if row.pretrained:
             changes |= {"embeddings": plan.embeddings, "dim": self.vector_width}
-        settings = make_settings(row.model, **(changes | dict(row.changes)))
+        settings = make_settings(row.source or row.model, **(changes | dict(row.changes)))
         digest = self.vector_fingerprint if row.pretrained else self.fingerprint
+        if row.source:  # an edited model is trained again
+            code = Path(row.source.rpartition(":")[0]).read_bytes()
+            digest += hashlib.sha256(code).hexdigest()
         seeds = range(1 if row.one_seed else plan.seeds)
-        return [Job(replace(settings, seed=seed), digest, plan.backend) for seed in seeds]
+        return [
+            Job(replace(settings, seed=seed), digest, plan.backend, row.source) for seed in seeds
+        ]
 
     def _tune(self) -> dict[str, dict[str, float]]:
         """For each of the paper's models, the point of the grid with the best dev EM on seed 0."""
@@ -141,9 +149,9 @@ def _describe(end: Outcome | UserError) -> str:
 
 
 def _learns(model: str) -> bool:
-    return build_model(make_settings(model)).learns
+    return MODELS[model].model.learns
 
 
 def _grid(model: str) -> list[dict[str, float]]:
-    axes = [axis for axis in GRID if axis != "hops" or axis in MODELS[model].parts]
+    axes = [axis for axis in GRID if axis != "hops" or axis in parts_of(MODELS[model].model)]
     return [dict(zip(axes, point, strict=True)) for point in product(*(GRID[a] for a in axes))]

@@ -5,11 +5,11 @@ token is multiplied by the part of the query that it attends to. The last layer 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 from minimemnet.backend import Array
-from minimemnet.models.base import ModelBackward, Output, Weight, embeddings
+from minimemnet.models.base import AnyModel, ModelBackward, Output, Weight, embeddings
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.packing import gate, join_states
 from minimemnet.rivals.recurrent.attention_sum import attention_sum
@@ -40,6 +40,12 @@ def gated_layer(
 @dataclass(frozen=True, kw_only=True)
 class GatedAttentionReader(RecurrentReader):
     layers: int
+
+    def parts(self) -> dict[str, Any]:
+        return super().parts() | {"hops": self.layers}
+
+    def with_parts(self, settings: Settings) -> AnyModel:
+        return RecurrentReader.with_parts(replace(self, layers=settings.hops), settings)
 
     def weights(self, settings: Settings) -> dict[str, Weight]:
         d, H = settings.dim, settings.hidden

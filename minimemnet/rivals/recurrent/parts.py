@@ -2,27 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from minimemnet.backend import Array, array_module
 from minimemnet.data.encoding import Encoded
-from minimemnet.models.base import Model, Weight, constant, normal
-from minimemnet.models.variants.similarity import Dot, Similarity
+from minimemnet.data.naming import NAMINGS
+from minimemnet.models.base import Weight, constant, normal
+from minimemnet.models.variants.similarity import SimilarityModel
 from minimemnet.nn import layers, ops
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
 from minimemnet.nn.gru import bi_gru
 from minimemnet.nn.packing import Packing
 from minimemnet.rivals.recurrent.tokens import TokenBatch, TokenExamples
-from minimemnet.settings import Settings
+from minimemnet.settings import Settings, name_of
 
 EncodeBackward: TypeAlias = Callable[[Array], tuple[Array, Gradients]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecurrentReader(Model[TokenBatch]):
+class RecurrentReader(SimilarityModel[TokenBatch]):
     """A model that reads every token of the passage, and so has no windows and no memory limit."""
 
-    similarity: Similarity = Dot()
+    def parts(self) -> dict[str, Any]:
+        return super().parts() | {"names": name_of(self.naming, NAMINGS)}
 
     def examples(self, text: Encoded, settings: Settings) -> TokenExamples:
         return TokenExamples(text, settings)

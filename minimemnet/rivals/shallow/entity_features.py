@@ -4,7 +4,8 @@ A softmax ranker stands in for their LambdaMART, and their dependency-parse feat
 Shapes: see `nn/ops.py`; F is the number of features.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +13,13 @@ from minimemnet.backend import Array, Backend
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.data.encoding import GAP_ID, Encoded
 from minimemnet.data.ragged import Ragged
+from minimemnet.errors import UserError
 from minimemnet.models.base import Model, ModelBackward, Output, Weight, constant
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.layers import linear
 from minimemnet.rivals.shallow.spelling import is_small
 from minimemnet.rivals.shallow.word_distance import best_of_mentions, distances
-from minimemnet.settings import Settings
+from minimemnet.settings import Settings, remaining
 
 # Chen et al.'s features 1 to 7, and how many numbers each is.
 WIDTHS = {
@@ -87,6 +89,14 @@ class FeatureExamples(Examples):
 @dataclass(frozen=True, kw_only=True)
 class EntityFeatures(Model[FeatureBatch]):
     features: tuple[str, ...] = FEATURES
+
+    def parts(self) -> dict[str, Any]:
+        return {"without": ",".join(name for name in FEATURES if name not in self.features)}
+
+    def with_parts(self, settings: Settings) -> "EntityFeatures":
+        if not remaining(FEATURES, settings):
+            raise UserError("--without leaves entity-features no feature; keep at least one")
+        return replace(self, features=remaining(FEATURES, settings))
 
     def weights(self, settings: Settings) -> dict[str, Weight]:
         return {"w": Weight((sum(WIDTHS[name] for name in self.features), 1), constant(0))}

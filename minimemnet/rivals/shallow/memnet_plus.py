@@ -8,7 +8,8 @@ Shapes: see `nn/ops.py`; F is the width of x, and H that of the hidden layer.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from minimemnet.backend import Array
 from minimemnet.corpus.question import Question
@@ -28,7 +29,7 @@ from minimemnet.nn.layers import dropout, linear, relu
 from minimemnet.rivals.shallow import clues
 from minimemnet.rivals.shallow.blanking import blanked_questions
 from minimemnet.rivals.shallow.clue_batches import NEIGHBOURS, ClueBatch, ClueExamples
-from minimemnet.settings import Settings
+from minimemnet.settings import Settings, remaining
 
 INGREDIENTS = (*clues.CLUES, "subwords", "hidden-layer", "small-words", "extra-questions")
 ENOUGH_QUESTIONS = 10_000  # a smaller training set is topped up towards this
@@ -46,6 +47,12 @@ def input_width(ingredients: tuple[str, ...], settings: Settings) -> int:
 class MemNetPlus(Model[ClueBatch]):
     ingredients: tuple[str, ...] = INGREDIENTS
     lr_decay: float = 0.6
+
+    def parts(self) -> dict[str, Any]:
+        return {"without": ",".join(name for name in INGREDIENTS if name not in self.ingredients)}
+
+    def with_parts(self, settings: Settings) -> "MemNetPlus":
+        return replace(self, ingredients=remaining(INGREDIENTS, settings))
 
     def weights(self, settings: Settings) -> dict[str, Weight]:
         F, H, weights = input_width(self.ingredients, settings), settings.hidden, {}

@@ -13,8 +13,8 @@ from minimemnet.backend import Array
 from minimemnet.data.batches import WindowBatch, WindowExamples
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.windows import windows
-from minimemnet.models.base import Model, ModelBackward, Output, Weight, embeddings
-from minimemnet.models.variants.similarity import Dot, Similarity
+from minimemnet.models.base import ModelBackward, Output, Weight, embeddings
+from minimemnet.models.variants.similarity import Similarity, SimilarityModel
 from minimemnet.nn import ops, selection
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.settings import Settings
@@ -42,9 +42,7 @@ def window_scores(
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelfSupervised(Model[WindowBatch]):
-    similarity: Similarity = Dot()
-
+class SelfSupervised(SimilarityModel[WindowBatch]):
     def weights(self, settings: Settings) -> dict[str, Weight]:
         tables = {f"E{t}": embeddings(settings.dim) for t in range(2 * settings.window + 1)}
         return tables | self.similarity.weights(settings.dim)
