@@ -1,98 +1,130 @@
-"""Cloze questions from a plain-text book, in the manner of the Children's Book Test.
+"""Cloze questions from plain-text books, in the manner of the Children's Book Test.
 
 Twenty sentences are the passage, a name in the next one is blanked, and the candidates are that
 name and up to nine other names of the passage.
 """
 
 import hashlib
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from minimemnet.corpus.files import located, read_lines
-from minimemnet.corpus.question import GAP, Dataset, Question, Split
+from minimemnet.console import warn
+from minimemnet.corpus.book_files import Book, read_books
+from minimemnet.corpus.files import located
+from minimemnet.corpus.names import Names
+from minimemnet.corpus.question import Dataset, Question, Split
 from minimemnet.corpus.splitting import FILE_SHARES, LONG_SENTENCE
 from minimemnet.corpus.text import blank, check_length, text_with_names
-from minimemnet.corpus.tokenizer import clean_untokenized, sentence_ends, tokenize
+from minimemnet.corpus.tokenizer import sentence_ends, tokenize
 from minimemnet.errors import UserError
 
 PASSAGE_SENTENCES = 20
 MAX_CANDIDATES = 10
+SHARES = {"train": 1 - sum(FILE_SHARES.values()), **dict(sorted(FILE_SHARES.items()))}
 
-_NEW_BOOK = "_BOOK_TITLE_"  # how CBT's own text files start each book
-_GUTENBERG = re.compile(r"\s*\*\*\* ?(START|END) OF TH(E|IS) PROJECT GUTENBERG", re.IGNORECASE)
-_TOKENISED_END = re.compile(r" [.!?]+( ['\")]+)*\s*$")
-_NOT_NAMES = {"i", "o", "oh", "miss", "sir", "mr", "mrs", "ms", "dr", "st"}
+_NEEDS = f"{PASSAGE_SENTENCES + 1} sentences in a row with two capitalised names or more"
 
 
 class Sentence(NamedTuple):
-    book: int  # no passage spans two books
+    book: tuple[Path, int]  # its file, and its book's number there; no passage spans two books
     line: int  # of its paragraph
-    tokens: list[str]
+    tokens: list[str]  # a name of several words is one token
+    names: list[str]  # in lower case
 
 
-def book_dataset(path: Path) -> tuple[Dataset, int]:
-    """Train, dev and test from consecutive stretches of the text, and how many sentences were
-    left out because an earlier stretch has them too."""
-    sentences = list(_sentences(path))
-    if not sentences:
-        raise UserError(f"{path}: the file is empty")
-    names = _names(sentence.tokens for sentence in sentences)
-    test = round(len(sentences) * (1 - FILE_SHARES["test"]))
-    dev = test - round(len(sentences) * FILE_SHARES["dev"])
-    stretches = {"train": sentences[:dev], "dev": sentences[dev:test], "test": sentences[test:]}
+def book_dataset(*paths: Path) -> tuple[Dataset, int]:
+    """Train, dev and test from whole files, or from consecutive stretches of a single one.
+
+    Also returns how many sentences were left out because an earlier split has them too.
+    """
+    files = [_sentences(path) for path in paths]
+    name = paths[0].name if len(paths) == 1 else f"{len(paths):,} books"
     splits = {}
     used: set[str] = set()
     repeated = 0
-    for part, stretch in stretches.items():
-        texts = [" ".join(sentence.tokens).lower() for sentence in stretch]
-        fresh = [
-            sentence for sentence, text in zip(stretch, texts, strict=True) if text not in used
-        ]
+    for part, sentences in _cut(files if len(files) == 1 else _usable(files)).items():
+        texts = [" ".join(sentence.tokens).lower() for sentence in sentences]
+        fresh = [row for row, text in zip(sentences, texts, strict=True) if text not in used]
         used.update(text for text in texts if len(text) > LONG_SENTENCE)
-        repeated += len(stretch) - len(fresh)
-        questions = tuple(_questions(path, part, fresh, names))
+        repeated += len(sentences) - len(fresh)
+        questions = tuple(_questions(part, fresh))
         if not questions:
+            names = {name for sentence in chain(*files) for name in sentence.names}
             raise UserError(
-                f"{path}: the {part} part gives no question from its {len(fresh):,} new sentences "
-                f"(the text has {len(sentences):,}, with {len(names):,} names). Each needs "
-                f"{PASSAGE_SENTENCES + 1} sentences in a row with two capitalised names or more; "
+                f"{sentences[0].book[0] if sentences else paths[0]}: the {part} part gives no "
+                f"question from its {len(fresh):,} new sentences (the text has "
+                f"{sum(map(len, files)):,}, with {len(names):,} names). Each needs {_NEEDS}; "
                 "use a longer text, of some hundreds of sentences"
             )
-        splits[part] = Split(f"{path.name} ({part} part)", questions)
-    return Dataset(path.name, **splits), repeated
+        splits[part] = Split(f"{name} ({part} part)", questions)
+    return Dataset(name, **splits), repeated
 
 
-def _questions(
-    path: Path, part: str, sentences: list[Sentence], names: set[str]
-) -> Iterator[Question]:
+def _usable(files: list[list[Sentence]]) -> list[list[Sentence]]:
+    """The files that give a question and are no copy of an earlier one."""
+    usable: dict[str, list[Sentence]] = {}
+    for sentences in sorted(files, key=lambda sentences: sentences[0].book):
+        path, text = sentences[0].book[0], " ".join(chain(*(row.tokens for row in sentences)))
+        if text in usable:
+            warn(f"warning: left out {path}, which is a copy of {usable[text][0].book[0]}")
+        elif next(_questions("", sentences), None) is None:
+            warn(f"warning: left out {path}, which does not have {_NEEDS}")
+        else:
+            usable[text] = sentences
+    if not usable:
+        raise UserError(f"none of the {len(files):,} files gives a question")
+    return list(usable.values())
+
+
+def _cut(files: list[list[Sentence]]) -> dict[str, list[Sentence]]:
+    """Three files or more go whole into the splits. Of two, the shorter is dev and test."""
+    files = sorted(files, key=len, reverse=True)
+    if len(files) == 1:
+        whole = files[0]
+        test = round(len(whole) * (1 - SHARES["test"]))
+        dev = test - round(len(whole) * SHARES["dev"])
+        return {"train": whole[:dev], "dev": whole[dev:test], "test": whole[test:]}
+    if len(files) == 2:
+        test = round(len(files[1]) * SHARES["dev"] / (SHARES["dev"] + SHARES["test"]))
+        return {"train": files[0], "dev": files[1][:test], "test": files[1][test:]}
+    # The longest first, each file goes to the split that is furthest below its share.
+    parts: dict[str, list[Sentence]] = {part: [] for part in SHARES}
+    total = sum(map(len, files))
+    for position, sentences in enumerate(files):
+        empty = [part for part in parts if not parts[part]]
+        choices = empty if len(empty) == len(files) - position else list(parts)
+        parts[max(choices, key=lambda part: SHARES[part] * total - len(parts[part]))] += sentences
+    return parts
+
+
+def _questions(part: str, sentences: Sequence[Sentence]) -> Iterator[Question]:
     """At most one question for each sentence."""
-    names_in = [[t.lower() for t in s.tokens if t.lower() in names] for s in sentences]
     for last in range(PASSAGE_SENTENCES, len(sentences)):
-        first = last - PASSAGE_SENTENCES
-        book, line, query = sentences[last]
-        present = {name for found in names_in[first:last] for name in found}
+        passage, query = sentences[last - PASSAGE_SENTENCES : last], sentences[last]
+        present = {name for sentence in passage for name in sentence.names}
         # A name that the query has twice would give itself away.
-        choices = [
-            name for name, n in Counter(names_in[last]).items() if n == 1 and name in present
-        ]
-        if sentences[first].book != book or not choices or len(present) < 2:
+        choices = [name for name, n in Counter(query.names).items() if n == 1 and name in present]
+        if passage[0].book != query.book or not choices or len(present) < 2:
             continue
-        rows = [sentence.tokens for sentence in sentences[first:last]]
-        with located(path, line):
-            check_length(sum(len(" ".join(row)) + 1 for row in (*rows, query)))
+        rows = [sentence.tokens for sentence in passage]
+        with located(query.book[0], query.line):
+            check_length(sum(len(" ".join(row)) + 1 for row in (*rows, query.tokens)))
         answer = _shuffled(choices, f"answer {last}")[0]
         others = _shuffled(present - {answer}, f"others {last}")
         candidates = {answer, *others[: MAX_CANDIDATES - 1]}
-        gap = [token.lower() for token in query].index(answer)
+        gap = next(
+            position
+            for position, token in enumerate(query.tokens)
+            if token.lower() == answer and not token.islower()
+        )
         yield Question(
             f"{part}.{last + 1}",
             text_with_names(rows, candidates),
-            blank(text_with_names([query], candidates), gap),
-            answers=(query[gap],),
+            blank(text_with_names([query.tokens], candidates), gap),
+            answers=(query.tokens[gap],),
             target=answer,
         )
 
@@ -102,57 +134,25 @@ def _shuffled(names: Iterable[str], salt: str) -> list[str]:
     return sorted(names, key=lambda name: hashlib.sha256(f"{salt} {name}".encode()).digest())
 
 
-def _names(sentences: Iterable[list[str]]) -> set[str]:
-    """Words that are capitalised inside a sentence more often than they are in lower case."""
-    capitalised: Counter[str] = Counter()
-    lower_case: Counter[str] = Counter()
-    for tokens in sentences:
-        lower_case.update(filter(str.islower, tokens))
-        for before, token in pairwise(tokens):
-            inside = before[0].isalpha() or before == ","  # not after an opening quote
-            if inside and token[0].isupper() and not token.isupper() and token[-1] != ".":
-                capitalised[token.lower()] += 1
-    return {word for word, n in capitalised.items() if n > lower_case[word]} - _NOT_NAMES
+def _sentences(path: Path) -> list[Sentence]:
+    sentences = []
+    for number, book in enumerate(read_books(path)):
+        rows = list(_token_rows(book))
+        names = Names(tokens for _, tokens in rows)
+        for line, tokens in rows:
+            spans = list(names.spans(tokens))
+            found = [" ".join(tokens[start:end]) for start, end in spans]
+            for (start, end), name in zip(spans[::-1], found[::-1], strict=True):
+                tokens[start:end] = [name]
+            sentences.append(Sentence((path, number), line, tokens, [*map(str.lower, found)]))
+    return sentences
 
 
-def _sentences(path: Path) -> Iterator[Sentence]:
-    """A file whose lines mostly end in a spaced stop is tokenised, one sentence a line."""
-    books = list(_books(path))
-    lines = [text for book in books for _, text in book]
-    tokenised = 2 * sum(bool(_TOKENISED_END.search(text[-20:])) for text in lines) > len(lines)
-    for number, book in enumerate(books):
-        if tokenised:
-            yield from (Sentence(number, line, text.split()) for line, text in book)
-            continue
-        for line, paragraph in _paragraphs(book):
-            tokens = tokenize(paragraph, 0, len(paragraph))
-            for start, end in pairwise([0, *sentence_ends(paragraph, tokens), len(tokens)]):
-                yield Sentence(number, line, [token.text for token in tokens[start:end]])
-
-
-def _books(path: Path) -> Iterator[list[tuple[int, str]]]:
-    """Each book's numbered lines, without Project Gutenberg's header and licence."""
-    book: list[tuple[int, str]] = []
-    in_licence = False
-    for line, text in read_lines(path):
-        if mark := _GUTENBERG.match(text):
-            in_licence = mark[1].upper() == "END"
-            if in_licence:
-                yield book
-            book = []
-        elif text.lstrip().startswith(_NEW_BOOK):
-            yield book
-            book = []
-        elif not in_licence:
-            # Underscores mark _italics_, and neither they nor a gap may reach the files we write.
-            text = clean_untokenized(text).replace("_", " ").replace(GAP, " ")
-            if text.strip():
-                book.append((line, text))
-    yield book
-
-
-def _paragraphs(book: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """Runs of lines with no blank line between them."""
-    for _, run in groupby(enumerate(book), lambda item: item[1][0] - item[0]):
-        lines = [line for _, line in run]
-        yield lines[0][0], " ".join(text for _, text in lines)
+def _token_rows(book: Book) -> Iterator[tuple[int, list[str]]]:
+    if book.tokenized:
+        yield from ((line, text.split()) for line, text in book.lines)
+        return
+    for line, paragraph in book.paragraphs():
+        tokens = tokenize(paragraph, 0, len(paragraph))
+        for start, end in pairwise([0, *sentence_ends(paragraph, tokens), len(tokens)]):
+            yield line, [token.text for token in tokens[start:end]]

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from minimemnet.console import Parser, warn
-from minimemnet.corpus import cloze, public_sets
+from minimemnet.corpus import cloze, like_cbt, public_sets
+from minimemnet.corpus.book_files import book_paths
 from minimemnet.corpus.books import book_dataset
 from minimemnet.corpus.folders import CLICR, JSONL, check_new_folder, write_folder
 from minimemnet.corpus.loading import read_questions, recognise
@@ -50,8 +51,12 @@ def _parser() -> Parser:
     command.add_argument("name", metavar="NAME", choices=names, help=", ".join(names))
 
     command = add(build, "book.txt --out book-questions")
-    command.add_argument("file", metavar="FILE", type=Path, help="PubTator abstracts or plain text")
-    command.add_argument("--out", metavar="DIR", type=Path, required=True, help="folder to write")
+    files = "a file of PubTator abstracts, or plain-text books and folders of them"
+    command.add_argument("files", metavar="FILE", type=Path, nargs="+", help=files)
+    out = "folder to write; with --like-cbt, a file"
+    command.add_argument("--out", metavar="DIR", type=Path, required=True, help=out)
+    like = "write one training file by the recipe, and in the format, of CBT's named-entity part"
+    command.add_argument("--like-cbt", action="store_true", help=like)
     command.add_argument("--overwrite", action="store_true", help="replace what --out holds")
 
     command = add(export, "medmentions-cloze --out medmentions-jsonl")
@@ -82,21 +87,42 @@ def get(arguments: argparse.Namespace) -> None:
 
 
 def build(arguments: argparse.Namespace) -> None:
-    """Make train, dev and test questions from annotated abstracts or from a book."""
-    path, out = arguments.file, arguments.out
+    """Make train, dev and test questions from annotated abstracts or from books."""
+    paths, out = book_paths(arguments.files), arguments.out
+    readers = [recognise(path) for path in paths]
+    for path, reader in zip(paths, readers, strict=True):
+        if reader is cloze.read and (len(paths) > 1 or arguments.like_cbt):
+            raise UserError(f"{path}: this is PubTator; give it alone, and without --like-cbt")
+        if reader not in (None, cloze.read):
+            raise UserError(f"{path}: this file holds questions already; train with --data {path}")
+    if arguments.like_cbt:
+        _build_like_cbt(paths, out, arguments.overwrite)
+        return
     check_new_folder(out, CLICR, arguments.overwrite)
-    reader = recognise(path)
-    if reader is cloze.read:
-        dataset = cloze.cut_by_id(read_questions(path))
-    elif reader is None:
-        dataset, repeated = book_dataset(path)
+    if readers == [cloze.read]:
+        dataset = cloze.cut_by_id(read_questions(paths[0]))
+    else:
+        dataset, repeated = book_dataset(*paths)
         if repeated:
             warn(f"left out {repeated:,} sentences that an earlier split also has")
-    else:
-        raise UserError(f"{path}: this file holds questions already; train with --data {path}")
     write_folder(dataset, out)
     print(report(_describe_splits(dataset)))
     print(f"Wrote {out}. To train on it: minimemnet train --data {out}")
+
+
+def _build_like_cbt(paths: list[Path], out: Path, overwrite: bool) -> None:
+    if out.is_dir():
+        raise UserError(f"{out}: this is a folder; with --like-cbt, --out names a file")
+    if out.suffix.lower() == ".gz":
+        raise UserError(f"{out}: the questions are plain text; give --out a name without .gz")
+    if out.exists() and any(map(out.samefile, paths)):
+        raise UserError(f"{out}: this is one of the books; give --out another name")
+    if out.exists() and not overwrite:
+        raise UserError(f"{out}: the file exists; give --out another name, or add --overwrite")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    questions, books = like_cbt.write_questions(paths, out)
+    print(f"Wrote {out}: {questions:,} questions from {books:,} book{'s' * (books > 1)}")
+    print(f"To train on it: minimemnet train --train {out} --dev FILE --test FILE")
 
 
 def export(arguments: argparse.Namespace) -> None:

@@ -53,6 +53,7 @@ def test_what_build_writes_can_be_trained_on_and_is_never_overwritten(command, s
     assert command("train", "--data", "new/set", "--epochs", 1)[0] == 0
     status, _, err = command(*build)
     assert status == 2 and "already holds train1.0.json" in err
+    assert command(*build, "--overwrite")[:2] == (0, out)
 
 
 @pytest.mark.parametrize(
@@ -63,8 +64,8 @@ def test_what_build_writes_can_be_trained_on_and_is_never_overwritten(command, s
         (["stats", "absent.jsonl"], "no such file"),
         (["build", "q.jsonl"], "required: --out"),
         (["build", "q.jsonl", "--out", "set"], "holds questions already"),
-        (["build", "q.jsonl", "--out", "q.jsonl"], "--out needs a folder"),
-        (["build", ".", "--out", "set"], "a folder, not a file"),
+        (["export", "q.jsonl", "--out", "q.jsonl"], "--out needs a folder"),
+        (["build", ".", "--out", "set"], "has no .txt or .txt.gz file"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(command, save, arguments, cause):
