@@ -4,18 +4,21 @@ A statistic here is an array of 1 + DRAWS numbers: its value on the test split, 
 All statistics share the same draws, so their difference is a paired comparison.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from minimemnet.backend import Array
-from minimemnet.corpus.question import Split
-from minimemnet.corpus.splitting import groups
+from minimemnet.corpus.question import Question, Split, Text
+from minimemnet.corpus.splitting import LONG_SENTENCE, groups
 from minimemnet.seeding import rng_for
 
 DRAWS = 2000
 LEVEL = 95  # percent
 FEWEST_DOCUMENTS = 10  # with fewer, the draws are too alike to say how uncertain a figure is
+STRETCHES = 20  # a single book is cut into about this many, if it is long enough
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,56 @@ def documents(split: Split) -> Array:
         numbers = {passage: n for n, passage in enumerate({q.passage: 0 for q in questions})}
         return np.array([numbers[question.passage] for question in questions])
     document_of = np.empty(len(questions), int)
-    for number, members in enumerate(groups(questions)):
-        document_of[members] = number
+    number = 0
+    for group in groups(questions):
+        stretches = [group]
+        if len(group) > len(questions) / FEWEST_DOCUMENTS:  # such as a whole book
+            stretches = _stretches(group, questions, len(questions) // STRETCHES)
+        for members in stretches:
+            document_of[members] = number
+            number += 1
     return document_of
+
+
+def _stretches(group: list[int], questions: Sequence[Question], least: int) -> list[list[int]]:
+    """Cut a chain of overlapping passages into stretches of at least `least` questions.
+
+    Only neighbouring stretches share text. The order of the questions in the file plays no part.
+    """
+    sentences = {member: _long_sentences(questions[member].passage) for member in group}
+    one_end = _steps_from(group[0], sentences)[-1][0]
+    steps = _steps_from(one_end, sentences)
+    steps[0] += sorted(set(group).difference(*steps))  # those that only a query links to the rest
+    stretches: list[list[int]] = [[]]
+    for step in steps:
+        if len(stretches[-1]) >= max(least, 1):
+            stretches.append([])
+        stretches[-1] += step
+    return stretches
+
+
+def _steps_from(start: int, sentences: dict[int, set[str]]) -> list[list[int]]:
+    """Breadth first: the questions that share text with `start`, then with those, and so on."""
+    users = defaultdict(list)
+    for member, own in sentences.items():
+        for sentence in own:
+            users[sentence].append(member)
+    steps: list[list[int]] = []
+    reached: set[int] = set()
+    step = [start]
+    while True:
+        shared = set().union(*(sentences[member] for member in step))
+        found = {user for sentence in shared for user in users.pop(sentence, ())}
+        if not (step := sorted(found - reached)):
+            return steps
+        steps.append(step)
+        reached |= found
+
+
+def _long_sentences(passage: Text) -> set[str]:
+    """With the whole passage, which links its questions however short its sentences are."""
+    sentences = [" ".join(sentence).lower() for sentence in passage.sentences()]
+    return {" ".join(sentences), *(text for text in sentences if len(text) > LONG_SENTENCE)}
 
 
 class Bootstrap:

@@ -7,7 +7,7 @@ import pytest
 
 from minimemnet import Dataset, Split, UserError, fit, load_data
 from minimemnet.corpus.question import Skipped
-from minimemnet.corpus.untokenized import parse_question
+from minimemnet.corpus.untokenized import parse_passage, parse_question
 from minimemnet.reports import formatting
 from minimemnet.reports.bootstrap import Bootstrap, documents, interval
 from minimemnet.reports.reproduction import jobs, published, study
@@ -103,6 +103,23 @@ def test_overlapping_passages_are_one_document_unless_generated():
     questions = tuple(replace(parse_question(p, "___ did"), answers=("x",)) for p in passages)
     assert documents(Split("real", questions)).tolist() == [0, 1, 0]
     assert documents(Split("toy", questions, generated=True)).tolist() == [0, 1, 2]
+
+
+def test_a_single_book_is_drawn_in_stretches_whatever_the_order_of_its_questions(rng):
+    lines = [f"On day {day} of the long walk through the hills [[Ann]] ran." for day in range(620)]
+    question = replace(parse_question("[[Ann]] ran.", "___ did"), answers=("x",))
+    book = [parse_passage(" ".join(lines[day : day + 20]), ()) for day in range(600)]
+    days = rng.permutation(600)
+    found = documents(Split("book", tuple(replace(question, passage=book[day]) for day in days)))
+    in_book_order = found[days.argsort()]
+    assert np.count_nonzero(np.diff(in_book_order)) == found.max() >= 14
+    assert np.bincount(found)[:-1].min() >= 30
+    assert interval(Bootstrap(found).mean(rng.random(600))).low is not None
+
+
+def test_questions_about_one_passage_are_never_cut_apart():
+    question = replace(parse_question("[[Ann]] ran.", "___ did"), answers=("x",))
+    assert not documents(Split("one", (question,) * 100)).any()
 
 
 @pytest.mark.parametrize(
@@ -266,6 +283,23 @@ def test_published_figures_are_marked_unless_the_data_is_the_papers(data, train,
     page = to_markdown(make_report(renamed, Findings(results(vanilla=[outcome()])), ""))
     assert f"| Paper, CliCR{clicr}: EM / F1 | Paper, CBT-{cbt}: EM |" in page
     assert ("| 67.5 (68.1) |" if cbt.startswith("V") else "| 44.5 (57.1) |") in page
+
+
+def test_cbt_is_judged_by_the_papers_claims_about_cbt(data):
+    cbt = named(data, ("rebuilt.txt", 10**5), ("dev", 2000), ("cbtest_NE_test_2500ex.txt", 2500))
+    seen = Evidence(data, {}).seen
+
+    def report(vanilla, max_freq):
+        marks = results(vanilla=[outcome(vanilla)], **{"max-freq": [outcome(max_freq)]})
+        return make_report(cbt, Findings(marks), "")
+
+    def verdicts(report):
+        return {own["claim"]: own["verdict"] for own in report["claims"]}
+
+    claims = ["Vanilla beats max-freq", "Unseen answers lower the score"]
+    assert verdicts(report(seen, 0)) == dict.fromkeys(claims, "holds")
+    assert verdicts(report(~seen, 1)) == dict.fromkeys(claims, "fails")
+    assert "**Trained on `rebuilt.txt`, not on" in to_markdown(report(seen, 0))
 
 
 def test_published_figures_stand_beside_the_matching_row():

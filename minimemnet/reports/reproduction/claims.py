@@ -32,14 +32,15 @@ class Claim:
     text: str
     rows: Sequence[str]  # that it needs
     conditions: Sequence[Condition]
+    made_on: str = "CliCR"  # the data on which the paper makes it
 
 
 def _gain(row: str, other: str, **limits: Any) -> Condition:
     return Condition(f"`{row}` − `{other}`", lambda evidence: evidence.gain(row, other), **limits)
 
 
-def _beats(text: str, row: str, other: str) -> Claim:
-    return Claim(text, (row, other), [_gain(row, other)])
+def _beats(text: str, row: str, other: str, made_on: str = "CliCR") -> Claim:
+    return Claim(text, (row, other), [_gain(row, other)], made_on)
 
 
 def _half_the_gap_closes(evidence: Evidence) -> Array:
@@ -47,16 +48,11 @@ def _half_the_gap_closes(evidence: Evidence) -> Array:
     return on_seen - evidence.gain("max-freq", "vanilla") / 2
 
 
-CLAIMS = [
-    _beats("Vanilla loses to max-freq", "max-freq", "vanilla"),
-    Claim(
-        "Unseen answers explain much of that",
-        ("max-freq", "vanilla"),
-        [
-            _gain("max-freq", "vanilla"),
-            Condition("that gap on seen answers − half the gap", _half_the_gap_closes, "below"),
-        ],
-    ),
+def _gain_on_seen(evidence: Evidence) -> Array:
+    return evidence.em("vanilla", evidence.seen) - evidence.em("vanilla")
+
+
+_ATTENTION_AND_REMEDIES = [
     Claim(
         "Attention is flat",
         ("anonymized",),
@@ -72,18 +68,45 @@ CLAIMS = [
     _beats("The pointer helps", "pointer", "vanilla"),
     _beats("Anonymization helps", "anonymized", "vanilla"),
     _beats("The attention feature helps", "attention-feat", "anonymized"),
-    _beats("Ten candidates inflate the score", "vanilla-ten-candidates", "vanilla"),
+]
+_QUERY_ONLY = Claim(
+    "Query-only nearly matches the MemNet",
+    ("vanilla", "query-only"),
+    [_gain("vanilla", "query-only", side="below", limit=NEARLY)],
+    made_on="both",
+)
+
+CLAIMS = [
+    _beats("Vanilla loses to max-freq", "max-freq", "vanilla"),
     Claim(
-        "Query-only nearly matches the MemNet",
-        ("vanilla", "query-only"),
-        [_gain("vanilla", "query-only", side="below", limit=NEARLY)],
+        "Unseen answers explain much of that",
+        ("max-freq", "vanilla"),
+        [
+            _gain("max-freq", "vanilla"),
+            Condition("that gap on seen answers − half the gap", _half_the_gap_closes, "below"),
+        ],
     ),
+    *_ATTENTION_AND_REMEDIES,
+    _beats("Ten candidates inflate the score", "vanilla-ten-candidates", "vanilla"),
+    _QUERY_ONLY,
+]
+# §4 says that on CBT the same network seems to work, and why. CBT always has ten candidates.
+CBT_CLAIMS = [
+    _beats("Vanilla beats max-freq", "vanilla", "max-freq", made_on="CBT"),
+    _QUERY_ONLY,
+    Claim(
+        "Unseen answers lower the score",
+        ("vanilla",),
+        [Condition("`vanilla` on seen answers − on all", _gain_on_seen)],
+        made_on="CBT",
+    ),
+    *_ATTENTION_AND_REMEDIES,
 ]
 
 
-def judge(evidence: Evidence) -> list[dict[str, Any]]:
+def judge(evidence: Evidence, claims: Sequence[Claim] = CLAIMS) -> list[dict[str, Any]]:
     """Every claim whose rows were run. It holds if all its conditions do, and fails if one does."""
-    return [_judge(claim, evidence) for claim in CLAIMS if set(claim.rows) <= evidence.runs.keys()]
+    return [_judge(claim, evidence) for claim in claims if set(claim.rows) <= evidence.runs.keys()]
 
 
 def _judge(claim: Claim, evidence: Evidence) -> dict[str, Any]:
@@ -101,4 +124,9 @@ def _judge(claim: Claim, evidence: Evidence) -> dict[str, Any]:
         )
     verdicts = {condition["verdict"] for condition in conditions}
     verdict = next(worst for worst in ("fails", "unclear", "holds") if worst in verdicts)
-    return {"claim": claim.text, "verdict": verdict, "conditions": conditions}
+    return {
+        "claim": claim.text,
+        "made_on": claim.made_on,
+        "verdict": verdict,
+        "conditions": conditions,
+    }

@@ -37,6 +37,11 @@ def _opening(report: Report) -> Iterator[str]:
             "**Trained on the validation file, not on the training set.** These figures are not",
             "comparable with published ones, except for the rows that learn nothing.",
         )
+    elif part and not data["cbt_training"]:
+        yield paragraph(
+            f"**Trained on {code(data['splits']['train']['name'])}, not on the whole of CBT's own",
+            "training file.** The test questions are the official ones.",
+        )
     if data["generated"]:
         yield "**This data is generated.** Its figures say nothing about real text."
     yield f"{fence(command, 3)}sh\n{command}\n{fence(command, 3)}"
@@ -71,14 +76,14 @@ def _claims(report: Report) -> Iterator[str]:
     )
     lines = []
     for claim in report["claims"]:
-        title = [claim["claim"], f"**{claim['verdict']}**"]
+        title = [claim["claim"], claim["made_on"], f"**{claim['verdict']}**"]
         for condition in claim["conditions"]:
             needs = f"{condition['side']} {condition['limit']}"
             lines.append(
                 [*title, condition["measure"], needs, with_interval(condition["interval"])]
             )
-            title = ["", ""]
-    yield table(["Claim", "Verdict", "Measure", "Needs", "Found"], lines, text_columns=4)
+            title = ["", "", ""]
+    yield table(["Claim", "Made on", "Verdict", "Measure", "Needs", "Found"], lines, text_columns=5)
     most = report["data"]["splits"]["test"]["candidates"]["max"]
     if most <= 10 and "vanilla-ten-candidates" in report["rows"]:
         yield "No test question has over ten candidates, so this data cannot test that claim."
@@ -247,6 +252,10 @@ def _tuning(report: Report) -> Iterator[str]:
         yield table(header, lines)
 
 
+_STRETCHES = (
+    "One with over a tenth of the questions, such as a whole book, is cut into stretches, "
+    "and the intervals then speak for that text alone."
+)
 _CBT_DOCUMENTS = (
     "CBT's passages overlap, so here that is a stretch of a book. Stretches of one book share "
     "their characters, so the intervals speak for these few books, and not for others."
@@ -262,6 +271,7 @@ def _method(report: Report) -> Iterator[str]:
         f"mean over seeds, with {bootstrap['draws']:,} draws of the {bootstrap['documents']:,}",
         f"test documents (the largest has {bootstrap['largest_document']:,} questions).",
         f"A document is {'one passage with its questions' if data['generated'] else linked}.",
+        "" if data["generated"] else _STRETCHES,
         _CBT_DOCUMENTS if data["cbt_part"] else "",
         "An interval shows the luck of the test set, and ± the luck of the seed.",
     )

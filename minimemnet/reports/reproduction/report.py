@@ -16,7 +16,7 @@ from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.stats import describe
 from minimemnet.reports.bootstrap import DRAWS, LEVEL, interval
 from minimemnet.reports.reproduction import published
-from minimemnet.reports.reproduction.claims import judge
+from minimemnet.reports.reproduction.claims import CBT_CLAIMS, CLAIMS, judge
 from minimemnet.reports.reproduction.evidence import Evidence
 from minimemnet.reports.reproduction.jobs import Outcome
 from minimemnet.reports.reproduction.rows import COMPARED_GROUPS, GROUP_OF, PAPER_MODELS
@@ -41,7 +41,7 @@ def make_report(data: Dataset, findings: Findings, command: str) -> Report:
             "documents": len(sizes),
             "largest_document": int(sizes.max()),
         },
-        "claims": judge(evidence),
+        "claims": judge(evidence, CBT_CLAIMS if relation.cbt_part else CLAIMS),
         "rows": {
             name: _row(result, evidence, leader) | {"published": published.figures(name, relation)}
             for name, result in results.items()
