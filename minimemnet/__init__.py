@@ -4,11 +4,14 @@ docs/api.md lists what is public. Everything else is there to be read.
 """
 
 import importlib.util
+import sys
 from typing import TYPE_CHECKING, Any
 
-import minimemnet.renamed
+from minimemnet import interrupts, renamed
 
-minimemnet.renamed.install()
+if sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)].startswith("minimemnet"):
+    interrupts.exit_at_once()  # `python -m minimemnet.COMMAND` is about to import NumPy
+renamed.install()
 
 if TYPE_CHECKING:
     from minimemnet.api import *  # noqa: F403

@@ -4,13 +4,16 @@ import importlib
 import sys
 from collections.abc import Sequence
 
+from minimemnet import interrupts
 from minimemnet.console import run_command
 from minimemnet.errors import UserError
 
 COMMANDS = {
     "train": "train a model, score it, and write a run folder",
     "evaluate": "score a saved run, or the average of several, on any file",
-    "predict": "answer one question about a passage of your own",
+    "predict": "answer a question about a passage of your own, or a file of questions",
+    "compare": "score several runs against the first, with a paired interval",
+    "curves": "draw the learning curves of runs",
     "explain": "write a page that shows where the network looked",
     "gradcheck": "compare every hand-derived gradient with finite differences",
     "reproduce": "make the paper's tables on any data set",
@@ -27,7 +30,12 @@ def dispatch(argv: Sequence[str]) -> int:
     if argv[0] not in COMMANDS:
         raise UserError(f"there is no command {argv[0]!r}; choose from {', '.join(COMMANDS)}")
     module = "corpus.command" if argv[0] == "data" else argv[0]
-    return int(importlib.import_module(f"minimemnet.{module}").main(argv[1:]))
+    interrupts.exit_at_once()
+    try:
+        command = importlib.import_module(f"minimemnet.{module}")
+    finally:
+        interrupts.raise_from_now()
+    return int(command.main(argv[1:]))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

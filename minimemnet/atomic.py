@@ -2,12 +2,16 @@
 
 import json
 import os
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from minimemnet.errors import UserError
+
+RETRIES = 100
 
 
 @contextmanager
@@ -18,11 +22,28 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        os.replace(partial, path)
+        _rename(partial, path)
     except OSError as error:
         raise UserError(f"{path} could not be written: {error.strerror or error}") from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _rename(partial: Path, path: Path) -> None:
+    """Windows refuses to replace a file while another process reads it, so wait for the reader."""
+    for _ in range(RETRIES if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return os.replace(partial, path)
+        time.sleep(0.1)
+    os.replace(partial, path)
+
+
+def check_target(path: Path, overwrite: bool) -> None:
+    """Refuse, before any work is done, a file that must not be replaced."""
+    if path.exists() and not path.is_file():
+        raise UserError(f"{path} is not a file; give --out the name of one")
+    if path.exists() and not overwrite:
+        raise UserError(f"{path} already exists; give another --out, or --overwrite to replace it")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -7,8 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any, NoReturn
 
+from minimemnet import interrupts
 from minimemnet.errors import UserError
 from minimemnet.settings import PARTS, Settings, flag
+from minimemnet.streams import CLOSED, guarded_streams
 
 
 class Parser(argparse.ArgumentParser):
@@ -55,16 +57,34 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run_command(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status. A user's mistake is one message and status 2."""
+    """Run a command and return its exit status. A user's mistake is one message and status 2.
+
+    If the output is closed or full, the command still finishes and saves its work, and then fails.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may not be UTF-8
+    with guarded_streams() as lost:
+        try:
+            status = _status_of(command, sys.argv[1:] if argv is None else argv)
+        except SystemExit as stop:  # after --help, for example
+            sys.stdout.flush()
+            if stop.code or not lost:
+                raise
+            status = 0
+        sys.stdout.flush()
+        if status or not lost:
+            return status
+        cause = "it was closed" if lost[0].errno in CLOSED else lost[0].strerror
+        warn(f"error: the command finished, but some of its output was lost: {cause}")
+        return 2
+
+
+def _status_of(command: Callable[[Sequence[str]], int], argv: Sequence[str]) -> int:
     try:
-        return command(sys.argv[1:] if argv is None else argv)
+        interrupts.raise_from_now()
+        return command(argv)
     except UserError as error:
         message = str(error)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        sys.stdout = io.StringIO()
-        return 0
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except KeyboardInterrupt as interrupt:

@@ -8,15 +8,15 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from minimemnet.atomic import write_json, write_text
 from minimemnet.backend import BACKENDS, get_backend
 from minimemnet.console import Parser, run_command, warn
-from minimemnet.corpus.files import NOT_TEXT, display_name
+from minimemnet.corpus.files import NOT_TEXT
 from minimemnet.corpus.sources import load_data
 from minimemnet.errors import UserError
 from minimemnet.reports.reproduction.cache import Cache
 from minimemnet.reports.reproduction.markdown import to_markdown
 from minimemnet.reports.reproduction.report import make_report
+from minimemnet.reports.reproduction.results import check_results, save_results
 from minimemnet.reports.reproduction.rows import (
     BESIDE_USERS,
     DEFAULT_GROUPS,
@@ -25,6 +25,7 @@ from minimemnet.reports.reproduction.rows import (
     user_row,
 )
 from minimemnet.reports.reproduction.study import Plan, Study
+from minimemnet.runs.lock import locked
 
 MOST_JOBS_UNASKED = 4  # each holds a model and a copy of the data
 
@@ -52,6 +53,9 @@ def make_parser() -> Parser:
     jobs = f"runs at a time (default: one a core, up to {MOST_JOBS_UNASKED}; one on a GPU)"
     add("--jobs", metavar="N", type=int, help=jobs)
     add("--out", metavar="DIR", type=Path, required=True, help="for the report and finished jobs")
+    add(
+        "--overwrite", action="store_true", help="replace a results file that is not this command's"
+    )
     return parser
 
 
@@ -78,18 +82,18 @@ def main(argv: Sequence[str]) -> int:
     data = load_data(args.data, train=args.train, dev=args.dev, test=args.test)
     if data.test is None:
         raise UserError(f"{data.name} has no test split; give --train FILE --test FILE")
-    cache = Cache(args.out / "cache")
-    study = Study(data, plan, cache)
-    cache.folder.mkdir(parents=True, exist_ok=True)
-    try:
-        findings = study.run()
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt("interrupted; repeat the command to continue") from None
-
-    report = make_report(data, findings, _command(parser, args))
-    page = NOT_TEXT.sub("?", to_markdown(report))  # a file's name need not be UTF-8
-    write_json(args.out / "results.json", report)
-    write_text(args.out / "results.md", page)
+    with locked(args.out):
+        check_results(args.out, args.overwrite)
+        cache = Cache(args.out / "cache")
+        study = Study(data, plan, cache)
+        cache.folder.mkdir(exist_ok=True)
+        try:
+            findings = study.run()
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt("interrupted; repeat the command to continue") from None
+        report = make_report(data, findings, _command(parser, args))
+        page = NOT_TEXT.sub("?", to_markdown(report))  # a file's name need not be UTF-8
+        save_results(args.out, report, page)
     print(page, end="")
     warn(f"saved {args.out / 'results.md'} and results.json")
     if findings.failures:
@@ -111,16 +115,16 @@ def _listed_rows() -> str:
 
 
 def _command(parser: Parser, args: argparse.Namespace) -> str:
-    """The command as it was given, with each file by its name alone, for a page to publish."""
+    """The command that repeats this one, from the same working folder."""
     words = ["minimemnet", "reproduce"]
     for name, value in vars(args).items():
-        if value == parser.get_default(name):
+        if value == parser.get_default(name) or name == "overwrite":
             continue
-        if name in ("data", "train", "dev", "test", "embeddings", "out"):
-            value = display_name(Path(value))
-        values = [] if value is True else value if isinstance(value, list) else [str(value)]
+        values = [] if value is True else value if isinstance(value, list) else [value]
+        # A page is for publishing, so a path inside the working folder is made relative.
+        values = [str(one).removeprefix(os.path.join(os.getcwd(), "")) for one in values]
         if name == "model":
-            words += [word for one in values for word in ("--model", Path(one).name)]
+            words += [word for one in values for word in ("--model", one)]
         else:
             words += [f"--{name}", *values]
     return shlex.join(words)

@@ -1,16 +1,16 @@
 """Train a model, keep its best epoch by dev exact match, score the test split, and save the run."""
 
-import contextlib
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from minimemnet.backend import BACKENDS, get_backend
 from minimemnet.console import Parser, given_settings, run_command
 from minimemnet.corpus.sources import load_data
-from minimemnet.errors import UserError
 from minimemnet.runs.fitting import fit
 from minimemnet.runs.folder import check_folder, numbered_folder
+from minimemnet.runs.saving import MODEL
 from minimemnet.training.registry import MODELS, make_settings
 
 
@@ -61,14 +61,15 @@ def main(argv: Sequence[str]) -> int:
     try:
         fit(data, backend=backend, out=out, verbose=True, **how, **changes)
     except KeyboardInterrupt:
+        if not (out / MODEL).exists():
+            raise KeyboardInterrupt("interrupted before anything was saved") from None
         raise KeyboardInterrupt(
             f"interrupted; to continue, repeat the command with --resume --out {out}"
         ) from None
-    except UserError:
-        if not args.out:
-            with contextlib.suppress(OSError):
-                out.rmdir()  # only if nothing was saved in it
-        raise
+    finally:
+        for new in [] if args.out else [out, out.parent]:
+            with suppress(OSError):
+                new.rmdir()  # only if nothing was saved in it
     print(f"saved in {out}")
     return 0
 

@@ -3,11 +3,14 @@
 import ast
 import re
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import minimemnet
+from minimemnet import renamed
+from tests.processes import python
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -65,3 +68,15 @@ def test_the_example_of_the_api_runs(tmp_path, monkeypatch, capsys):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([\w./-]+\.\w+)[#)]", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_operations_import_without_the_rest():
+    loaded = python("-c", "import sys, minimemnet.nn.ops; print(*sys.modules)").stdout.decode()
+    assert "minimemnet.nn.ops" in loaded and "minimemnet.corpus" not in loaded
+
+
+@pytest.mark.parametrize("old", renamed.MODULES)
+def test_the_paths_of_earlier_releases_import(old):
+    then, now = (import_module(f"minimemnet.{path}") for path in (old, renamed.MODULES[old]))
+    names = [name for name in vars(now) if name[0] != "_" and not hasattr(now, "__path__")]
+    assert then.__name__.endswith(old) and all(getattr(then, n) is getattr(now, n) for n in names)

@@ -52,14 +52,11 @@ class Examples:
 
     def shortlist(self, size: int, seed: int, questions: Sequence[Question] = ()) -> None:
         """The oracle: allow only the answer and others drawn at random, `size` in all."""
-        rng = rng_for("candidates", seed)
         for i, question in enumerate(questions or self.text.questions):
             if question.target is not None:
-                allowed, answer = (
-                    self.allowed.row(i),
-                    [*question.candidates()].index(question.target),
-                )
-                others = np.flatnonzero(allowed)
+                names, allowed = list(question.candidates()), self.allowed.row(i)
+                rng = rng_for("candidates", seed, *question.query.tokens, *names)
+                answer, others = names.index(question.target), np.flatnonzero(allowed)
                 others = rng.permutation(others[others != answer])
                 allowed[others[size - int(allowed[answer]) :]] = False
 

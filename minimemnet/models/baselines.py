@@ -20,8 +20,10 @@ Rule: TypeAlias = Callable[[Encoded, int, Settings], Array]  # scores for questi
 
 def at_random(text: Encoded, i: int, settings: Settings) -> Array:
     """Almost equal scores, with just enough noise to pick a winner."""
-    n_candidates = text.candidates.lengths[text.passage_of[i]]
-    return rng_for("random", settings.seed, i).uniform(0, 0.01, int(n_candidates))
+    question = text.questions[i]
+    names = question.candidates()
+    rng = rng_for("random", settings.seed, *question.query.tokens, *names)
+    return rng.uniform(0, 0.01, len(names))
 
 
 def by_frequency(text: Encoded, i: int, settings: Settings) -> Array:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
 from minimemnet.runs import folder as folders
 from minimemnet.runs import saving
+from minimemnet.runs.lock import locked
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Predictor, within_limits
 from minimemnet.training.registry import MODELS, configure, find_model
@@ -47,19 +49,21 @@ def fit(
     backend = get_backend(backend)
     folder = None if out is None else Path(out)
     changes = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in changes.items()}
-    if folder:
-        folders.check_folder(folder, resume, overwrite)
-    elif resume:
+    if resume and not folder:
         raise UserError("--resume needs --out, the folder of the run to continue")
-    saved = saving.saved_start(folder, model) if folder and resume else None
-    if folder and saved:
-        network, settings = _resumed(folder, saved.settings, model, changes)
-    else:
-        network, settings = configure(model or Settings.model, changes)
-    if not isinstance(data, Dataset):
-        data = load_data(os.fspath(data))
-
-    with within_limits():
+    with ExitStack() as locks, within_limits():
+        is_new = folder is not None and not folder.is_dir()
+        if folder:
+            if not is_new:
+                locks.enter_context(locked(folder))
+            folders.check_folder(folder, resume, overwrite)
+        saved = saving.saved_start(folder, model) if folder and resume else None
+        if folder and saved:
+            network, settings = _resumed(folder, saved.settings, model, changes)
+        else:
+            network, settings = configure(model or Settings.model, changes)
+        if not isinstance(data, Dataset):
+            data = load_data(os.fspath(data))
         vectors = {} if settings.embeddings is None else vectors_for(data, settings.embeddings)
         settings = _with_width_of(vectors, settings, insist="dim" in changes or bool(saved))
         trainer = start_training(data, network, settings, backend, vectors)
@@ -71,6 +75,9 @@ def fit(
             )
         dev = run.predictor(data.dev.questions)
         run.folder, run.metrics = folder, _first_metrics(trainer, data, dev, vectors)
+        if folder and is_new:  # made only now, so that a refused command leaves nothing behind
+            locks.enter_context(locked(folder))
+            folders.check_folder(folder, resume, overwrite)
         if folder:
             _open_folder(trainer, folder, resume, overwrite)
         say("\n".join(introduction(run)))
@@ -134,8 +141,7 @@ def _first_metrics(
 
 
 def _open_folder(trainer: Trainer, folder: Path, resume: bool, overwrite: bool) -> None:
-    """Only now, when nothing more can be refused, is the folder touched."""
-    folder.mkdir(parents=True, exist_ok=True)
+    """Only now, when nothing more can be refused, is an earlier run touched."""
     if overwrite:
         folders.clear_run(folder)
     if resume and (folder / saving.CHECKPOINT).exists():
@@ -143,6 +149,9 @@ def _open_folder(trainer: Trainer, folder: Path, resume: bool, overwrite: bool) 
         done = trainer.run.metrics["resumed_from"] = len(trainer.history)
         if done > trainer.run.settings.epochs:
             raise UserError(f"{folder} has trained for {done} epochs; --epochs cannot be fewer")
+    elif resume and saving.best_epoch(folder) > min(1, trainer.run.settings.epochs):
+        # Only a run that stopped before its first checkpoint may start again: it loses nothing.
+        raise folders.lost(folder, saving.CHECKPOINT)
 
 
 def _train(trainer: Trainer, dev: Predictor, say: Callable[[str], None], verbose: bool) -> None:

@@ -33,15 +33,22 @@ def check_folder(folder: Path, resume: bool, overwrite: bool) -> None:
         raise UserError(f"{folder} is a file, and --out must be a folder")
     if resume and not folder.exists():
         raise UserError(f"{folder} does not exist, so there is no run to resume")
-    if resume and (folder / METRICS).exists():
-        for name in (CHECKPOINT, MODEL):
-            if not (folder / name).exists():
-                raise UserError(f"{folder} has lost its {name}, so it cannot be resumed")
-    if not resume and not overwrite and any((folder / name).exists() for name in RUN_FILES):
+    present = {name for name in RUN_FILES if (folder / name).exists()}
+    if resume and present - {MODEL}:  # the model is the first file that a run writes
+        for name in {CHECKPOINT, MODEL} - present:
+            raise lost(folder, name)
+    if not resume and not overwrite and present:
         raise UserError(
             f"{folder} already holds a run; give another --out, "
             "--resume to continue it, or --overwrite to replace it"
         )
+
+
+def lost(folder: Path, name: str) -> UserError:
+    return UserError(
+        f"{folder} has lost its {name}, so it cannot be resumed; "
+        "give another --out, or --overwrite to replace what is there"
+    )
 
 
 def check_same_settings(folder: Path, saved: Settings, changes: dict[str, Any]) -> None:

@@ -83,6 +83,14 @@ def restore_best(run: Run, folder: Path) -> None:
         run.weights, run.epoch = _weights(archive, run), archive.header["epoch"]
 
 
+def best_epoch(folder: Path) -> int:
+    """The epoch of the saved model, or 0 if there is none."""
+    if not (folder / MODEL).exists():
+        return 0
+    with open_archive(folder / MODEL, "model") as archive:
+        return int(archive.header["epoch"])
+
+
 class Start(NamedTuple):
     settings: Settings
     fingerprint: str  # of the data

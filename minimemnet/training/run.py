@@ -44,6 +44,11 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run of {self.settings.model} on {self.origin.name}, epoch {self.epoch}>"
 
+    @property
+    def name(self) -> str:
+        """Its folder or, if it was not saved, its model."""
+        return str(self.folder or self.settings.model)
+
     @cached_property
     def metrics(self) -> dict[str, Any]:
         """What `metrics.json` holds."""
@@ -72,6 +77,10 @@ class Run:
     def evaluate(self, split: Split) -> Scores:
         """Exact match and F1 in percent, for all, seen and unseen answers."""
         return score_predictions(self.read(split.questions), [self])
+
+    def answer(self, split: Split) -> dict[str, str]:
+        """The answer to each question by its id, as in `predictions.json`."""
+        return {p.question.id: p.answer for p in self.read(split.questions)}
 
     def predict(self, passage: str, query: str) -> list[tuple[str, float]]:
         """The passage's [[bracketed]] entities with their probabilities, best first."""

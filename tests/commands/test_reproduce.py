@@ -21,7 +21,9 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reproduce")
     (folder / "vectors.txt").write_text("the 0.1 0.2 0.3\nwas 0.3 -0.1 0.2\n")
     flags = ["--embeddings", str(folder / "vectors.txt"), "--out", str(folder / "results")]
-    assert main([*QUICK, "--rows", "all", "--jobs", "2", *flags]) == 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        assert main([*QUICK, "--rows", "all", "--jobs", "2", *flags]) == 0
     return folder
 
 

@@ -46,7 +46,8 @@ def test_max_freq_counts_the_passage_only_and_gives_a_tie_to_the_first(small_dat
 
 
 def test_random_picks_every_candidate_about_equally(small_data):
-    readings = fit(small_data, "random").read([parse_question(PASSAGE, "___ ran")] * 600)
+    questions = [parse_question(PASSAGE, f"___ ran {miles} miles") for miles in range(600)]
+    readings = fit(small_data, "random").read(questions)
     counts = np.bincount([reading.probabilities.argmax() for reading in readings])
     assert counts == pytest.approx([200, 200, 200], abs=45)
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -12,12 +13,15 @@ from multiprocessing.connection import Connection, wait
 
 from tqdm import tqdm
 
+from minimemnet import interrupts
 from minimemnet.corpus.question import Dataset
 from minimemnet.errors import UserError
 from minimemnet.reports.reproduction.jobs import Job, Outcome, run_job
 
 _THREAD_LIMITS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
 _THREAD_LIMITS += ["VECLIB_MAXIMUM_THREADS"]
+
+MOST_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
 
 _data: Dataset  # in a worker: sent once, for all its jobs
 
@@ -28,10 +32,11 @@ def run_jobs(
     """Each job as it ends, with its outcome or the reason that it has none."""
     context = multiprocessing.get_context("spawn")  # a fork would inherit NumPy's threads
     lifeline, held = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(min(processes, len(jobs)), context, _start, (data, lifeline))
+    workers = min(processes, len(jobs), MOST_ON_WINDOWS if sys.platform == "win32" else processes)
+    pool = ProcessPoolExecutor(workers, context, _start, (data, lifeline))
     try:
         with pool, held, lifeline:  # however we leave, `held` closes, and that ends the workers
-            with _one_thread():
+            with _one_thread(), interrupts.postponed():
                 futures = {pool.submit(_attempt, job): job for job in jobs}
             for future in as_completed(futures):
                 yield futures[future], future.result()

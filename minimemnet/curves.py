@@ -1,0 +1,29 @@
+"""Draw the learning curves of saved runs. It needs the `plot` extra."""
+
+import sys
+from collections.abc import Sequence
+
+from minimemnet.console import Parser, run_command
+from minimemnet.reports.learning_curves import plot_curves
+from minimemnet.runs.saving import load_run
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = Parser(
+        "minimemnet curves", __doc__, "minimemnet curves runs/1 runs/2 --out curves.png"
+    )
+    add = parser.add_argument
+    add("runs", metavar="RUN", nargs="+", help="a folder that `train` wrote")
+    add("--out", metavar="PICTURE", required=True, help="a .png, .svg or .pdf file")
+    add("--overwrite", action="store_true", help="replace that file")
+    parser.add_model()
+    args = parser.parse_args(argv)
+
+    runs = [load_run(path, model=args.model) for path in args.runs]
+    plot_curves(runs, args.out, overwrite=args.overwrite)
+    print(f"saved {args.out}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

@@ -1,0 +1,156 @@
+"""Runs cannot be mixed up, results are not lost, and a failure never looks like success."""
+
+import errno
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from minimemnet import atomic, fit, load_run
+from minimemnet.console import run_command
+from minimemnet.reports.reproduction import workers
+from tests.processes import ROOT
+
+DATA = "toy-clinic:questions=120,candidates=8"
+unix = pytest.mark.skipif(sys.platform == "win32", reason="needs Unix signals and devices")
+
+
+def start(name, *args, **how):
+    how = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | how
+    words = [sys.executable, "-m", f"minimemnet.{name}", "--data", DATA, *map(str, args)]
+    return subprocess.Popen(words, cwd=ROOT, text=True, **how)
+
+
+def wait_for(path):
+    deadline = time.monotonic() + 120
+    while not path.exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def test_a_second_run_is_refused_and_a_killed_one_leaves_no_lock(command, tmp_path):
+    out = tmp_path / "run"
+    with start("train", "--out", out, "--epochs", 10**6, stdout=subprocess.DEVNULL) as first:
+        try:
+            wait_for(out / "metrics.json")
+            for flag in "--resume", "--overwrite":
+                status, _, err = command("train", "--data", DATA, "--out", out, flag)
+                assert status == 2 and "another command is writing" in err
+        finally:
+            first.kill()
+    epochs = len(json.loads((out / "metrics.json").read_text())["history"]) + 2
+    assert command("train", "--data", DATA, "--out", out, "--resume", "--epochs", epochs)[0] == 0
+    assert not (out / ".lock").exists()
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_a_closed_pipe_fails_but_the_run_is_saved(tmp_path, joined):
+    errors = subprocess.STDOUT if joined else subprocess.PIPE
+    with start("train", "--out", tmp_path, "--epochs", 2, stderr=errors) as process:
+        process.stdout.close()
+        err = "output was lost" if joined else process.stderr.read()
+    assert process.returncode == 2 and "output was lost" in err and "Error" not in err
+    assert load_run(tmp_path).metrics["test"]
+
+
+@unix
+@pytest.mark.parametrize("redirect", ["> /dev/full", ">&-"])
+@pytest.mark.parametrize("words", ["--help", "train --help", f"data stats {DATA}"])
+def test_a_full_or_missing_output_fails(redirect, words):
+    line = f'"{sys.executable}" -m minimemnet {words} {redirect}'
+    ended = subprocess.run(line, shell=True, cwd=ROOT, capture_output=True, text=True)
+    assert ended.returncode == 2
+    assert ended.stderr.startswith("error: the command finished") and ended.stderr.count("\n") == 1
+
+
+def test_windows_calls_a_closed_pipe_einval(monkeypatch, capsys):
+    class Closed(io.StringIO):
+        def write(self, text):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(sys, "stdout", Closed())
+    assert run_command(lambda argv: print("result") or 0, []) == 2
+    assert "it was closed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("only", ["model.npz", "checkpoint.npz", "predictions.json"])
+def test_resuming_never_replaces_what_is_left_of_a_run(command, only):
+    assert fit(DATA, "pointer", epochs=4, out="run").epoch > 1
+    for path in Path("run").iterdir():
+        if path.name != only:
+            path.unlink()
+    before = Path("run", only).read_bytes()
+    status, _, err = command("train", "--data", DATA, "--out", "run", "--resume")
+    assert status == 2 and "cannot be resumed" in err
+    assert [path.read_bytes() for path in Path("run").iterdir()] == [before]
+
+
+def test_reproduce_replaces_only_its_own_results(command):
+    command("data", "export", DATA, "--out", "sets/mine")
+    flags = "reproduce", "--data", Path.cwd() / "sets/mine", "--rows", "max-freq", "--out", "study"
+    assert command(*flags)[0] == command(*flags)[0] == 0
+    assert f"--data {Path('sets/mine')}" in Path("study/results.md").read_text(encoding="utf-8")
+    for path in Path("study/results.md"), Path("study/results.json"):
+        mine = path.read_bytes() + b"My own notes"
+        path.write_bytes(mine)
+        status, _, err = command(*flags)
+        assert status == 2 and "--overwrite" in err and path.read_bytes() == mine
+        assert command(*flags, "--overwrite")[0] == 0
+
+
+@unix
+@pytest.mark.parametrize("delay", [0, 0.05, 0.2])
+def test_ctrl_c_as_the_workers_start(tmp_path, delay):
+    with start("reproduce", "--out", tmp_path, "--jobs", 2, start_new_session=True) as process:
+        assert "already finished" in process.stderr.readline()
+        time.sleep(delay)
+        os.killpg(process.pid, signal.SIGINT)
+        _, err = process.communicate()
+    assert process.returncode == 130 and "Traceback" not in err
+
+
+@unix
+def test_ctrl_c_while_a_command_imports(tmp_path):
+    (tmp_path / "tqdm.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
+    with start("reproduce", env=os.environ | {"PYTHONPATH": str(tmp_path)}) as process:
+        assert process.communicate()[1] == "interrupted\n"
+    assert process.returncode == 130
+
+
+def test_windows_gets_at_most_61_workers(monkeypatch):
+    def pool(count, *_):
+        raise LookupError(count)
+
+    monkeypatch.setattr(workers, "ProcessPoolExecutor", pool)
+    monkeypatch.setattr(workers, "sys", type("System", (), {"platform": "win32"}))
+    with pytest.raises(LookupError, match="61"):
+        next(workers.run_jobs([None] * 100, None, 64))
+
+
+def test_windows_waits_for_a_reader_before_it_renames(monkeypatch, tmp_path):
+    rename, refusals = os.replace, [PermissionError()] * 2
+
+    def busy(*paths):
+        if refusals:
+            raise refusals.pop()
+        rename(*paths)
+
+    monkeypatch.setattr(os, "replace", busy)
+    monkeypatch.setattr(atomic, "sys", type("System", (), {"platform": "win32"}))
+    atomic.write_text(tmp_path / "a", "new")
+    assert (tmp_path / "a").read_text() == "new"
+
+
+@pytest.mark.parametrize("changes", [{"model": "random"}, {"model": "max-freq", "candidates": 2}])
+def test_an_answer_depends_on_the_question_and_the_seed_alone(small_data, changes):
+    run, test = fit(small_data, **changes), small_data.test
+    backwards = replace(test, questions=test.questions[:0:-1])
+    assert run.answer(backwards).items() < run.answer(test).items()
+    assert fit(small_data, **changes, seed=1).answer(test) != run.answer(test)

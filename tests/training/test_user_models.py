@@ -1,0 +1,145 @@
+"""A model in a file of the user's own. The sound one is the example in docs/api.md."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from minimemnet import Dataset, Split, UserError, fit, load_run
+from minimemnet.corpus.question import Question, Text
+from minimemnet.models import stages
+from minimemnet.models.baselines import Baseline
+from minimemnet.nn.gradients import RowGradient, add_gradients, dense
+from tests.processes import ROOT
+
+PAGE = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+EXAMPLE = next(
+    code for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL) if "Head" in code
+)
+DATA, OWN = "toy-clinic:questions=60,candidates=4", "my_remedy.py:MODEL"
+
+
+@pytest.fixture
+def remedy(command):
+    def write(old="", new=""):
+        assert old in EXAMPLE
+        Path("my_remedy.py").write_text(EXAMPLE.replace(old, new), encoding="utf-8")
+
+    write()
+    return write
+
+
+def train(command, *flags):
+    return command("train", "--data", DATA, "--model", OWN, "--out", "run", *flags)
+
+
+def test_it_is_checked_trained_resumed_and_opened(command, remedy):
+    assert command("gradcheck", "--model", OWN)[0] == 0
+    assert train(command, "--epochs", 1, "--hops", 2)[0] == 0
+    assert train(command, "--epochs", 2, "--resume")[0] == 0
+    metrics = json.loads(Path("run/metrics.json").read_text())
+    assert (metrics["resumed_from"], metrics["settings"]["hops"]) == (1, 2)
+    status, out, _ = command("evaluate", "run", "--test", DATA, "--model", OWN, "--json")
+    assert (status, json.loads(out)) == (0, metrics["test"])
+    Path("note.txt").write_text("[[Ann]] ran. [[Bob]] sat.")
+    asked = "--passage", "note.txt", "--query", "___ ran."
+    assert command("predict", "run", *asked, "--model", OWN)[0] == 0
+    assert command("explain", "run", "--test", DATA, "--out", "a.html", "--model", OWN)[0] == 0
+
+
+def test_it_is_a_row_of_reproduce(command, remedy):
+    flags = "--data", DATA, "--epochs", 1, "--seeds", 1, "--jobs", 1, "--rows", "max-freq"
+    status, out, _ = command("reproduce", *flags, "--model", OWN, "--out", "study")
+    assert status == 0 and out.count(OWN) >= 2
+
+
+def test_opening_a_run_never_runs_the_file_that_it_names(command, remedy):
+    train(command, "--epochs", 1)
+    remedy("MODEL =", "open('ran', 'w').close()\nMODEL =")
+    for args in ("evaluate", "run", "--test", DATA), ("train", "--out", "run", "--resume"):
+        status, _, err = command(*args)
+        assert status == 2 and "--model FILE.py:NAME" in err
+    assert not Path("ran").exists()
+
+
+def test_another_model_does_not_open_the_run(command, remedy):
+    train(command, "--epochs", 1)
+    with pytest.raises(UserError, match="another"):
+        load_run("run", model=stages.POINTER)
+
+
+def test_a_wrong_gradient_fails_the_check(command, remedy):
+    remedy("d_z * log_counts", "d_z")
+    status, out, _ = command("gradcheck", "--model", OWN)
+    assert status == 1 and "WRONG" in out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('{"u": d_u}', "{}", "no gradient for the weight 'u'"),
+        ('{"u": d_u}', '{"u": d_z}', "'u' has shape"),
+        ('{"u": d_u}', '{"u": 0.5}', "a Python float"),
+        ('{"u": d_u}', '{"u": None}', "is None"),
+        ('{"u": d_u}', '{"u": d_u, "v": d_u}', "'v', a weight never declared"),
+        ('weights["u"]', 'weights["v"]', "'v' was never declared"),
+        ("xp.zeros_like(q)", "None", "d_q is None"),
+        (", backward\n", ", backward(z)\n", "not call it"),
+        ("CountingPointer()", "CountingPointer", "must be an object"),
+        ("MODEL =", "MINE =", "my_remedy.py:MINE"),
+        ("MODEL =", "MODEL = =", "my_remedy.py, line"),
+        ("d_z * log_counts", "d_z @ log_counts", "my_remedy.py, line"),
+    ],
+)
+@pytest.mark.parametrize("name", ["train", "gradcheck"])
+def test_a_slip_is_named(command, remedy, name, old, new, message):
+    remedy(old, new)
+    status, _, err = train(command) if name == "train" else command(name, "--model", OWN)
+    assert status == 2 and message in err
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("xp.zeros_like(q)", "host.zeros(q.shape)"),
+        ("xp.ones_like(alpha)", "host.ones(alpha.shape)"),
+    ],
+)
+def test_a_host_array_on_the_gpu_is_named(command, remedy, stand_in, old, new):
+    assert train(command, "--backend", "cupy", "--epochs", 1)[0] == 0
+    remedy(old, new.replace("host", "__import__('numpy')"))
+    status, _, err = train(command, "--backend", "cupy", "--overwrite")
+    assert status == 2 and "batch.backend.xp" in err
+
+
+def test_a_model_that_looks_for_the_answer_finds_none(small_data):
+    def peek(text, i, settings):
+        question = text.questions[i]
+        found = [
+            k == text.answers[i] or name == question.target or name in question.answers
+            for k, name in enumerate(question.candidates())
+        ]
+        return np.array(found, float)
+
+    run = fit(small_data, Baseline(rule=peek))
+    assert all(np.ptp(p.probabilities) == 0 for p in run.read(small_data.test.questions))
+
+
+def test_a_question_needs_no_gap_and_no_entities():
+    passage, query = Text(("Ann", "ran"), (2,), ()), Text(("Did", "she", "?"), (3,), ())
+    split = Split("typed", (Question("1", passage, query, ("yes",), "yes", ("yes", "no")),))
+    data = Dataset("typed", split, split)
+    assert fit(data, "random").answer(split)["1"] in ("yes", "no")
+    with pytest.raises(UserError, match="needs a gap"):
+        fit(data, "pointer")
+
+
+def test_a_table_that_is_read_in_several_places_gets_the_sum():
+    first = RowGradient(np.array([1, 3]), np.array([[1.0], [2.0]]))
+    second = replace(first, rows=np.array([3, 0]))
+    total = add_gradients({"E": first}, {"E": second})["E"]
+    assert dense(total, np.zeros((4, 1))).ravel().tolist() == [2, 1, 0, 3]
