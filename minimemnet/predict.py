@@ -9,6 +9,7 @@ from typing import Any
 from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command, table, warn
 from minimemnet.corpus.files import Malformed, excerpt, read_text
+from minimemnet.corpus.names import names_in_passage
 from minimemnet.corpus.question import GAP, Question
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.errors import UserError
@@ -25,7 +26,12 @@ def main(argv: Sequence[str]) -> int:
     parser = Parser("minimemnet predict", __doc__, example)
     add = parser.add_argument
     add("runs", metavar="RUN", nargs="+", help="a folder that `train` wrote")
-    add("--passage", metavar="FILE", required=True, help="text with its entities [[in brackets]]")
+    add(
+        "--passage",
+        metavar="FILE",
+        required=True,
+        help="text; its entities are its [[bracketed phrases]], or else its names",
+    )
     add("--query", metavar="TEXT", required=True, help=f"with one gap: ___, XXXXX or {GAP}")
     candidate = "an entity of the passage, in place of brackets; give it once for each"
     add("--candidate", metavar="TEXT", action="append", default=[], help=candidate)
@@ -64,6 +70,12 @@ def _read_question(path: str, query: str, candidates: Sequence[str]) -> Question
     if not os.path.exists(path):
         raise UserError(f"there is no file {excerpt(path)}; save the passage in one, and name it")
     passage, source = read_text(path), path
+    if not candidates and "[[" not in passage and (candidates := names_in_passage(passage)):
+        warn(
+            f"note: {path} marks no [[entity]], so the candidates are its capitalised names: "
+            + ", ".join(candidates[:RANKED])
+            + (f" and {len(candidates) - RANKED:,} more" if len(candidates) > RANKED else "")
+        )
     try:
         parse_question(passage, GAP, candidates)  # with a sound query, a fault is the passage's
         source = "--query"

@@ -7,18 +7,17 @@ name and up to nine other names of the passage.
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from minimemnet.console import warn
 from minimemnet.corpus.book_files import Book, read_books
 from minimemnet.corpus.files import located
-from minimemnet.corpus.names import Names
+from minimemnet.corpus.names import Names, split_sentences
 from minimemnet.corpus.question import Dataset, Question, Split
 from minimemnet.corpus.splitting import FILE_SHARES, LONG_SENTENCE
 from minimemnet.corpus.text import blank, check_length, text_with_names
-from minimemnet.corpus.tokenizer import sentence_ends, tokenize
 from minimemnet.errors import UserError
 
 PASSAGE_SENTENCES = 20
@@ -153,6 +152,4 @@ def _token_rows(book: Book) -> Iterator[tuple[int, list[str]]]:
         yield from ((line, text.split()) for line, text in book.lines)
         return
     for line, paragraph in book.paragraphs():
-        tokens = tokenize(paragraph, 0, len(paragraph))
-        for start, end in pairwise([0, *sentence_ends(paragraph, tokens), len(tokens)]):
-            yield line, [token.text for token in tokens[start:end]]
+        yield from ((line, [token.text for token in row]) for row in split_sentences(paragraph))

@@ -2,10 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
+
+from minimemnet.corpus.tokenizer import Token, clean_untokenized, sentence_ends, tokenize
 
 _NOT_NAMES = {"i", "o", "oh"}
 _TITLES = {"miss", "sir", "mr", "mrs", "ms", "dr", "st"}  # part of a name, but never a whole one
+_OPENERS = set(  # words that often start a sentence, and are no names
+    """a about after all also although an and any are as at because before both but by can could did
+    do does during each every finally for from had has have he her here his how however if in is it
+    its last later let many meanwhile most my next no not nothing now of on once one only or our
+    perhaps she since so some soon still such suddenly that the their then there these they this
+    those though three thus to today tomorrow two until was we well were what when where which while
+    who why with would yes yesterday yet you your""".split()  # noqa: SIM905
+)
 
 
 class Names:
@@ -44,6 +54,33 @@ class Names:
         """A word in capitals only, as in a heading, must be a name itself. An initial may join."""
         in_capitals = token.isupper() and len(token.rstrip(".")) > 1
         return _is_capitalised(token) and (not in_capitals or token.lower() in self.words)
+
+
+def split_sentences(text: str) -> Iterator[list[Token]]:
+    tokens = tokenize(text, 0, len(text))
+    for start, end in pairwise([0, *sentence_ends(text, tokens), len(tokens)]):
+        yield tokens[start:end]
+
+
+def names_in_passage(passage: str) -> list[str]:
+    """The names of a text as people type it, in order of first occurrence.
+
+    In a short text, a name may only ever start a sentence. So if there are other names, a first
+    word counts too, unless it is a common one or the text also has it in lower case.
+    """
+    text = clean_untokenized(passage)
+    sentences = list(split_sentences(text))
+    names = Names([token.text for token in tokens] for tokens in sentences)
+    if names.words:
+        common = _OPENERS | _TITLES | {token.text for tokens in sentences for token in tokens}
+        first_words = (tokens[0].text for tokens in sentences if tokens)
+        names.words |= {word.lower() for word in first_words if word.isalpha()} - common
+    found = (
+        " ".join(text[tokens[start].start : tokens[end - 1].end].split())
+        for tokens in sentences
+        for start, end in names.spans([token.text for token in tokens])
+    )
+    return list(dict.fromkeys(found))
 
 
 def _is_capitalised(token: str) -> bool:

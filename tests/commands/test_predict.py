@@ -107,6 +107,14 @@ def test_a_passage_may_be_saved_and_marked_in_other_ways(predict):
     assert as_json(predict, "similar", passage=plain, flags=names) == clean
 
 
+def test_unmarked_text_gets_its_names_as_candidates_and_a_note(predict):
+    marked = "[[Mary]] met [[Dr. Percy Lee]] in [[York]]. Then she left. Rain fell, cold rain."
+    plain = marked.replace("[[", "").replace("]]", "")
+    status, out, err = predict("similar", passage=plain, query="Mary met ___ in York.")
+    assert status == 0 and err.endswith("capitalised names: Mary, Dr. Percy Lee, York\n")
+    assert predict("similar", passage=marked, query="Mary met ___ in York.")[1:] == (out, "")
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
