@@ -10,7 +10,7 @@ from minimemnet import Run
 from minimemnet.backend import Array
 from minimemnet.corpus.question import Question, Text
 from minimemnet.training.inference import Prediction
-from minimemnet.training.metrics import Scores, exact_match
+from minimemnet.training.metrics import Scores, is_right
 from minimemnet.training.run import score_predictions
 
 
@@ -27,7 +27,7 @@ class Result:
     @cached_property
     def right(self) -> Array:
         """(N,): whether each answer is an exact match."""
-        return np.array([exact_match(r.answer, r.question.answers) for r in self.readings], bool)
+        return np.array([is_right(r.question, r.answer) for r in self.readings], bool)
 
     @cached_property
     def seen(self) -> Array:

@@ -10,11 +10,12 @@ from itertools import count
 from pathlib import Path
 
 from minimemnet.corpus.formats.pubtator import Abstract, Mention, read_abstracts
-from minimemnet.corpus.question import Dataset, Skipped, Split, Text
-from minimemnet.corpus.raw_questions import RawQuestion
+from minimemnet.corpus.question import GAP, Dataset, Skipped, Split, Text
+from minimemnet.corpus.raw_questions import RawQuestion, count_reasons
 from minimemnet.corpus.splitting import cut_dataset, groups, select
 from minimemnet.corpus.text import TextBuilder, blank, clean, squeeze
 from minimemnet.corpus.tokenizer import plain_words
+from minimemnet.errors import UserError
 
 MIN_SENTENCES = 3
 PART_OF_DIGIT = dict(zip("0123456789", ["train"] * 7 + ["dev"] + ["test"] * 2, strict=True))
@@ -23,7 +24,12 @@ _STOP = re.compile(r"[.!?؟।]\s+(?=\S)|[。！？]\s*(?=\S)")
 
 
 def read(path: Path) -> Iterator[RawQuestion | Skipped]:
-    return make_questions(path, read_abstracts(path))
+    found = list(make_questions(path, read_abstracts(path)))
+    skipped = [question for question in found if isinstance(question, Skipped)]
+    if len(skipped) == len(found):
+        cause = f"skipped {count_reasons(skipped)}" if skipped else "it has no mention to blank"
+        raise UserError(f"{path}: this PubTator file gives no usable question; {cause}")
+    return iter(found)
 
 
 def make_questions(path: Path, abstracts: Iterable[Abstract]) -> Iterator[RawQuestion | Skipped]:
@@ -52,9 +58,10 @@ def make_questions(path: Path, abstracts: Iterable[Abstract]) -> Iterator[RawQue
                 else:
                     id = f"{abstract.id}.{next(numbers)}"
                     answers = _distinct([blanked, *matches])
-                    yield RawQuestion(
-                        path, abstract.line, id, passage, blank(sentence, position), answers
-                    )
+                    before = abstract.text[bounds[0] : mention.start]
+                    after = abstract.text[mention.end : bounds[1]]
+                    query = blank(sentence, position, typed=before + GAP + after)
+                    yield RawQuestion(path, abstract.line, id, passage, query, answers)
                     continue
                 yield Skipped(f"{abstract.id}.at{mention.start}", reason)
 
@@ -125,7 +132,7 @@ def _text(
         builder.add_words(words(offset, end))
         builder.end_sentence()
         offset = end
-    return builder.finish(), inside
+    return builder.finish(typed=abstract.text[bounds[0] : bounds[-1]]), inside
 
 
 def _distinct(answers: list[str]) -> tuple[str, ...]:

@@ -1,28 +1,41 @@
 """Opening a user's text file: UTF-8, plain or gzipped, with any line ends, within limits."""
 
 import gzip
+import io
 import os
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import IO, TextIO
 
 from minimemnet.errors import UserError
 
-MAX_LINE = 10_000_000  # characters in a line, or in one record of a JSON file
+MAX_LINE = 10_000_000  # characters in a line, except in a JSON file
 MAX_UNPACKING = 200  # how many times its own size a .gz may unpack to, beyond the first MAX_LINE
 BLOCK = 1 << 20  # characters read at a time
+STDIN = Path("-")  # the name that stands for standard input
 
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # a byte that is not UTF-8 is read as a surrogate
+NOT_UTF8 = (
+    "this is not UTF-8 text; save it as plain text in UTF-8 "
+    "(an archive must be unpacked, and a gzipped file's name must end in .gz)"
+)
 
 
 class Malformed(UserError):
     """A fault in a piece of text, raised by code that does not know where the text came from."""
 
 
+def place(path: Path, line: int) -> str:
+    return f"{'standard input' if path == STDIN else path}, line {line}"
+
+
 def error_at(path: Path, line: int, cause: str) -> UserError:
-    return UserError(f"{path}, line {line}: {cause}")
+    return UserError(f"{place(path, line)}: {cause}")
 
 
 @contextmanager
@@ -41,27 +54,21 @@ def excerpt(text: str) -> str:
 
 def display_name(path: Path) -> str:
     """The last part of a path, also of `.` or `..`."""
-    return os.path.basename(os.path.abspath(path))
+    return "standard input" if path == STDIN else os.path.basename(os.path.abspath(path))
 
 
-def read_blocks(path: Path) -> Iterator[str]:
-    """The file's text in blocks, with every line end as a line feed."""
-    packed = path.suffix.lower() == ".gz"
-    opener = gzip.open if packed else open
+def read_blocks(path: Path, strict: bool = True) -> Iterator[str]:
+    """The file's text in blocks, with every line end as a line feed.
+
+    Unless `strict`, bytes that are not UTF-8 are left for the caller to find with `NOT_TEXT`.
+    """
     line = 1
     try:
-        if packed:
-            _refuse_bomb(path)
-        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as stream:
+        with io.TextIOWrapper(_open(path), "utf-8-sig", "surrogateescape") as stream:
             while block := stream.read(BLOCK):
-                if ("\0" in block or not block.isascii()) and (bad := NOT_TEXT.search(block)):
-                    line += block.count("\n", 0, bad.start())
-                    raise error_at(
-                        path,
-                        line,
-                        "this is not UTF-8 text; save it as plain text in UTF-8 "
-                        "(an archive must be unpacked, and a gzipped file's name must end in .gz)",
-                    )
+                suspect = "\0" in block or (strict and not block.isascii())
+                if suspect and (bad := NOT_TEXT.search(block)):
+                    raise error_at(path, line + block.count("\n", 0, bad.start()), NOT_UTF8)
                 line += block.count("\n")
                 yield block
     except EOFError:
@@ -71,6 +78,20 @@ def read_blocks(path: Path) -> Iterator[str]:
     except OSError as error:
         cause = "this is a folder, not a file" if path.is_dir() else error.strerror
         raise UserError(f"{path}: {cause}") from None
+
+
+def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
+    if path == STDIN:
+        return io.BytesIO(_all_bytes(sys.stdin))
+    if path.suffix.lower() == ".gz":
+        _refuse_bomb(path)
+        return gzip.open(path)
+    return path.open("rb")
+
+
+@lru_cache(maxsize=1)  # a pipe can be read only once, and a file is opened again after recognition
+def _all_bytes(stdin: TextIO | None) -> bytes:
+    return b"" if stdin is None else stdin.buffer.read()
 
 
 def _refuse_bomb(path: Path) -> None:
@@ -84,10 +105,10 @@ def _refuse_bomb(path: Path) -> None:
                 )
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+def read_lines(path: Path, strict: bool = True) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number and without its line end."""
     first, unfinished = 1, ""
-    for block in read_blocks(path):
+    for block in read_blocks(path, strict):
         lines = (unfinished + block).split("\n")
         if len(lines[0]) > MAX_LINE:  # the other lines are shorter than a block
             raise error_at(path, first, f"the line is over the limit of {MAX_LINE:,} characters")

@@ -13,6 +13,7 @@ class Text:
     tokens: tuple[str, ...]  # as written; a multi-word entity is one token, with spaces inside
     sentence_ends: tuple[int, ...]  # one past each sentence's last token, ascending
     mentions: tuple[int, ...]  # the positions of the tokens that are entities, ascending
+    typed: str = ""  # for display: the text that the tokens were cut from, if we cut them
 
     def mention_names(self) -> list[str]:
         """The entity at each mention. An entity's name is its lower-cased text."""
@@ -42,6 +43,7 @@ class Question:
     answers: tuple[str, ...]  # every accepted answer, the blanked text first; empty if unknown
     target: str | None  # the name of the first accepted answer that is a candidate
     options: tuple[str, ...] = ()  # the candidates, if they are not the passage's entities
+    ignores_marks: bool = False  # CliCR's scorer drops punctuation and articles from answers
 
     @property
     def gap(self) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from minimemnet.corpus.blemishes import Blemish, tolerate
 from minimemnet.corpus.files import display_name, error_at, excerpt
 from minimemnet.corpus.question import GAP, Question, Skipped, Split, Text, find_target
 from minimemnet.corpus.text import gap_fault
@@ -20,18 +21,31 @@ class RawQuestion(NamedTuple):
     passage: Text
     query: Text
     answers: tuple[str, ...]
+    no_answer: str | None = (
+        None  # the error, if answers are needed and the file leaves this one out
+    )
+    ignores_marks: bool = False
 
 
-def collect(path: Path, raw_questions: Iterable[RawQuestion | Skipped]) -> Split:
+def collect(
+    path: Path, raw_questions: Iterable[RawQuestion | Skipped | Blemish], need_answers: bool = True
+) -> Split:
     """Every raw question becomes a question or, with the reason, a skipped question."""
     questions: list[Question] = []
     skipped: list[Skipped] = []
+    blemishes: list[Blemish] = []
     lines: dict[str, int] = {}  # where each id was first used
     passages: dict[tuple[object, ...], Text] = {}
     for number, raw in enumerate(raw_questions, 1):
         if isinstance(raw, Skipped):
             skipped.append(raw)
             continue
+        if isinstance(raw, Blemish):
+            blemishes.append(raw)
+            skipped.append(Skipped(str(number), "its record cannot be read"))
+            continue
+        if need_answers and raw.no_answer:
+            raise error_at(raw.path, raw.line, raw.no_answer)
         id = str(number) if raw.id is None else raw.id
         if id in lines:
             cause = f"the id {excerpt(id)} is repeated from line {lines[id]}"
@@ -39,28 +53,34 @@ def collect(path: Path, raw_questions: Iterable[RawQuestion | Skipped]) -> Split
         lines[id] = raw.line
         passage = raw.passage
         target = find_target(passage, raw.answers)
-        if reason := _why_unusable(raw, target):
+        if reason := _why_unusable(raw, target, need_answers):
             skipped.append(Skipped(id, reason))
             continue
         key = (passage.tokens, passage.sentence_ends, passage.mentions)
         passage = passages.setdefault(key, passage)
-        questions.append(Question(id, passage, raw.query, raw.answers, target))
+        questions.append(
+            Question(id, passage, raw.query, raw.answers, target, ignores_marks=raw.ignores_marks)
+        )
+    tolerate(blemishes, len(questions) + len(skipped), "questions")
     if skipped and not questions:
-        reasons = Counter(question.reason for question in skipped).most_common()
-        counts = "; ".join(f"{count:,} because {reason}" for reason, count in reasons)
-        raise UserError(f"{path}: no usable question; skipped {counts}")
+        raise UserError(f"{path}: no usable question; skipped {count_reasons(skipped)}")
     if not questions:
         raise UserError(f"{path}: the file holds no question")
     return Split(display_name(path), tuple(questions), tuple(skipped))
 
 
-def _why_unusable(raw: RawQuestion, target: str | None) -> str | None:
+def count_reasons(skipped: Iterable[Skipped]) -> str:
+    reasons = Counter(question.reason for question in skipped).most_common()
+    return "; ".join(f"{count:,} because {reason}" for reason, count in reasons)
+
+
+def _why_unusable(raw: RawQuestion, target: str | None, need_answers: bool) -> str | None:
     if (gaps := raw.query.tokens.count(GAP)) != 1:
         return gap_fault(gaps, GAP)
     if not raw.passage.mentions:
         return "the passage has no marked entity or candidate"
-    if not raw.answers:
+    if need_answers and not raw.answers:
         return "no answer is given"
-    if target is None:
+    if need_answers and target is None:
         return "the answer is not among the passage's entities"
     return None

@@ -1,10 +1,11 @@
 """What `--data`, `--train`, `--dev` and `--test` stand for."""
 
+import os
 from pathlib import Path
 
 from minimemnet.console import warn
 from minimemnet.corpus import cloze, public_sets
-from minimemnet.corpus.files import display_name
+from minimemnet.corpus.files import STDIN, display_name
 from minimemnet.corpus.folders import find_split, missing_split
 from minimemnet.corpus.formats.cnn import question_files
 from minimemnet.corpus.generated import generate, is_generated
@@ -41,7 +42,7 @@ def load_data(
     path = _locate(source)
     if is_one_file(path):
         whole = read_questions(path)
-        by_id = path.is_file() and recognise(path) is cloze.read
+        by_id = not path.is_dir() and recognise(path) is cloze.read
         return cloze.cut_by_id(whole) if by_id else cut_dataset(whole)
     if (train := find_split(path, "train")) is None:
         remedy = "name the files with --train FILE --test FILE, or give --data one file to split"
@@ -66,9 +67,13 @@ def load_split(source: str | Path) -> Split:
 def is_one_file(source: str | Path) -> bool:
     """Whether this is questions with no splits: a file, or a folder of `.question` files."""
     path = Path(source)
-    if _names_generated(source) or not path.exists():
+    if _names_generated(source) or not _exists(path):
         return False
     return not path.is_dir() or bool(question_files(path))
+
+
+def _exists(path: Path) -> bool:
+    return path == STDIN or path.exists()
 
 
 def _names_generated(source: str | Path) -> bool:
@@ -77,7 +82,7 @@ def _names_generated(source: str | Path) -> bool:
 
 def _locate(source: str | Path) -> Path:
     """A path that exists, or else a public set's folder in the cache."""
-    if source != "" and Path(source).exists():
+    if source != "" and _exists(Path(source)):
         return Path(source)
     if source == public_sets.VECTORS:
         raise UserError(f"{source} is word vectors, not questions; give a file to --embeddings")
@@ -97,7 +102,7 @@ def _from_files(
     dev_split = None if dev is None else read_questions(dev)
     whole = read_questions(train)
     for part, path in ("dev", dev), ("test", test):
-        if path is not None and Path(path).samefile(train):
+        if path is not None and os.path.realpath(path) == os.path.realpath(train):
             warn(f"warning: {path} is both train and {part}, so its scores will flatter the model")
     parts = cut_dev(whole) if dev_split is None else (whole, dev_split)
     return Dataset(name, *parts, test_split)

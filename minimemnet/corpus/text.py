@@ -77,13 +77,13 @@ class TextBuilder:
         if self._tokens:
             self._ends[len(self._tokens)] = None
 
-    def finish(self) -> Text:
+    def finish(self, typed: str = "") -> Text:
         self.end_sentence()
-        return Text(tuple(self._tokens), tuple(self._ends), tuple(self._mentions))
+        return Text(tuple(self._tokens), tuple(self._ends), tuple(self._mentions), typed)
 
 
-def blank(sentence: Text, position: int) -> Text:
+def blank(sentence: Text, position: int, typed: str = "") -> Text:
     """The sentence as a query, with its gap at this position."""
     tokens = (*sentence.tokens[:position], GAP, *sentence.tokens[position + 1 :])
     mentions = tuple(mention for mention in sentence.mentions if mention != position)
-    return Text(tokens, sentence.sentence_ends, mentions)
+    return Text(tokens, sentence.sentence_ends, mentions, typed)

@@ -18,6 +18,7 @@ from minimemnet.corpus.tokenizer import (
 )
 
 _WRITTEN_GAP = re.compile(r"@placeholder|x{5,}|[_＿]{3,}", re.IGNORECASE)
+_MASK = re.compile(r"(?<!\[)\[MASK\]|(?<=\[\[)\[MASK\]|<mask>", re.IGNORECASE)  # but not [[mask]]
 _BRACKETS = re.compile(r"\[\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\]")  # may hold [single] brackets
 _UNCLOSED = re.compile(r"\[\[|\]\]")
 
@@ -46,7 +47,7 @@ def parse_question(passage: str, query: str, candidates: Sequence[str] = ()) -> 
 def parse_passage(passage: str, candidates: tuple[str, ...]) -> Text:
     """Its entities are the occurrences of the candidates or, given none, the bracketed phrases."""
     check_length(len(passage))
-    passage = clean_untokenized(passage)
+    typed, passage = _BRACKETS.sub(r"\1", passage), clean_untokenized(passage)
     tokens = _bracketed_tokens(passage)
     if candidates:
         wanted = {words(_unbracket(candidate)) for candidate in candidates}
@@ -54,22 +55,44 @@ def parse_passage(passage: str, candidates: tuple[str, ...]) -> Text:
             token._replace(entity=token.entity and words(token.text) in wanted)
             for token in _mark(passage, tokens, wanted)
         ]
-    return _text(passage, _spelled_alike(tokens, known=()))
+    return _text(passage, _spelled_alike(tokens, known=()), typed)
+
+
+def parse_spans(passage: str, spans: Iterable[tuple[int, int]]) -> Text:
+    """Its entities are `passage[start:end]`. If they overlap, the earliest, then longest, wins."""
+    check_length(len(passage))
+    text, offset = "", 0  # the passage up to `offset`, cleaned
+    tokens: list[Token] = []
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        entity = clean_untokenized(passage[start:end])
+        if end > len(passage) or not entity.strip():
+            raise Malformed(f"the entity that starts at {start} is empty or outside the passage")
+        if start >= offset:
+            done, text = len(text), text + clean_untokenized(passage[offset:start])
+            tokens += tokenize(text, done, len(text))
+            tokens.append(Token(squeeze(entity), len(text), len(text) + len(entity), entity=True))
+            text, offset = text + entity, end
+    done, text = len(text), text + clean_untokenized(passage[offset:])
+    tokens += tokenize(text, done, len(text))
+    return _text(text, _spelled_alike(tokens, known=()), typed=passage)
 
 
 def parse_query(query: str, passage: Text) -> Text:
     """Its entities are the bracketed phrases, and the passage's entities wherever they occur."""
     check_length(len(query))
-    query, gaps = _WRITTEN_GAP.subn(GAP, clean_untokenized(query))
+    cleaned = clean_untokenized(query)
+    gap = _WRITTEN_GAP if _WRITTEN_GAP.search(cleaned) else _MASK
+    typed = _BRACKETS.sub(r"\1", gap.sub(GAP, query))
+    query, gaps = gap.subn(GAP, cleaned)
     if gaps != 1:
-        raise Malformed(gap_fault(gaps, f"{GAP}, XXXXX or ___"))
+        raise Malformed(gap_fault(gaps, f"{GAP}, XXXXX, [MASK] or ___"))
     query = re.sub(rf"\[\[\s*{GAP}\s*\]\]", GAP, query)
     tokens = _bracketed_tokens(query)
     if not any(token.text == GAP for token in tokens):
         raise Malformed("the query's gap is inside a [[bracketed phrase]]; move it outside")
     entities = passage.entities().values()
     tokens = _mark(query, tokens, set(map(words, entities)))
-    return _text(query, _spelled_alike(tokens, known=entities))
+    return _text(query, _spelled_alike(tokens, known=entities), typed)
 
 
 def parse_answers(answers: Iterable[str], passage: Text) -> tuple[str, ...]:
@@ -151,7 +174,7 @@ def _spelled_alike(tokens: list[Token], known: Iterable[str]) -> list[Token]:
     return [respell(token) if token.entity else token for token in tokens]
 
 
-def _text(text: str, tokens: list[Token]) -> Text:
+def _text(text: str, tokens: list[Token], typed: str) -> Text:
     builder = TextBuilder()
     ends = set(sentence_ends(text, tokens))
     for position, token in enumerate(tokens, 1):
@@ -161,4 +184,4 @@ def _text(text: str, tokens: list[Token]) -> Text:
             builder.add_words([token.text])
         if position in ends:
             builder.end_sentence()
-    return builder.finish()
+    return builder.finish(typed)

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minimemnet.backend import Array
-from minimemnet.corpus.files import error_at, excerpt, read_lines
+from minimemnet.corpus.blemishes import Blemish, tolerate
+from minimemnet.corpus.files import NOT_TEXT, NOT_UTF8, Malformed, error_at, excerpt, read_lines
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.text import clean
 from minimemnet.errors import UserError
@@ -26,8 +27,10 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[
         raise UserError(f"{path}: binary vectors are not read; save them in word2vec's text format")
     vectors: dict[str, NDArray[np.float32]] = {}
     exact: set[str] = set()
+    odd_words: list[Blemish] = []
+    odd_numbers: list[Blemish] = []
     promised = width = rows = line = 0
-    for line, text in read_lines(path):
+    for line, text in read_lines(path, strict=False):
         if not width and (header := _HEADER.fullmatch(text)):
             promised, width = map(int, header.groups())
             continue
@@ -35,29 +38,49 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[
         fields = text.replace("\t", " ").strip(" ").split(" ")
         if "" in fields:
             fields = [field for field in fields if field]
-        if len(fields) == 1:
-            raise error_at(path, line, "expected a word and then its numbers, divided by spaces")
         width = width or len(fields) - 1
-        # A few words of glove.840B hold spaces, such as ". . ."; a number is no part of a word.
-        if len(fields) <= width or any(map(_is_number, fields[1:-width])):
-            cause = f"{len(fields) - 1} numbers where {width} are expected"
-            raise error_at(path, line, f"{cause}; the file is cut off, or its widths are uneven")
-        spelling = clean(" ".join(fields[:-width]))
-        word = spelling.lower()
-        keep = word in wanted and word not in (exact if word == spelling else vectors)
         rows += 1
-        if keep or rows == 1:  # the first row shows whether these are vectors at all
-            vector = _vector(path, line, fields[-width:])
+        if not text.isascii() and NOT_TEXT.search(text):  # word2vec cuts long words mid-character
+            odd_words.append(Blemish(path, line, NOT_UTF8))
+            continue
+        if len(fields) == width and text[0] in " \t" and _is_number(fields[0]):
+            odd_words.append(Blemish(path, line, "the row's word is blank"))
+            continue
+        try:
+            spelling = _word(fields, width)
+            word = spelling.lower()
+            keep = word in wanted and word not in (exact if word == spelling else vectors)
+            if keep or rows == 1:  # the first row shows whether these are vectors at all
+                vector = _vector(fields[-width:])
+        except Malformed as fault:
+            odd_numbers.append(Blemish(path, line, str(fault)))
+            if rows == 1:
+                raise error_at(*odd_numbers[0]) from None
+            continue
         if keep:
             vectors[word] = vector
             if word == spelling:
                 exact.add(word)
     if rows == 0:
         raise UserError(f"{path}: the file holds no word vector")
+    if odd_numbers and odd_numbers[-1].line == line:  # the file may be cut off there
+        raise error_at(*odd_numbers[0])
     if rows < promised:
         cause = f"the file is cut off: its header promises {promised:,} words, and it has {rows:,}"
         raise error_at(path, line, f"{cause}; if you shortened it, delete the header")
+    tolerate(odd_numbers, rows, "rows of vectors")
+    tolerate(odd_words, rows, "rows of vectors", common=True)
     return vectors
+
+
+def _word(fields: list[str], width: int) -> str:
+    if len(fields) == 1:
+        raise Malformed("expected a word and then its numbers, divided by spaces")
+    # A few words of glove.840B hold spaces, such as ". . ."; a number is no part of a word.
+    if len(fields) <= width or any(map(_is_number, fields[1:-width])):
+        cause = f"{len(fields) - 1} numbers where {width} are expected"
+        raise Malformed(f"{cause}; the file is cut off, or its widths are uneven")
+    return clean(" ".join(fields[:-width]))
 
 
 def _is_number(field: str) -> bool:
@@ -68,16 +91,16 @@ def _is_number(field: str) -> bool:
     return True
 
 
-def _vector(path: Path, line: int, fields: list[str]) -> NDArray[np.float32]:
+def _vector(fields: list[str]) -> NDArray[np.float32]:
     try:
         values = np.array([float(field) for field in fields])
     except ValueError:
         bad = next(field for field in fields if not _is_number(field))
         cause = f"{excerpt(bad)} is not a number; expected a word and then numbers such as -0.25"
-        raise error_at(path, line, cause) from None
+        raise Malformed(cause) from None
     finite = np.abs(values) <= np.finfo(np.float32).max
     if not finite.all():
-        raise error_at(path, line, f"{excerpt(fields[finite.argmin()])} is not a finite number")
+        raise Malformed(f"{excerpt(fields[finite.argmin()])} is not a finite number")
     return values.astype(np.float32)
 
 

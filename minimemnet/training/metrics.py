@@ -1,4 +1,8 @@
-"""Exact match and F1 as CliCR scores them, which is by the rules of SQuAD v1.1."""
+"""Exact match and F1.
+
+CliCR scores by the rules of SQuAD v1.1, which drop every mark. Only questions from a file in
+CliCR's format are scored so; for all others the marks in an answer matter.
+"""
 
 import re
 import string
@@ -14,26 +18,50 @@ GROUPS = ("all", "seen", "unseen")
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+_OUTER = re.compile(r"^(?:a|an|the)\s+(?=\w)|(?<=[^.\s])\s*\.$")  # a leading article, a final stop
+_TOKEN = re.compile(r"\w+|\S")
 
 
 @lru_cache(maxsize=1 << 16)
-def normalize(answer: str) -> tuple[str, ...]:
-    """An answer's words, lower-cased, without ASCII punctuation or articles."""
-    return tuple(_ARTICLE.sub(" ", answer.lower().translate(_NO_PUNCTUATION)).split())
+def normalize(answer: str, ignore_marks: bool = True) -> tuple[str, ...]:
+    """An answer's words, lower-cased, without ASCII punctuation or articles.
+
+    Unless `ignore_marks`, only a leading article and a final full stop go: HER2+ is not HER2-.
+    """
+    if ignore_marks:
+        return tuple(_ARTICLE.sub(" ", answer.lower().translate(_NO_PUNCTUATION)).split())
+    return tuple(_OUTER.sub("", answer.lower().strip()).split())
 
 
-def exact_match(prediction: str, accepted: Sequence[str]) -> float:
-    return float(any(normalize(prediction) == normalize(answer) for answer in accepted))
+def exact_match(prediction: str, accepted: Sequence[str], ignore_marks: bool = True) -> float:
+    predicted, *answers = (normalize(text, ignore_marks) for text in (prediction, *accepted))
+    if not ignore_marks:  # the spaces around a mark make no difference: "X - ray" is "X-ray"
+        predicted, *answers = (tuple(_TOKEN.findall(" ".join(w))) for w in (predicted, *answers))
+    return float(predicted in answers)
 
 
-def f1(prediction: str, accepted: Sequence[str]) -> float:
+def f1(prediction: str, accepted: Sequence[str], ignore_marks: bool = True) -> float:
     """The best overlap of words with any accepted answer."""
-    predicted, best = normalize(prediction), 0.0
-    for answer in map(normalize, accepted):
+    predicted, best = normalize(prediction, ignore_marks), 0.0
+    for text in accepted:
+        answer = normalize(text, ignore_marks)
         shared = (Counter(predicted) & Counter(answer)).total()
         if shared:
             best = max(best, 2 * shared / (len(predicted) + len(answer)))  # 2PR / (P + R)
     return best
+
+
+def is_right(question: Question, prediction: str) -> bool:
+    """Exact match, by the rule of the question's format."""
+    return bool(exact_match(prediction, question.answers, question.ignores_marks))
+
+
+def score_answer(question: Question, prediction: str) -> tuple[float, float]:
+    """Exact match and F1, by the rule of the question's format."""
+    right = is_right(question, prediction)
+    if right and not question.ignores_marks:
+        return 1.0, 1.0
+    return float(right), f1(prediction, question.answers, question.ignores_marks)
 
 
 def score(
@@ -42,7 +70,7 @@ def score(
     """Percentages for all questions, and for those whose answer was and was not seen."""
     marks: dict[str, list[tuple[float, float]]] = {group: [] for group in GROUPS}
     for question, prediction in zip(questions, predictions, strict=True):
-        mark = exact_match(prediction, question.answers), f1(prediction, question.answers)
+        mark = score_answer(question, prediction)
         marks["all"].append(mark)
         marks["seen" if question.target in training_answers else "unseen"].append(mark)
     return {

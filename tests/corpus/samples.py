@@ -1,5 +1,7 @@
 """Invented questions, written out in every format, with what a reader must make of them."""
 
+import csv
+import io
 import json
 import random
 import re
@@ -108,6 +110,14 @@ def as_candidates(samples):
     )
 
 
+def as_csv(samples):
+    text = io.StringIO()
+    rows = [(_passage(s), _joined(s.query, s), s.answer, "|".join(s.names)) for s in samples]
+    header = "passage", "query", "answer", "candidates"
+    csv.writer(text, lineterminator="\n").writerows([header, *rows])
+    return text.getvalue()
+
+
 def as_hugging_face(samples):
     return _lines(
         {
@@ -186,6 +196,7 @@ SYMBOLS = [f"@entity{number}" for number in range(12)]
 WRITERS = {
     "bracketed": as_bracketed,
     "candidates": as_candidates,
+    "csv": as_csv,
     "hugging-face": as_hugging_face,
     "clicr": as_clicr,
     "cbt": as_cbt,

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from minimemnet import UserError, load_data
@@ -52,3 +54,15 @@ def test_a_concatenated_file_that_is_cut_off_or_out_of_step(refusal):
     assert "line 6: expected the answer" in refusal(
         block + "@placeholder\n@entity1 won\n\n" + block
     )
+
+
+def test_biomrc_from_hugging_face(read):
+    row = {
+        "abstract": "@entity4 lowers @entity0 .",
+        "title": "XXXX for @entity0",
+        "entities_list": ["@entity0 :: ['gout']", "@entity4 :: ['rest']"],
+        "answer": "@entity4 :: ['rest']",
+    }
+    (question,) = read(json.dumps(row)).questions
+    assert list(question.candidates()) == ["@entity4", "@entity0"]
+    assert (question.gap, question.answers) == (0, ("@entity4",))

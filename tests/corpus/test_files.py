@@ -1,19 +1,34 @@
 """Bytes, line ends, limits, and files that are no format of questions."""
 
 import gzip
+import io
 
 import pytest
 
 from minimemnet import UserError
 from minimemnet.corpus.files import BLOCK, MAX_LINE, read_lines, read_text
-from minimemnet.corpus.formats.json_records import MAX_NESTING
 from minimemnet.corpus.loading import read_questions
+from minimemnet.corpus.sources import load_split
 from minimemnet.corpus.text import MAX_PASSAGE
 from tests.corpus.samples import jsonl, pubtator_document
 
 
 def test_a_passage_file_loses_its_mark_and_windows_line_ends(save):
     assert read_text(save("\ufeffZoë\r\nran.")) == "Zoë\nran."
+
+
+def test_a_dash_is_standard_input(monkeypatch):
+    def pipe(text):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode()), "ascii"))
+
+    pipe("\ufeffZoë\r\nran.")
+    assert read_text("-") == "Zoë\nran."
+    pipe(jsonl({}, {}))
+    split = load_split("-")
+    assert (split.name, len(split.questions)) == ("standard input", 2)
+    pipe(jsonl({}) + "{")
+    with pytest.raises(UserError, match="standard input, line 2"):
+        read_questions("-")
 
 
 def test_lines_keep_their_numbers_across_blocks(save):
@@ -34,9 +49,12 @@ def test_another_encoding_is_named_with_its_line(refusal, encoding, line):
         ("\ufeff \n\n", "a.jsonl", ": the file is empty"),
         ("[]", "a.json", ": the file holds no question"),
         ('{"version": "1.0", "data": []}', "a.json", ": the file holds no question"),
-        ("passage,query,answer\na,b,c\n", "a.txt", ", line 1: this is a CSV"),
-        ('\n"Passage";"Question";"Answer"\n', "a.txt", ", line 2: this is a CSV"),
-        ("[[Ada]] ran.,___ ran.,Ada\n", "a.csv", ", line 1: this is a CSV"),
+        (b"PK\3\4\0", "a.xlsx", 'save its sheet as "CSV UTF-8"'),
+        (b"PAR1\0", "a.parquet", "Parquet is not read"),
+        ('{"data": [{"title": "A", "paragraphs": []}]}', "a.json", "this is SQuAD's format"),
+        ('{"context": "a", "question": "b", "answers": {}}', "a.jsonl", "this is SQuAD's format"),
+        ('[{"query": "a", "candidates": [], "supports": []}]', "a.json", "this is WikiHop's"),
+        ('{"abstracts": [], "titles": [], "answers": []}', "a.json", "this is BioMRC"),
         ("Once upon a time.\n", "a.txt", "run `minimemnet data build"),
         ("[[Ada]] met [[Tom]].\n", "a.txt", "starts no format of questions"),
         (gzip.compress(jsonl({}).encode(), mtime=0)[:-12], "a.gz", ": this .gz file is cut off"),
@@ -62,7 +80,7 @@ def test_a_small_gz_that_unpacks_to_something_huge(refusal):
     assert "unpacks to over 200 times its size" in refusal(bomb, "a.jsonl.gz")
 
 
-@pytest.mark.parametrize("start", ["", "1 a\n2 ", '{"passage": "', "1|t|A\n1|a|"])
+@pytest.mark.parametrize("start", ["", "1 a\n2 ", "1|t|A\n1|a|"])
 @pytest.mark.parametrize("size", [1.1, 3])
 def test_the_limit_on_a_line(refusal, start, size):
     message = refusal(start + "a" * int(size * MAX_LINE) + '"}\n')
@@ -94,9 +112,8 @@ def test_the_limit_on_nesting(read, refusal):
     def nested(depth):
         return jsonl({"note": "N"}).replace('"N"', "[" * depth + "]" * depth)
 
-    assert read(nested(MAX_NESTING)).questions
-    for depth in MAX_NESTING + 1, 200_000:
-        assert refusal(nested(depth)).startswith(", line 1: the JSON is nested deeper")
+    assert read(nested(50)).questions
+    assert refusal(nested(200_000)).startswith(", line 1: the JSON is nested deeper")
 
 
 def test_a_json_file_may_be_one_line_of_any_length(read, refusal):

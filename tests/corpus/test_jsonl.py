@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from minimemnet.corpus.question import Skipped
+from minimemnet import read_questions
+from minimemnet.corpus.question import GAP, Skipped
 from tests.corpus.samples import jsonl, summary
 
 
@@ -94,6 +95,7 @@ def test_a_file_with_no_usable_question_is_an_error(refusal):
         ("{“passage”: “a”}\n", "straight double quotes"),
         ("{'passage': 'a'}\n", "straight double quotes"),
         ("// a note\n", "before '// a note'"),
+        ('{"passage": "a", }\n', "remove the comma before }"),
         ("[1]\n", "must be an object"),
     ],
 )
@@ -111,3 +113,47 @@ def test_a_file_cut_off_anywhere_in_its_last_question(refusal, layout):
     text = layout.format(jsonl({})).rstrip()
     for end in range(text.rindex("{") + 1, len(text)):
         assert "cut off" in refusal(text[:end])
+
+
+def test_an_item_of_an_array_is_named_by_its_line_or_its_number(refusal):
+    items = f"[\n{jsonl({})},{jsonl({'query': 'no gap'})}]"
+    assert refusal(items).startswith(", line 3: the query has no gap")
+    assert 'item 2 of "data": the query has no gap' in refusal(f'{{"data": {items}}}')
+
+
+def test_keys_of_other_formats_are_the_users_own_beside_a_passage_and_a_query(read):
+    notes = {"document": "notes.txt", "sentences": 1, "entities": 2, "answers": 3, "supports": 4}
+    assert read(jsonl(notes)).questions[0].target == "ada"
+
+
+@pytest.mark.parametrize(
+    ("query", "tokens"),
+    [
+        ("[MASK] met Tom", (GAP, "met", "Tom")),
+        ("met <mask>.", ("met", GAP, ".")),
+        ("met [[[MASK]]]", ("met", GAP)),
+        ("[[mask]] [MASK]", ("mask", GAP)),
+        ("[MASK] is ___", ("[", "MASK", "]", "is", GAP)),  # beside another gap it is text
+    ],
+)
+def test_a_mask_is_a_gap(read, query, tokens):
+    assert read(jsonl({"query": query})).questions[0].query.tokens == tokens
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"passage": "[[Ada]] met [[Tom]].", "query": "___ met Tom."}',
+        jsonl({"answer": None}),
+        "passage,query\n[[Ada]] met [[Tom]].,___ met Tom.",
+        "1 Ada met Tom .\n2 XXXXX met Tom .\t\t\tAda|Tom",
+        '{"sentences": ["Ada met Tom"], "question": "XXXXX", "options": ["Ada", "Tom"]}',
+        '{"document": {"context": "BEG__Ada__END BEG__Tom__END",'
+        '"qas": [{"query": "@placeholder"}]}}',
+    ],
+)
+def test_a_question_without_an_answer_is_read_only_on_request(save, refusal, text):
+    (question,) = read_questions(save(text), need_answers=False).questions
+    assert (question.answers, question.target) == ((), None)
+    assert list(question.candidates()) == ["ada", "tom"]
+    assert "answer" in refusal(text)

@@ -62,22 +62,63 @@ def test_the_quirks_of_real_files_change_nothing(read):
         "7\t16\t21\tshots\tT\tC1",  # later than it
         *(line + "\tseventh|column" for line in reversed(mentions)),
         "7\tCID\tC1\tC2",
+        "7\tSee also\tC1",
     ]
     quirky = "\n\n" + "\n".join(lines) + "\n\n" + GOOD.replace("\t-1", "")
     assert list(map(summary, read(quirky).questions)) == list(map(summary, read(GOOD).questions))
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        GOOD.replace("\tFever", "\tFEVER"),
+        GOOD.replace("|t|", "|title|").replace("|a|", "|abstract|"),
+        GOOD.replace("|t|", "|front|").replace("|a|", "|p|").replace(" Thus", "\n7|body|Thus"),
+        "6|t|Only a title\n" + GOOD,
+    ],
+)
+def test_other_spellings_and_sections_change_nothing(read, capsys, text):
+    assert list(map(summary, read(text).questions)) == list(map(summary, read(GOOD).questions))
+    assert capsys.readouterr().err == ""
+
+
+def test_a_mention_that_is_folded_to_ascii_keeps_the_texts_spelling(read):
+    text = pubtator_document(1, "{TNF-β}", "Its {TNF-β} rose. It fell. So.").replace("β\t", "b\t")
+    assert read(text).questions[0].answers == ("TNF - β",)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("7\t1\t6\tFever\tT\tC1", "the offsets point at 'ever ', not at 'Fever'"),
+        ("7\t900\t905\tNone\tT\t", "the offsets point at ''"),
+        ("7\t5\t0\tFever\tT\tC1", "'5 0' is not a start and a later end"),
+        ("8\t0\t5\tFever\tT\tC1", "does not follow a title with its id"),
+        ("7\t0\t5", "the line is cut off"),
+    ],
+)
+def test_one_odd_mention_is_skipped_and_counted_with_its_line(read, capsys, line, cause):
+    split = read(GOOD.replace("7\t0", f"{line}\n7\t0", 1))
+    warning = capsys.readouterr().err
+    assert "skipped 1 of 9 mentions" in warning and "line 3: " in warning and cause in warning
+    assert list(map(summary, split.questions)) == list(map(summary, read(GOOD).questions))
+
+
+def test_one_odd_document_among_hundreds_is_skipped(read, capsys):
+    split = read(numbered_documents(range(200)) + GOOD.replace("We", "He"))
+    assert len(documents(split)) == 200
+    assert "skipped 1 of 201 documents" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         (GOOD.replace("\t", " "), "line 3: the line has spaces for tabs"),
-        (
-            GOOD.replace("\t0\t5\t", "\t1\t6\t"),
-            "line 3: the offsets point at 'ever ', not at 'Fever'",
-        ),
-        (GOOD.replace("\t0\t5\t", "\t900\t905\t"), "line 3: the offsets point at ''"),
-        (GOOD.replace("\t0\t5\t", "\t5\t0\t"), "line 3: '5 0' is not a start and a later end"),
-        (GOOD.replace("7\t0\t5", "8\t0\t5"), "does not follow a title with its id"),
+        (GOOD.replace("|t|", "|t|So "), "line 3: the offsets point at 'So Fe', not at 'Fever'"),
+        (GOOD.replace("|a|", "|a|So "), "(6 of 8 mentions cannot be read)"),
+        ("Our corpus\n" + GOOD, "line 1: 'Our corpus' stands before the first PubTator title"),
+        (GOOD.partition("\n")[2], "does not follow a title with its id"),
+        (pubtator_document(1, "{A}", "B."), "this PubTator file gives no usable question"),
         (GOOD[: GOOD.index("\tflu")], "line 4: the line is cut off"),
         (GOOD + "8|t|A title", "line 12: the title has no line 8|a|abstract"),
         (GOOD + GOOD.replace("We", "He"), "line 12: the id 7 is repeated from line 1"),

@@ -73,3 +73,23 @@ def test_a_binary_file_is_known_by_its_name(save):
 def test_real_glove(real_data):
     vectors = read_vectors(real_data / "glove" / "glove.6B.50d.10k.txt", ["the", ",", "qqq"])
     assert {word: vector.shape for word, vector in vectors.items()} == {"the": (50,), ",": (50,)}
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [(b"na\xc3 1 2", "this is not UTF-8"), (b"  1 2", "the row's word is blank")]
+)
+def test_a_row_with_an_odd_word_is_skipped_and_counted(save, capsys, row, cause):
+    vectors = read_vectors(save(b"3 2\nthe 1 2\n" + row + b"\nend 3 4\n"), ["the", "end"])
+    assert as_lists(vectors) == {"the": [1, 2], "end": [3, 4]}
+    warning = capsys.readouterr().err
+    assert "skipped 1 of 3 rows" in warning and f"line 3: {cause}" in warning
+    with pytest.raises(UserError, match=f"line 2: {cause}.*9 of 10 rows"):
+        read_vectors(save(b"the 1 2\n" + (row + b"\n") * 9), ["the"])
+
+
+def test_one_row_of_another_width_among_hundreds_is_skipped_unless_it_is_the_last(save, capsys):
+    rows = "".join(f"w{number} 1 2\n" for number in range(200))
+    assert list(read_vectors(save(rows + "odd 1\nend 3 4\n"), ["odd", "end"])) == ["end"]
+    assert "line 201: 1 numbers where 2 are expected" in capsys.readouterr().err
+    with pytest.raises(UserError, match="cut off"):
+        read_vectors(save(rows + "odd 1"), ["w1"])

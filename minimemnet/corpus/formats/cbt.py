@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from minimemnet.corpus.blemishes import Blemish
 from minimemnet.corpus.files import Malformed, error_at, excerpt, located, read_lines
 from minimemnet.corpus.formats.json_records import (
     Record,
+    as_text,
     as_texts,
     list_field,
     record_id,
     text_field,
 )
-from minimemnet.corpus.question import Text
 from minimemnet.corpus.raw_questions import RawQuestion
 from minimemnet.corpus.text import (
     MAX_PASSAGE,
@@ -28,7 +29,7 @@ _GAP = re.compile("XXXXX|xxxxx")
 _LAYOUT = "the query, a tab, the answer, two tabs, and candidates joined by |"
 
 
-def read(path: Path) -> Iterator[RawQuestion]:
+def read(path: Path) -> Iterator[RawQuestion | Blemish]:
     """Numbered sentences, usually twenty, then a numbered line with the query and its answer."""
     sentences: list[list[str]] = []
     line = length = 0
@@ -43,7 +44,7 @@ def read(path: Path) -> Iterator[RawQuestion]:
             raise error_at(path, line, _misnumbered(number, len(sentences) + 1))
         if ("\t" in text or "|" in text) and _is_query_line(text):
             with located(path, line):
-                yield RawQuestion(path, line, None, *_question(sentences, *_query_line(text)))
+                yield _question(path, line, None, sentences, *_query_line(text))
             sentences, length = [], 0
         else:
             sentences.append(tokens)
@@ -51,14 +52,14 @@ def read(path: Path) -> Iterator[RawQuestion]:
         raise error_at(path, line, f"the file is cut off: its last question lacks {_LAYOUT}")
 
 
-def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
+def read_record(path: Path, line: int, record: Record) -> list[RawQuestion | Blemish]:
     """A row of the Hugging Face export."""
     sentences = as_texts(list_field(record, "sentences"), "sentences")
     check_length(sum(map(len, sentences)))
     options = as_texts(list_field(record, "options"), "options")
-    query, answer = text_field(record, "question"), text_field(record, "answer")
+    query, answer = text_field(record, "question"), as_text(record.get("answer") or "", "answer")
     rows = [clean(sentence).split() for sentence in sentences]
-    return [RawQuestion(path, line, record_id(record), *_question(rows, query, answer, options))]
+    return [_question(path, line, record_id(record), rows, query, answer, options)]
 
 
 def _misnumbered(number: str, expected: int) -> str:
@@ -81,14 +82,28 @@ def _query_line(text: str) -> tuple[str, str, list[str]]:
     fields = [field for field in _after_number(text).split("\t") if field.strip()]
     if len(fields) == 1:
         raise Malformed(f"the query line has spaces for tabs; it needs {_LAYOUT}")
+    if len(fields) == 2 and "|" in fields[1]:  # a question to be answered
+        fields.insert(1, "")
     if len(fields) != 3:
         raise Malformed(f"the query line is cut off or has the wrong tabs; it needs {_LAYOUT}")
     return fields[0], fields[1], fields[2].split("|")
 
 
 def _question(
-    sentences: list[list[str]], query: str, answer: str, candidates: Iterable[str]
-) -> tuple[Text, Text, tuple[str, ...]]:
+    path: Path,
+    line: int,
+    id: str | None,
+    sentences: list[list[str]],
+    query: str,
+    answer: str,
+    candidates: Iterable[str],
+) -> RawQuestion | Blemish:
     names = {clean(candidate).strip().lower() for candidate in candidates}
-    query_text = text_with_names([split_query(query, _GAP, "XXXXX")], names)
-    return text_with_names(sentences, names), query_text, (squeeze(answer),)
+    try:
+        query_text = text_with_names([split_query(query, _GAP, "XXXXX")], names)
+    except Malformed as fault:
+        return Blemish(path, line, str(fault))
+    passage = text_with_names(sentences, names)
+    if answer := squeeze(answer):
+        return RawQuestion(path, line, id, passage, query_text, (answer,))
+    return RawQuestion(path, line, id, passage, query_text, (), "the question has no answer")

@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from minimemnet.corpus.blemishes import Blemish
 from minimemnet.corpus.files import Malformed, excerpt
 from minimemnet.corpus.formats.json_records import (
     Record,
+    absence,
     as_record,
     as_text,
-    list_field,
     record_id,
+    records_field,
     text_field,
 )
 from minimemnet.corpus.question import GAP, Question, Text
@@ -24,27 +26,34 @@ _ENTITY = re.compile(rf"BEG__((?:(?!BEG__|{GAP}).)*?)__END")
 _MARK = re.compile("BEG__|__END")
 
 
-def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
+def read_record(path: Path, line: int, record: Record) -> Sequence[RawQuestion | Blemish]:
     try:
         return _read_document(path, line, as_record(record["document"], '"document"'))
     except Malformed as fault:  # the whole file may be one line, so say more than the line
-        raise Malformed(f"{fault}, in document {excerpt(str(record.get('source')))}") from None
+        return [Blemish(path, line, f"{fault}, in document {excerpt(str(record.get('source')))}")]
 
 
 def _read_document(path: Path, line: int, document: Record) -> list[RawQuestion]:
     title = as_text(document.get("title") or "", "title")
     passage = _parse(title + "\n" + text_field(document, "context"))
-    raw_questions = []
-    for item in list_field(document, "qas"):
-        qa = as_record(item, 'each of "qas"')
-        query = _parse(text_field(qa, "query"))
-        raw_questions.append(RawQuestion(path, line, record_id(qa), passage, query, _answers(qa)))
-    return raw_questions
+    return [
+        RawQuestion(
+            path,
+            line,
+            record_id(qa),
+            passage,
+            _parse(text_field(qa, "query")),
+            _answers(qa),
+            absence(qa, "answers"),
+            ignores_marks=True,
+        )
+        for qa in records_field(document, "qas")
+    ]
 
 
 def _answers(qa: Record) -> tuple[str, ...]:
     """The blanked text, then its synonyms."""
-    answers = [as_record(answer, 'each of "answers"') for answer in list_field(qa, "answers")]
+    answers = [] if absence(qa, "answers") else records_field(qa, "answers")
     answers.sort(key=lambda answer: str(answer.get("origin")).lower() != "dataset")
     texts = (squeeze(_MARK.sub(" ", text_field(answer, "text"))) for answer in answers)
     return tuple(dict.fromkeys(filter(None, texts)))

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from minimemnet.corpus.files import Malformed, error_at, excerpt, located, read_lines
+from minimemnet.corpus.blemishes import Blemish
+from minimemnet.corpus.files import NOT_TEXT, NOT_UTF8, Malformed, error_at, excerpt, read_lines
+from minimemnet.corpus.formats.json_records import Record, text_field
 from minimemnet.corpus.question import GAP, Text
 from minimemnet.corpus.raw_questions import RawQuestion
-from minimemnet.corpus.text import check_length, clean, split_query
+from minimemnet.corpus.text import MAX_PASSAGE, TOO_LONG, clean, split_query
 
 SUFFIXES = (".question", ".question.gz")
 SYMBOL = re.compile(r"@entity\d+")
@@ -26,22 +28,27 @@ def question_files(folder: Path) -> list[Path]:
     return [folder / name for name in names if name.lower().endswith(SUFFIXES)]
 
 
-def read_files(paths: Iterable[Path]) -> Iterator[RawQuestion]:
-    """Each file is an address, a passage, a query, an answer, and `@entityN:name` lines."""
-    for path in paths:
-        lines = list(read_lines(path))
-        if len(lines) < 5:
-            cause = "it needs an address, a passage, a query, an answer and @entityN:name lines"
-            raise error_at(path, lines[-1][0] if lines else 1, f"the file is cut off: {cause}")
-        _, passage, query, answer, *names = lines
-        raw = _raw(path, passage, query, answer)
-        for line, text in names:
-            if not _NAME_LINE.match(text):
-                raise error_at(path, line, f"expected @entityN:name, not {excerpt(text)}")
-        yield raw
+def read_files(paths: Iterable[Path]) -> Iterator[RawQuestion | Blemish]:
+    return map(_read_file, paths)
 
 
-def read_concatenated(path: Path) -> Iterator[RawQuestion]:
+def _read_file(path: Path) -> RawQuestion | Blemish:
+    """An address, a passage, a query, an answer, and `@entityN:name` lines."""
+    lines = list(read_lines(path, strict=False))
+    for line, text in lines:
+        if not text.isascii() and NOT_TEXT.search(text):
+            return Blemish(path, line, NOT_UTF8)
+    if len(lines) < 5:
+        cause = "it needs an address, a passage, a query, an answer and @entityN:name lines"
+        return Blemish(path, lines[-1][0] if lines else 1, f"the file is cut off: {cause}")
+    _, passage, query, answer, *names = lines
+    for line, text in names:
+        if not _NAME_LINE.match(text):
+            return Blemish(path, line, f"expected @entityN:name, not {excerpt(text)}")
+    return _raw(path, passage, query, answer)
+
+
+def read_concatenated(path: Path) -> Iterator[RawQuestion | Blemish]:
     """Three lines a question: query, answer, passage."""
     lines = read_lines(path)
     while block := list(islice(lines, 3)):
@@ -49,19 +56,31 @@ def read_concatenated(path: Path) -> Iterator[RawQuestion]:
             cause = "its last question needs three lines: query, answer and passage"
             raise error_at(path, block[-1][0], f"the file is cut off: {cause}")
         query, answer, passage = block
-        yield _raw(path, passage, query, answer)
+        raw = _raw(path, passage, query, answer)
+        if isinstance(raw, Blemish) and raw.line == answer[0]:  # all later lines are out of step
+            raise error_at(*raw)
+        yield raw
 
 
-def _raw(path: Path, passage: Line, query: Line, answer: Line) -> RawQuestion:
-    with located(path, answer[0]):
-        symbol = answer[1].strip()
-        if not SYMBOL.fullmatch(symbol):
-            raise Malformed(f"expected the answer, such as @entity3, not {excerpt(symbol)}")
-    with located(path, query[0]):
+def read_biomrc(path: Path, line: int, row: Record) -> list[RawQuestion | Blemish]:
+    """BioMRC (Pappas et al. 2020) has the same symbols. The query is an abstract's title."""
+    passage, query = text_field(row, "abstract"), text_field(row, "title").replace("XXXX", GAP)
+    symbol = text_field(row, "answer").partition("::")[0]  # the entity's names follow
+    return [_raw(path, (line, passage), (line, query), (line, symbol))]
+
+
+def _raw(path: Path, passage: Line, query: Line, answer: Line) -> RawQuestion | Blemish:
+    symbol = answer[1].strip()
+    if not SYMBOL.fullmatch(symbol):
+        cause = f"expected the answer, such as @entity3, not {excerpt(symbol)}"
+        return Blemish(path, answer[0], cause)
+    if len(passage[1]) > MAX_PASSAGE:
+        return Blemish(path, passage[0], TOO_LONG)
+    try:
         query_text = _text(split_query(query[1], _GAP, GAP))
-    with located(path, passage[0]):
-        check_length(len(passage[1]))
-        passage_text = _text(clean(passage[1]).split())
+    except Malformed as fault:
+        return Blemish(path, query[0], str(fault))
+    passage_text = _text(clean(passage[1]).split())
     return RawQuestion(path, query[0], None, passage_text, query_text, (symbol,))
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from minimemnet.corpus.files import Malformed
 from minimemnet.corpus.formats import tokenized
-from minimemnet.corpus.formats.json_records import Record, as_texts, field, record_id, text_field
+from minimemnet.corpus.formats.json_records import Record, absence, as_texts, record_id, text_field
 from minimemnet.corpus.raw_questions import RawQuestion
 from minimemnet.corpus.untokenized import parse_answers, parse_passage, parse_query
 
@@ -19,5 +19,9 @@ def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
         text_field(record, "passage"), tuple(as_texts(candidates, "candidates"))
     )
     query = parse_query(text_field(record, "query"), passage)
-    answers = parse_answers(as_texts(field(record, "answer"), "answer"), passage)
-    return [RawQuestion(path, line, record_id(record), passage, query, answers)]
+    answers = parse_answers(as_texts(record.get("answer"), "answer"), passage)
+    return [
+        RawQuestion(
+            path, line, record_id(record), passage, query, answers, absence(record, "answer")
+        )
+    ]

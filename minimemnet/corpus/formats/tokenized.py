@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from minimemnet.corpus.formats.json_records import Record, as_texts, field, record_id, text_field
+from minimemnet.corpus.formats.json_records import Record, absence, as_texts, record_id, text_field
 from minimemnet.corpus.question import Question, Text
 from minimemnet.corpus.raw_questions import RawQuestion
 from minimemnet.corpus.text import TextBuilder, check_length, clean, squeeze
@@ -22,8 +22,12 @@ _DOUBLE_BRACKET = re.compile(r"\[(?=\[)|\](?=\])")
 
 def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
     passage, query = _parse(text_field(record, "passage")), _parse(text_field(record, "query"))
-    answers = tuple(filter(None, map(squeeze, as_texts(field(record, "answer"), "answer"))))
-    return [RawQuestion(path, line, record_id(record), passage, query, answers)]
+    answers = tuple(filter(None, map(squeeze, as_texts(record.get("answer"), "answer"))))
+    return [
+        RawQuestion(
+            path, line, record_id(record), passage, query, answers, absence(record, "answer")
+        )
+    ]
 
 
 def to_jsonl(questions: Iterable[Question]) -> str:

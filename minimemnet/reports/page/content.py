@@ -12,7 +12,7 @@ from minimemnet.reports.page.question_types import question_type
 from minimemnet.reports.page.supporting_window import unit_of, window_behind
 from minimemnet.settings import Settings, flag
 from minimemnet.training.inference import Prediction
-from minimemnet.training.metrics import normalize
+from minimemnet.training.metrics import is_right
 from minimemnet.training.registry import changed_settings
 from minimemnet.training.run import Run
 
@@ -60,14 +60,13 @@ def gather(split: Split, runs: Sequence[tuple[str, Run]]) -> Content:
 
 
 def _question(question: Question) -> Content:
-    accepted = set(map(normalize, question.answers))
     candidates = question.passage.entities().values()
     return {
         "id": question.id,
         "query": question.query.tokens,
         "gap": question.gap,
         "gold": question.answers[0],
-        "accepted": [k for k, name in enumerate(candidates) if normalize(name) in accepted],
+        "accepted": [k for k, name in enumerate(candidates) if is_right(question, name)],
         "kind": question_type(question),
     }
 

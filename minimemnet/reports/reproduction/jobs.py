@@ -16,7 +16,7 @@ from minimemnet.reports.reproduction.rows import ROWS
 from minimemnet.runs.fitting import fit
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Prediction, within_limits
-from minimemnet.training.metrics import exact_match, f1
+from minimemnet.training.metrics import score_answer
 from minimemnet.training.registry import changed_settings
 
 _ENSEMBLED = {row.model for row in ROWS.values() if row.ensemble}
@@ -75,11 +75,9 @@ def run_job(job: Job, data: Dataset) -> Outcome:
 
 def mark(questions: Sequence[Question], answers: Sequence[str]) -> tuple[Array, Array]:
     """Each answer's exact match and F1."""
-    pairs = [(answer, q.answers) for answer, q in zip(answers, questions, strict=True)]
-    return (
-        np.array([exact_match(*pair) for pair in pairs], np.float32),
-        np.array([f1(*pair) for pair in pairs], np.float32),
-    )
+    marks = [score_answer(*pair) for pair in zip(questions, answers, strict=True)]
+    exact, overlap = np.array(marks, np.float32).reshape(-1, 2).T
+    return exact, overlap
 
 
 def _probabilities(predictions: Sequence[Prediction]) -> Array:
