@@ -3,17 +3,17 @@
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """
 
-import numpy as np  # noqa: F401
+import numpy as np
 
-from minimemnet.backend import Array  # only a name for the type of an array
+from lessons.memnet import Array, Function  # only names for types
 
 
-def softmax_loss_backward(z: Array, mask: Array, answer: Array) -> Array:
-    """The gradient of the batch's mean loss, L = -Σ_b log y[b, answer[b]] / B.
+def mean_of_bags(table: Array, ids: Array) -> Array:
+    """Eq. 1: means[b, j] is the mean of table[w], over the words w in ids[b, j].
 
-    y is the softmax of each row of z, over the candidates where `mask` is true. Scores can be huge.
+    Id 0 is padding, and is not counted, whatever table[0] holds. A window of padding gives zeros.
 
-    z (B, K), mask (B, K), answer (B,) → d_z (B, K)
+    table (V, d), ids (B, M, T) → means (B, M, d)
     """
     raise NotImplementedError
 
@@ -28,10 +28,59 @@ def mean_of_bags_backward(d_means: Array, ids: Array, n_words: int) -> Array:
     raise NotImplementedError
 
 
+def cosine(q: Array, p: Array) -> Array:
+    """s[b, j] = q[b]·p[b, j] / (‖q[b]‖ ‖p[b, j]‖), with ‖x‖ = √(x·x + 1e-8).
+
+    q (B, d), p (B, M, d) → s (B, M)
+    """
+    raise NotImplementedError
+
+
 def cosine_backward(d_s: Array, q: Array, p: Array) -> tuple[Array, Array]:
     """The gradients of s[b, j] = q[b]·p[b, j] / (‖q[b]‖ ‖p[b, j]‖), with ‖x‖ = √(x·x + 1e-8).
 
     d_s (B, M), q (B, d), p (B, M, d) → d_q (B, d), d_p (B, M, d)
+    """
+    raise NotImplementedError
+
+
+def softmax(s: Array, mask: Array) -> Array:
+    """The softmax of each row of s, over the places where `mask` is true, and 0 at the others.
+
+    Scores can be huge, also at the masked places.
+
+    s (B, M), mask (B, M) → y (B, M)
+    """
+    raise NotImplementedError
+
+
+def softmax_loss(z: Array, mask: Array, answer: Array) -> float:
+    """The batch's mean loss, L = -Σ_b log y[b, answer[b]] / B, where y = softmax(z, mask).
+
+    It must be finite even where the answer's probability is too small for a float.
+
+    z (B, K), mask (B, K), answer (B,) → a number
+    """
+    raise NotImplementedError
+
+
+def softmax_loss_backward(z: Array, mask: Array, answer: Array) -> Array:
+    """The gradient of the batch's mean loss, L = -Σ_b log y[b, answer[b]] / B.
+
+    y is the softmax of each row of z, over the candidates where `mask` is true. Scores can be huge.
+
+    z (B, K), mask (B, K), answer (B,) → d_z (B, K)
+    """
+    raise NotImplementedError
+
+
+def gradient_error(loss: Function, x: Array, d_x: Array, h: float = 1e-5) -> float:
+    """How far the gradient d_x is from finite differences. x and d_x have one shape, which is any.
+
+    `loss()` takes no argument and reads x. So nudge each x[i] in place, and then put it back:
+
+        numeric[i] = (the loss at x[i] + h  -  the loss at x[i] - h) / 2h
+        error = max |d_x - numeric| / max(max |d_x|, max |numeric|, 1e-12)
     """
     raise NotImplementedError
 

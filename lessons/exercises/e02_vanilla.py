@@ -1,27 +1,33 @@
 """Exercises for lesson 2. Mark them with `python -m lessons.check 2`.
 
-Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
+Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged,
+but for the weights in `train`. Build on your own earlier functions, which are imported here.
 """
 
-import numpy as np  # noqa: F401
+from collections.abc import Iterator
 
-from minimemnet.backend import Array  # only a name for the type of an array
+import numpy as np
+
+from lessons.exercises.e00_task import make_batch
+from lessons.exercises.e01_gradients import (
+    adam_step,
+    cosine,
+    cosine_backward,
+    mean_of_bags,
+    mean_of_bags_backward,
+    softmax,
+    softmax_loss,
+    softmax_loss_backward,
+)
+from lessons.memnet import Array, Dict, Function  # only names for types
 
 
-def label_scores_backward(d_z: Array, W: Array, h: Array, labels: Array) -> tuple[Array, Array]:
-    """The gradients of z[b, k] = W[labels[b, k]]·h[b].
+def softmax_backward(d_alpha: Array, alpha: Array) -> Array:
+    """The gradient of the scores s, where each row of alpha is the softmax of that row of s.
 
-    Label 0 is padding: its z is 0 whatever W[0] and h are.
+    A window that is padding has alpha = 0.
 
-    d_z (B, K), W (C, H), h (B, H), labels (B, K) → d_W (C, H), d_h (B, H)
-    """
-    raise NotImplementedError
-
-
-def interactions_backward(d_h: Array, o: Array, q: Array) -> tuple[Array, Array]:
-    """The gradients of h = [o; q; o + q; o ⊙ q].
-
-    d_h (B, 4d), o (B, d), q (B, d) → d_o (B, d), d_q (B, d)
+    d_alpha (B, M), alpha (B, M) → d_s (B, M)
     """
     raise NotImplementedError
 
@@ -34,11 +40,85 @@ def weighted_sum_backward(d_o: Array, alpha: Array, values: Array) -> tuple[Arra
     raise NotImplementedError
 
 
-def softmax_backward(d_alpha: Array, alpha: Array) -> Array:
-    """The gradient of the scores s, where each row of alpha is the softmax of that row of s.
+def interactions_backward(d_h: Array, o: Array, q: Array) -> tuple[Array, Array]:
+    """The gradients of h = [o; q; o + q; o ⊙ q].
 
-    A window that is padding has alpha = 0.
+    d_h (B, 4d), o (B, d), q (B, d) → d_o (B, d), d_q (B, d)
+    """
+    raise NotImplementedError
 
-    d_alpha (B, M), alpha (B, M) → d_s (B, M)
+
+def label_scores(W: Array, h: Array, labels: Array) -> Array:
+    """z[b, k] = W[labels[b, k]]·h[b]. Label 0 is padding: its z is 0 whatever W[0] and h are.
+
+    W (C, H), h (B, H), labels (B, K) → z (B, K)
+    """
+    raise NotImplementedError
+
+
+def label_scores_backward(d_z: Array, W: Array, h: Array, labels: Array) -> tuple[Array, Array]:
+    """The gradients of z[b, k] = W[labels[b, k]]·h[b].
+
+    Label 0 is padding: its z is 0 whatever W[0] and h are.
+
+    d_z (B, K), W (C, H), h (B, H), labels (B, K) → d_W (C, H), d_h (B, H)
+    """
+    raise NotImplementedError
+
+
+def classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
+    """The vanilla head, Eq. 3 and 4. `w` holds the weights, and `batch` is from `make_batch`.
+
+        values = mean_of_bags(w["E_prime"], windows)      h = [o; q; o + q; o ⊙ q]
+        o[b] = Σ_j alpha[b, j] values[b, j]               z = label_scores(w["W"], h, labels)
+                                                              + w["b"][labels]
+
+    Return z and a function `backward(d_z)`. Define that inside this one, so that it sees h and o.
+    It returns d_q, d_alpha, and a dictionary with the gradients of "E_prime", "W" and "b".
+    d_z is 0 at padding. A label can occur in several questions, so its bias adds up their d_z.
+
+    q (B, d), alpha (B, M), w["E_prime"] (V, d), w["W"] (C, 4d), w["b"] (C,) → z (B, K), backward
+    """
+    raise NotImplementedError
+
+
+def network(w: Dict, batch: Dict, head: Function) -> tuple[Array, Array, Function]:
+    """The whole forward pass, and the whole backward pass. `head` is such as your `classifier`.
+
+        q (B, d) and p (B, M, d) are the means of w["E"] over the query and over the windows
+        alpha = softmax(cosine(q, p), window_mask)
+        z, head_backward = head(w, batch, q, alpha)
+
+    Return z, alpha and a function `backward(d_z)`. That returns one dictionary, with the gradient
+    of "E" and those of the head's weights.
+
+    w["E"] (V, d) → z (B, K), alpha (B, M), backward
+    """
+    raise NotImplementedError
+
+
+def train(
+    model: Function,
+    w: Dict,
+    examples: list[Dict],
+    answers: Array,
+    epochs: int,
+    rng: np.random.Generator,
+) -> Iterator[float]:
+    """Train the weights in `w`, and after each epoch yield its mean loss for one question.
+
+    `model(w, batch)` returns what `network` does. answers[i] is the place of example i's answer.
+
+    In each epoch, take the examples in the order `rng.permutation(len(examples))`, 32 at a time;
+    the last batch may be smaller. For each batch, find `softmax_loss` and its gradients, and store
+    in w[name] an `adam_step` with lr = 0.005, for each weight that has a gradient.
+    """
+    raise NotImplementedError
+
+
+def predict(model: Function, w: Dict, examples: list[Dict], point: bool = False) -> Iterator[int]:
+    """For each example in turn, yield the place of the real candidate with the largest score z.
+
+    With `point`, which lesson 3 uses, yield the owner of the window with the largest alpha instead.
     """
     raise NotImplementedError

@@ -3,9 +3,9 @@
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """
 
-import numpy as np  # noqa: F401
+import numpy as np
 
-from minimemnet.backend import Array  # only a name for the type of an array
+from lessons.memnet import Array, Dict, Function  # only names for types
 
 
 def sum_by_owner(alpha: Array, owners: Array, n: int) -> Array:
@@ -30,5 +30,16 @@ def pointer_backward(d_z: Array, alpha: Array, owners: Array) -> Array:
     """The gradient of the pointer's scores, z = log(sum_by_owner(alpha, owners, K)).
 
     d_z (B, K), alpha (B, M), owners (B, M) → d_alpha (B, M)
+    """
+    raise NotImplementedError
+
+
+def pointer(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
+    """The pointer as a head for your `network`: z = log(sum_by_owner(alpha, owners, K) + 1e-30).
+
+    Return z and `backward(d_z)`, as `classifier` does. That returns d_q, d_alpha, and a dictionary
+    of the gradients of the head's weights. This head has no weights.
+
+    q (B, d), alpha (B, M), batch["owners"] (B, M), batch["labels"] (B, K) → z (B, K), backward
     """
     raise NotImplementedError

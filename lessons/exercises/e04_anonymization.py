@@ -3,9 +3,9 @@
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """
 
-import numpy as np  # noqa: F401
+import numpy as np
 
-from minimemnet.backend import Array  # only a name for the type of an array
+from lessons.memnet import Array, Dict  # only names for types
 
 
 def renumber(passage: list[str], query: list[str]) -> tuple[list[int], list[int]]:
@@ -23,5 +23,14 @@ def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
     """The gradient of b, where z[i, k] = b[labels[i, k]]. Label 0 is padding, and gets none.
 
     d_z (B, K), labels (B, K) → d_b (n_labels,)
+    """
+    raise NotImplementedError
+
+
+def anonymize(question: Dict) -> Dict:
+    """A new question, in which the entity that `renumber` gives the number 3 is "[[@entity3]]".
+
+    Rename in question["passage"] and question["query"], which are lists of sentences of tokens, and
+    in question["candidates"]. An entity is a token that starts with "[[". Keep every other key.
     """
     raise NotImplementedError

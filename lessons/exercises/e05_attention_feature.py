@@ -3,9 +3,10 @@
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """
 
-import numpy as np  # noqa: F401
+import numpy as np
 
-from minimemnet.backend import Array  # only a name for the type of an array
+from lessons.exercises.e02_vanilla import classifier, label_scores, label_scores_backward
+from lessons.memnet import Array, Dict, Function  # only names for types
 
 
 def attention_feature(alpha: Array, window_labels: Array, n_labels: int) -> Array:
@@ -14,6 +15,20 @@ def attention_feature(alpha: Array, window_labels: Array, n_labels: int) -> Arra
     window_labels[b, j] is the label at the centre of window j. A tie goes to the earliest window.
 
     alpha (B, M), window_labels (B, M) → phi (B, n_labels)
+    """
+    raise NotImplementedError
+
+
+def feature_classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
+    """Your `classifier`, told whose window had the most attention. It completes your network.
+
+        window_labels[b, j] = labels[b, owners[b, j]]
+        phi = attention_feature(alpha, window_labels, C)
+        z = the classifier's z + label_scores(w["W_phi"], phi, labels)
+
+    Return z and `backward(d_z)`, as `classifier` does, with "W_phi" among the gradients.
+
+    q (B, d), alpha (B, M), w["W_phi"] (C, C) → z (B, K), backward
     """
     raise NotImplementedError
 

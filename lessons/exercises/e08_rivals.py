@@ -5,9 +5,9 @@ Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments
 
 from collections.abc import Callable
 
-import numpy as np  # noqa: F401
+import numpy as np
 
-from minimemnet.backend import Array  # only a name for the type of an array
+from lessons.memnet import Array  # only a name for the type of an array
 
 
 def gru_step(x: Array, h: Array, W: Array, U: Array, b: Array) -> Array:

@@ -3,9 +3,9 @@
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """
 
-import numpy as np  # noqa: F401
+import numpy as np
 
-from minimemnet.backend import Array  # only a name for the type of an array
+from lessons.memnet import Array  # only a name for the type of an array
 
 
 def linear_backward(d_y: Array, x: Array, W: Array) -> tuple[Array, Array]:

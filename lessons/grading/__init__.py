@@ -1,1 +1,1 @@
-"""How exercises are marked. The right values come from the library, so no solution is here."""
+"""How exercises are marked. The right values come from lessons/memnet.py and the library."""

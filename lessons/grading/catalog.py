@@ -1,10 +1,19 @@
-"""Every exercise, by lesson, and the learner's function for each."""
+"""Every exercise, and the file that it is written in."""
 
-import importlib.util
 from dataclasses import dataclass
 
-from lessons.grading import lesson1, lesson2, lesson3, lesson4, lesson5, lesson8, lesson9
-from lessons.grading.exercise import Exercise, Function
+from lessons.grading import (
+    homework,
+    lesson0,
+    lesson1,
+    lesson2,
+    lesson3,
+    lesson4,
+    lesson5,
+    lesson8,
+    lesson9,
+)
+from lessons.grading.exercise import Exercise
 
 
 @dataclass(frozen=True)
@@ -14,8 +23,13 @@ class Sheet:
     module: str  # in lessons/exercises/
     exercises: tuple[Exercise, ...]
 
+    @property
+    def names(self) -> list[str]:
+        return [exercise.name for exercise in self.exercises]
+
 
 SHEETS = {
+    0: Sheet("e00_task", lesson0.EXERCISES),
     1: Sheet("e01_gradients", lesson1.EXERCISES),
     2: Sheet("e02_vanilla", lesson2.EXERCISES),
     3: Sheet("e03_pointer", lesson3.EXERCISES),
@@ -25,12 +39,10 @@ SHEETS = {
     9: Sheet("e09_beyond", lesson9.EXERCISES),
 }
 EXERCISES = {exercise.name: exercise for sheet in SHEETS.values() for exercise in sheet.exercises}
-LESSON_OF = {exercise.name: n for n, sheet in SHEETS.items() for exercise in sheet.exercises}
+LESSON_OF = {name: number for number, sheet in SHEETS.items() for name in sheet.names}
+OWN_NETWORK = "own_network"  # the final test, which has no function of its own
 
-
-def learners(name: str) -> Function | None:
-    """The learner's function, unless it or its file is missing. Importing runs their code."""
-    module = f"lessons.exercises.{SHEETS[LESSON_OF[name]].module}"
-    if importlib.util.find_spec(module) is None:
-        return None
-    return getattr(importlib.import_module(module), name, None)
+# The homework's names are the same for every student. What the functions must compute is not.
+HOMEWORK = Sheet("homework", homework.exercises("anyone"))
+ALL_SHEETS = (*SHEETS.values(), HOMEWORK)
+MODULE_OF = {name: sheet.module for sheet in ALL_SHEETS for name in sheet.names}

@@ -1,21 +1,22 @@
 """What the grader knows about one exercise."""
 
-from collections.abc import Callable, Iterator
+import inspect
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from minimemnet.backend import Array, Backend, Bags
+from minimemnet.backend import Array
 from minimemnet.models.base import AnyModel
-from minimemnet.nn.gradients import RowGradient
 
 Function: TypeAlias = Callable[..., Any]
 Rng: TypeAlias = np.random.Generator
 Patch: TypeAlias = Callable[[object, str, object], object]  # a `setattr` that is undone later
 Plug: TypeAlias = Callable[[Function, Any, Patch], AnyModel | None]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -31,26 +32,58 @@ class Case:
 class Exercise:
     name: str
     outputs: tuple[str, ...]
-    cases: Callable[[Rng], Iterator[Case]]
-    expected: Function  # the same signature as the learner's, computed by the library
-    model: str  # a model that needs the function
-    plug: Plug  # puts the learner's function in the library, or returns a model that holds it
+    cases: Callable[..., Iterator[Case]]  # from a generator of random numbers and some sizes
+    expected: Function  # the same signature as the learner's, computed by the course's own code
+    model: str = ""  # a model that needs the function, for `lessons.train`
+    plug: Plug | None = None  # for a model of the library: puts the learner's function in it
     diagnose: Callable[..., str | None] | None = None  # a sharper hint, from (outputs, *inputs)
+    # For a function whose result is not just what it returns. `drive(run, function, *inputs)` gives
+    # the outputs, and calls the learner's code only as `run(function, arguments)`.
+    drive: Function | None = None
+    verify: Callable[[Function, Rng], None] | None = None  # a last test, which raises `Fault`
+
+    @property
+    def size_names(self) -> list[str]:
+        """The sizes that `cases` takes, such as B and M. The grader chooses them."""
+        return list(inspect.signature(self.cases).parameters)[1:]
+
+    def draw(self, rng: Rng) -> list[list[Case]]:
+        """Every case, three times. The sizes all differ, and change places from one time to the
+        next, so that no two axes can be confused unnoticed."""
+        n = len(self.size_names)
+        sizes = rng.permutation(np.arange(3, 4 + n))[:n]
+        return [list(self.cases(rng, *np.roll(sizes, turn).tolist())) for turn in range(3)]
 
 
-@dataclass(frozen=True)
+class Fault(Exception):
+    """What is wrong with an answer, and a hint if there is a better one than the case's.
+
+    `kind` tells one fault from another, whatever the numbers: "value of d_q", "IndexError".
+    """
+
+    def __init__(self, message: str, hint: str = "", kind: str = "") -> None:
+        self.message, self.hint, self.kind = message, hint, kind
+
+
+@dataclass(frozen=True, repr=False)
 class Lent:
     """A function of ours that the learner is handed as an argument, and so may call."""
 
     function: Function
 
-    def __call__(self, *inputs: Any) -> Any:
-        return self.function(*inputs)
+    def __call__(self, *inputs: Any, **named: Any) -> Any:
+        watch = sys.getprofile()
+        sys.setprofile(None)  # the grader is watching for calls of our code, and this one is fair
+        try:
+            result = self.function(*inputs, **named)
+            if isinstance(result, tuple):  # it may hold a backward function, which is lent too
+                return tuple(Lent(part) if callable(part) else part for part in result)
+            return result
+        finally:
+            sys.setprofile(watch)
 
-
-def sizes(rng: Rng, n: int) -> list[int]:
-    """`n` different small sizes, so that no two axes can be confused unnoticed."""
-    return [int(size) for size in rng.permutation(np.arange(3, 4 + n))[:n]]
+    def __repr__(self) -> str:
+        return "<a function>"
 
 
 def distinct_ids(rng: Rng, *shape: int) -> Array:
@@ -62,32 +95,17 @@ def attention(rng: Rng, B: int, M: int) -> Array:
     return rng.dirichlet(np.full(M, 3.0), B)
 
 
-def bags_of(ids: Array) -> Bags:
-    return Backend().bags(ids if ids.ndim == 3 else ids[:, :, None])
+def large_and_small(rng: Rng, B: int, K: int) -> Array:
+    """Scores (B, K) that lie thousands apart, within each row and from one row to the next."""
+    low = rng.permuted(np.tile(np.arange(K) % 2, (B, 1)), axis=1)
+    rows = 1000 * (np.arange(B)[:, None] - 1)
+    return np.asarray(rng.normal(size=(B, K)) - 3000 * low + rows)
 
 
-def own_backward(module: ModuleType, operation: str, backward: Function) -> Plug:
-    """Keep an operation's forward pass, and call `backward(learner's, *inputs, d_output)`."""
-
-    def plug(function: Function, model: AnyModel, patch: Patch) -> None:
-        forward = getattr(module, operation)
-
-        def replaced(*inputs: Any) -> tuple[Array, Function]:
-            return forward(*inputs)[0], partial(backward, function, *inputs)
-
-        patch(module, operation, replaced)
-
-    return plug
-
-
-class SmallTable:
-    """A table cut down to padding and the rows that `bags` read, which spares the learner's
-    function a gradient for the whole vocabulary at every step."""
-
-    def __init__(self, bags: Bags) -> None:
-        self.read = bags.rows
-        self.rows = np.append(0, np.sort(bags.rows))
-        self.ids = np.searchsorted(self.rows, bags.ids)
-
-    def gradient(self, d_table: Array) -> RowGradient:
-        return RowGradient(self.read, d_table[np.searchsorted(self.rows, self.read)])
+def for_a_second(tries: Iterable[T]) -> Iterator[T]:
+    """As many of `tries` as fit in a second of work. A search for a hint must not cost the mark."""
+    end = time.process_time() + 1
+    for each in tries:
+        if time.process_time() > end:
+            return
+        yield each

@@ -1,75 +1,91 @@
-"""Mark a student's folder in another process, so that a crash or an endless loop costs one mark.
+"""Mark answers in another process, so that a crash or an endless loop costs one mark.
 
-This guards against accidents. It is no sandbox: their code runs with the marker's rights.
+This guards against accidents. It is no sandbox: the answers run with the marker's rights.
 """
 
 import json
-import multiprocessing
 import os
+import re
+import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import numpy as np
-
-from lessons import exercises
-from lessons.grading.catalog import SHEETS
-from lessons.grading.marking import ERROR, Mark, mark_by_name
+import minimemnet
+from lessons.grading.catalog import HOMEWORK, MODULE_OF, OWN_NETWORK
+from lessons.grading.marking import ERROR, Mark
 from minimemnet import UserError
 
-SECONDS_TO_START = 120
+ROOT = Path(__file__).resolve().parents[2]
+OWN_ANSWERS = ROOT / "lessons" / "exercises"
 
 
-def find_answers(folder: Path) -> Path:
-    """The folder that holds the exercise files: this one, or the one in a copy of the project."""
-    if not folder.is_dir():
-        raise UserError(f"{folder}: no such folder")
-    for place in (folder, folder / "exercises", folder / "lessons" / "exercises"):
-        if any((place / f"{sheet.module}.py").is_file() for sheet in SHEETS.values()):
-            return place
-    raise UserError(
-        f"{folder} holds no exercise file, such as {SHEETS[1].module}.py; "
-        "give a copy of lessons/exercises, with the files' names unchanged"
-    )
+@dataclass(frozen=True)
+class Job:
+    files: Mapping[str, str]  # the path of each sheet that there is, by its module's name
+    names: Sequence[str]
+    seed: int
+    seconds: float = 20  # for each exercise
+    student: str | None = None  # whose homework it is
+
+    def limit(self, name: str) -> float:
+        """The final test trains three networks, perhaps with loops, and so gets longer."""
+        return self.seconds * (6 if name == OWN_NETWORK else 1)
 
 
-def mark_folder(folder: Path, names: Sequence[str], seed: int, seconds: float) -> Iterator[Mark]:
-    context, remaining = multiprocessing.get_context("spawn"), list(names)
-    while remaining:
-        ours, theirs = context.Pipe(duplex=False)
-        worker = context.Process(target=_work, args=(folder, remaining, seed, theirs))
-        worker.start()
-        theirs.close()
-        try:
-            if not ours.poll(SECONDS_TO_START):
-                raise UserError("the process that marks the folder did not start")
-            ours.recv_bytes()  # it is ready, and the student's time starts now
-            while remaining:
-                name = remaining.pop(0)
-                try:
-                    if not ours.poll(seconds):
-                        yield Mark(name, ERROR, f"It did not finish within {seconds:g} seconds.")
-                        break
-                    yield Mark(**json.loads(ours.recv_bytes()))
-                except (EOFError, BrokenPipeError):
-                    yield Mark(name, ERROR, "It crashed Python, or made it exit.")
-                    break
-        finally:
-            worker.kill()
-            worker.join()
-            ours.close()
+def mark_apart(job: Job, output: int | IO[Any] | None = subprocess.DEVNULL) -> list[Mark]:
+    """The marks, in the order of `job.names`. `output` takes what the answers print."""
+    marks: dict[str, Mark] = {}
+    while remaining := [name for name in job.names if name not in marks]:
+        events, ending = _run_worker(replace(job, names=remaining), output)
+        marks |= {event["name"]: Mark(**event) for event in events if "status" in event}
+        if unfinished := [name for name in remaining if name not in marks]:
+            module = MODULE_OF.get(unfinished[0])
+            importing = events[-1].get("importing")
+            lost = [name for name in unfinished if MODULE_OF.get(name) == module]
+            for name in lost if importing else unfinished[:1]:  # a file fails for all its functions
+                marks[name] = _stopped(name, ending, job, bool(importing))
+    return [marks[name] for name in job.names]
 
 
-def _work(folder: Path, names: Sequence[str], seed: int, pipe: Any) -> None:
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    for stream in (1, 2):  # what a student prints must not end up in the gradebook
-        os.dup2(nowhere, stream)
-    sys.dont_write_bytecode = True
-    exercises.__path__[:] = [str(folder)]  # so that one of their files can import another
-    sys.path.append(str(folder))
-    pipe.send_bytes(b"ready")
-    for name in names:
-        mark = mark_by_name(name, np.random.default_rng(seed))
-        pipe.send_bytes(json.dumps(asdict(mark)).encode())
+def _run_worker(job: Job, output: int | IO[Any] | None) -> tuple[list[dict[str, Any]], str]:
+    """What the worker reported, and where it was if its time ran out."""
+    library = Path(minimemnet.__file__).resolve().parents[1]
+    path = [str(ROOT), str(library), *filter(None, [os.environ.get("PYTHONPATH")])]
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        events, ending = Path(scratch, "events"), Path(scratch, "ending")
+        quiet = output == subprocess.DEVNULL
+        Path(scratch, "job").write_text(json.dumps(asdict(job)))
+        worker = subprocess.run(
+            [sys.executable, "-B", "-u", "-m", "lessons.grading.worker", scratch],
+            cwd=scratch if quiet else None,
+            env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(path)},
+            stdin=subprocess.DEVNULL if quiet else None,
+            stdout=output,
+            stderr=output,
+        )
+        if not events.is_file() or not events.stat().st_size:
+            raise UserError(f"the process that marks did not start (status {worker.returncode})")
+        lines = events.read_text().splitlines()
+        return [json.loads(line) for line in lines], ending.read_text(errors="replace")
+
+
+def _stopped(name: str, ending: str, job: Job, importing: bool) -> Mark:
+    subject = "Importing your file" if importing else "It"
+    if not ending.startswith("Timeout"):
+        return Mark(name, ERROR, f"{subject} crashed Python, or made it exit.")
+    theirs = {ascii(Path(path).name)[1:-1]: Path(path).name for path in job.files.values()}
+    places = [
+        f" It was at {theirs[Path(file).name]}, line {line}, in {function}."
+        for file, line, function in re.findall(r'File "(.*)", line (\d+) in (.*)', ending)
+        if Path(file).name in theirs
+    ]
+    hint = "Look for a loop that never ends. If the code is only slow, raise --seconds."
+    if name in HOMEWORK.names:
+        hint = "Look for a loop that never ends. Finite differences are too slow at full size."
+    message = f"{subject} did not finish within {job.limit(name):g} seconds."
+    return Mark(name, ERROR, message + "".join(places[:1]), hint)

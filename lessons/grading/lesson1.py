@@ -1,71 +1,95 @@
-"""Checks for the softmax loss, bags of embeddings, the cosine and Adam."""
+"""Checks for the operations, the gradient checker and Adam."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from lessons import memnet
 from lessons.grading.exercise import (
     Case,
     Exercise,
     Function,
-    Patch,
+    Lent,
     Rng,
-    SmallTable,
-    bags_of,
     distinct_ids,
-    own_backward,
-    sizes,
+    large_and_small,
 )
-from minimemnet.backend import Array, Bags
-from minimemnet.nn import adam, ops
-from minimemnet.nn.gradients import RowGradient, dense
+from minimemnet.backend import Array
+
+SHIFT = "exp overflows or vanishes. First subtract each row's own largest score."
 
 
-def loss_cases(rng: Rng) -> Iterator[Case]:
-    B, K = sizes(rng, 2)
-    z, real, answer = rng.normal(size=(B, K)), np.ones((B, K), bool), rng.permutation(B) % (K - 1)
-    hint = "d_z is the softmax of each row, less 1 at the answer, divided by B."
-    yield Case("a plain batch", (z, real, answer), hint)
-    mask = np.arange(K) <= answer[:, None]
-    hint = "Padding: a masked candidate takes no part in the softmax. Set its score to -np.inf."
-    yield Case("padding", (z, mask, answer), hint)
-    hint = "exp overflows or vanishes. First subtract each row's own largest score."
-    yield Case("huge scores", (z + 1000 * np.arange(B)[:, None], real, answer), hint)
+def softmax_cases(plain: str, rng: Rng, B: int, M: int) -> Iterator[Case]:
+    s, real = rng.normal(size=(B, M)), np.ones((B, M), bool)
+    yield Case("a plain batch", (s, real), plain)
+    mask = rng.permuted(np.arange(M) < rng.integers(1 + (M > 2), M, (B, 1)), axis=1)
+    hint = "Padding: a masked score takes no part in the softmax. Set it to -np.inf."
+    yield Case("padding", (s, mask), hint)
+    yield Case("huge scores", (s + 1000 * np.arange(B)[:, None], real), SHIFT)
+    yield Case("scores far apart", (large_and_small(rng, B, M), real), SHIFT)
+    hint = "Padding may hold any score. Set it to -np.inf before you take the row's largest."
+    yield Case("a huge score on padding", (s + 2000 * ~mask, mask), hint)
 
 
-def bag_cases(rng: Rng) -> Iterator[Case]:
-    B, M, T, d = sizes(rng, 4)
-    d_means, ids, V = rng.normal(size=(B, M, d)), distinct_ids(rng, B, M, T), B * M * T + 3
-    hint = "Each word of a window gets the window's gradient, divided by the number of its words."
-    yield Case("words that occur once", (d_means, ids, V), hint)
-    ids = rng.integers(1, 3, ids.shape)
-    hint = "Repeated tokens: `d_table[ids] += g` counts a repeat once. Use np.add.at, or a loop."
-    yield Case("repeated tokens", (d_means, ids, V), hint)
+def loss_cases(plain: str, rng: Rng, B: int, K: int) -> Iterator[Case]:
+    for case in softmax_cases(plain, rng, B, K):
+        z, mask = case.inputs
+        likely = mask & (z > np.where(mask, z, -np.inf).max(axis=1, keepdims=True) - 100)
+        answer = np.array([rng.choice(np.flatnonzero(row)) for row in likely])
+        yield Case(case.about, (z, mask, answer), case.hint)
+    z = large_and_small(rng, B, K)
+    hint = (
+        "The answer's probability rounds to 0. Work with log y = z - log Σ exp z, after the shift."
+    )
+    yield Case("an answer that scores far too low", (z, z < np.inf, z.argmin(axis=1)), hint)
+
+
+def windows_of_ids(rng: Rng, B: int, M: int, T: int) -> Iterator[tuple[str, Array, str]]:
+    """What a case is about, ids (B, M, T) below B·M·T + 1, and the hint if it has its own."""
+    yield "words that occur once", distinct_ids(rng, B, M, T), ""
+    ids = rng.integers(1, 3, (B, M, T))
+    hint = "Repeated tokens count each time. `d_table[ids] += g` counts them once; np.add.at works."
+    yield "repeated tokens", ids, hint
     padded = ids * (np.arange(T) != rng.integers(T, size=(B, M, 1)))
-    hint = "Padding: divide by the number of real words, not by T, and leave row 0 at zero."
-    yield Case("padding", (d_means, padded, V), hint)
-    hint = "A window with no words gives no gradient. Do not divide by zero."
-    yield Case("a window of padding", (d_means, padded * (np.arange(M) > 0)[:, None], V), hint)
+    hint = "Padding: divide by the number of real words, not by T, and leave row 0 out of it."
+    yield "padding", padded, hint
+    lengths = 1 + rng.permutation(B * M).reshape(B, M, 1) % T
+    hint = "Padding: each window has its own number of real words, and is divided by that."
+    yield "windows of different lengths", ids * (np.arange(T) < lengths), hint
+    hint = "A window with no words gives zeros. Do not divide by zero."
+    yield "a window of padding", padded * (np.arange(M) > 0)[:, None], hint
 
 
-def bags_expected(d_means: Array, ids: Array, n_words: int) -> Array:
-    table = np.zeros((n_words, d_means.shape[2]))
-    return dense(ops.mean_of_bags(table, bags_of(ids))[1](d_means), table)
+def mean_cases(rng: Rng, B: int, M: int, T: int, d: int) -> Iterator[Case]:
+    table = rng.normal(size=(B * M * T + 2, d))
+    for about, ids, hint in windows_of_ids(rng, B, M, T):
+        yield Case(about, (table, ids), hint or "table[ids] is (B, M, T, d). Average over T.")
 
 
-def bags_backward(function: Function, table: Array, bags: Bags, d_means: Array) -> RowGradient:
-    small = SmallTable(bags)
-    return small.gradient(function(d_means, small.ids, len(small.rows)))
+def bag_cases(rng: Rng, B: int, M: int, T: int, d: int) -> Iterator[Case]:
+    plain = "Each word of a window gets the window's gradient, divided by the number of its words."
+    for about, ids, hint in windows_of_ids(rng, B, M, T):
+        yield Case(about, (rng.normal(size=(B, M, d)), ids, B * M * T + 2), hint or plain)
 
 
-def cosine_cases(rng: Rng) -> Iterator[Case]:
-    B, M, d = sizes(rng, 3)
+def forward_cosine_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
+    plain, *others = cosine_cases(rng, B, M, d)
+    yield Case(plain.about, plain.inputs[1:], "Each question's q meets its own M windows.")
+    yield from (Case(case.about, case.inputs[1:], case.hint) for case in others)
+    q, p = plain.inputs[1:]
+    yield Case("very short vectors", (1e-4 * q, 1e-4 * p), "Add 1e-8 to x·x, under the root.")
+
+
+def cosine_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
     d_s, q, p = rng.normal(size=(B, M)), 2 * rng.normal(size=(B, d)), 2 * rng.normal(size=(B, M, d))
     hint = "Each gradient has two terms, times d_s. d_q is a sum over the windows, and d_p is not."
     yield Case("a plain batch", (d_s, q, p), hint)
     hint = "Padding is a zero vector. Take the norm as np.sqrt((x * x).sum(...) + 1e-8)."
     yield Case("a zero vector", (d_s, q, p * (np.arange(M) > 0)[:, None]), hint)
+    hint = "A query can be all padding too. Its norm needs the same 1e-8, under the root."
+    yield Case("a query that is a zero vector", (d_s, q * (np.arange(B) > 0)[:, None], p), hint)
 
 
 def missing_norm_term(outputs: list[Array], d_s: Array, q: Array, p: Array) -> str | None:
@@ -78,8 +102,36 @@ def missing_norm_term(outputs: list[Array], d_s: Array, q: Array, p: Array) -> s
     return None
 
 
-def adam_cases(rng: Rng) -> Iterator[Case]:
-    g, w, m, root_v = rng.normal(size=(4, *sizes(rng, 2)))
+def checker_cases(rng: Rng, V: int, d: int) -> Iterator[Case]:
+    x, about = rng.normal(size=(V, d)), "the loss Σ x⁴"
+    right, last = 4 * x**3, np.arange(V * d).reshape(V, d) == V * d - 1
+    hint = "Nudge each x[i] in place, call loss(), and put x[i] back before you go to the next."
+    yield Case(f"{about} and its right gradient", (x, right, 1e-5), hint)
+    hint = "Divide the largest |d_x - numeric| by the largest size of any number in either."
+    yield Case(f"{about} and a gradient that is too large", (x, 2 * right, 1e-5), hint)
+    yield Case(f"{about} and a gradient that is too small", (x, right / 2, 1e-5), hint)
+    yield Case(f"{about} and one wrong number", (x, right - 50 * last, 1e-5), hint)
+    below = -abs(x.ravel())
+    yield Case(f"{about} and a flat list of negative numbers", (below, below**3, 1e-5), hint)
+    hint = "Use the h that you are given, to both sides: (L(x + h) - L(x - h)) / 2h. Restore x."
+    yield Case(f"{about} and a large h", (x, right, 0.5), hint)
+    hint = "Both gradients can be zero. Divide by at least 1e-12."
+    yield Case(f"{about} at x = 0", (0 * x, 0 * x, 1e-30), hint)
+    yield Case(f"{about} at x = 0, and a tiny wrong gradient", (0 * x, 0 * x + 1e-11, 1e-30), hint)
+
+
+def drive_checker(run: Function, function: Function, x: Array, d_x: Array, h: float) -> Any:
+    x = x.copy()  # the function may nudge x, if it puts it back
+    error = run(function, (Lent(lambda: float((x**4).sum())), x, d_x, h))
+    if error is None:
+        return None
+    return 0.0 if isinstance(
+        error, float
+    ) and 0 <= error < 1e-7 else error, x  # rounding is no error
+
+
+def adam_cases(rng: Rng, V: int, d: int) -> Iterator[Case]:
+    g, w, m, root_v = rng.normal(size=(4, V, d))
     g += np.sign(g)  # well away from 0, so that only the last case depends on ε
     v, lr = root_v**2, rng.uniform(0.05, 0.2)
     hint = "Update m and v first, then move w against m̂ / (√v̂ + ε). Return w, m, v in that order."
@@ -91,43 +143,36 @@ def adam_cases(rng: Rng) -> Iterator[Case]:
     yield Case("a tiny gradient", (1e-8 * g, w, 0 * m, 0 * v, 1, lr), hint)
 
 
-def adam_expected(g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> tuple[Array, ...]:
-    adam.adam_update(g, w, m, v, t, lr)
-    return w, m, v
-
-
-def plug_adam(function: Function, model: Any, patch: Patch) -> None:
-    def update(g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> None:
-        w[...], m[...], v[...] = function(g, w, m, v, t, lr)
-
-    patch(adam, "adam_update", update)
-
-
+ROWS = "Divide each row of exp(s) by its own sum."
+MEAN_LOSS = "The loss is -log of the softmax at the answer, averaged over the B questions."
+LOSS_GRADIENT = "d_z is the softmax of each row, less 1 at the answer, divided by B."
 EXERCISES = (
+    Exercise("mean_of_bags", ("means",), mean_cases, memnet.mean_of_bags, "pointer"),
     Exercise(
-        "softmax_loss_backward",
-        ("d_z",),
-        loss_cases,
-        lambda z, mask, answer: ops.softmax_loss(z, mask, answer)[1](),
-        "pointer",
-        own_backward(ops, "softmax_loss", lambda f, z, mask, a, d_loss: d_loss * f(z, mask, a)),
+        "mean_of_bags_backward", ("d_table",), bag_cases, memnet.mean_of_bags_backward, "pointer"
     ),
-    Exercise(
-        "mean_of_bags_backward",
-        ("d_table",),
-        bag_cases,
-        bags_expected,
-        "pointer",
-        own_backward(ops, "mean_of_bags", bags_backward),
-    ),
+    Exercise("cosine", ("s",), forward_cosine_cases, memnet.cosine, "pointer"),
     Exercise(
         "cosine_backward",
         ("d_q", "d_p"),
         cosine_cases,
-        lambda d_s, q, p: ops.cosine(q, p)[1](d_s),
+        memnet.cosine_backward,
         "pointer",
-        own_backward(ops, "cosine", lambda f, q, p, d_s: f(d_s, q, p)),
-        missing_norm_term,
+        diagnose=missing_norm_term,
     ),
-    Exercise("adam_step", ("w", "m", "v"), adam_cases, adam_expected, "pointer", plug_adam),
+    Exercise("softmax", ("y",), partial(softmax_cases, ROWS), memnet.softmax, "pointer"),
+    Exercise(
+        "softmax_loss", ("loss",), partial(loss_cases, MEAN_LOSS), memnet.softmax_loss, "pointer"
+    ),
+    Exercise(
+        "softmax_loss_backward",
+        ("d_z",),
+        partial(loss_cases, LOSS_GRADIENT),
+        memnet.softmax_loss_backward,
+        "pointer",
+    ),
+    Exercise(
+        "gradient_error", ("error", "x"), checker_cases, memnet.gradient_error, drive=drive_checker
+    ),
+    Exercise("adam_step", ("w", "m", "v"), adam_cases, memnet.adam_step, "pointer"),
 )

@@ -1,4 +1,4 @@
-"""Checks for the backward passes of Eq. 2 to 4."""
+"""Checks for Eq. 2 to 4, the whole vanilla network, and its training loop."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,24 +6,26 @@ from typing import Any
 
 import numpy as np
 
+from lessons import memnet
 from lessons.grading.exercise import (
     Case,
     Exercise,
+    Fault,
     Function,
-    Patch,
+    Lent,
     Rng,
-    SmallTable,
     attention,
-    bags_of,
     distinct_ids,
-    own_backward,
-    sizes,
 )
-from minimemnet.backend import Array, Bags
-from minimemnet.models.classifier import Classifier
-from minimemnet.models.memnet import MemNet
-from minimemnet.nn import ops
-from minimemnet.nn.gradients import RowGradient, dense
+from lessons.grading.tiny import (
+    HEAD_OUTPUTS,
+    drive_head,
+    head_cases,
+    random_examples,
+    random_weights,
+    with_backward,
+)
+from lessons.memnet import Array, Dict
 
 
 def label_cases(rng: Rng, B: int, K: int) -> Iterator[tuple[str, Array, str]]:
@@ -36,29 +38,20 @@ def label_cases(rng: Rng, B: int, K: int) -> Iterator[tuple[str, Array, str]]:
     yield "padding", labels * (np.arange(K) < rng.integers(1, K, (B, 1))), hint
 
 
-def scores_cases(rng: Rng) -> Iterator[Case]:
-    B, K, H = sizes(rng, 3)
+def scores_cases(rng: Rng, B: int, K: int, H: int) -> Iterator[Case]:
     d_z, W, h = rng.normal(size=(B, K)), rng.normal(size=(B * K + 2, H)), rng.normal(size=(B, H))
     plain = "A candidate's row of W gets d_z times h, and h gets the sum of d_z times those rows."
     for about, labels, hint in label_cases(rng, B, K):
         yield Case(about, (d_z, W, h, labels), hint or plain)
 
 
-def scores_expected(d_z: Array, W: Array, h: Array, labels: Array) -> tuple[Array, Array]:
-    d_W, d_h = ops.label_scores(W, h, bags_of(labels))[1](d_z)
-    return dense(d_W, W), d_h
+def forward_scores_cases(rng: Rng, B: int, K: int, H: int) -> Iterator[Case]:
+    for case in scores_cases(rng, B, K, H):
+        hint = "W[labels] is (B, K, H). Dot each row with its question's h; padding scores 0."
+        yield Case(case.about, case.inputs[1:], hint)
 
 
-def scores_backward(
-    function: Function, W: Array, h: Array, labels: Bags, d_z: Array
-) -> tuple[RowGradient, Array]:
-    small = SmallTable(labels)
-    d_W, d_h = function(d_z, W[small.rows], h, small.ids[:, :, 0])
-    return small.gradient(d_W), d_h
-
-
-def interactions_cases(rng: Rng) -> Iterator[Case]:
-    B, d = sizes(rng, 2)
+def interactions_cases(rng: Rng, B: int, d: int) -> Iterator[Case]:
     d_h, (o, q) = rng.normal(size=(B, 4 * d)), rng.normal(size=(2, B, d))
     hint = "Cut d_h into four blocks of d columns. o and q each get their own and that of o + q."
     yield Case("no gradient on o ⊙ q", (d_h * (np.arange(4 * d) < 3 * d), o, q), hint)
@@ -66,41 +59,13 @@ def interactions_cases(rng: Rng) -> Iterator[Case]:
     yield Case("a gradient on all four pieces", (d_h, o, q), hint)
 
 
-def plug_interactions(function: Function, model: MemNet, patch: Patch) -> MemNet:
-    def combine(o: Array, q: Array) -> tuple[Array, Function]:
-        return ops.interactions(o, q)[0], lambda d_h: function(d_h, o, q)
-
-    return MemNet(head=Classifier(combine=combine))
-
-
-def sum_cases(rng: Rng) -> Iterator[Case]:
-    B, M, d = sizes(rng, 3)
+def sum_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
     inputs = rng.normal(size=(B, d)), attention(rng, B, M), rng.normal(size=(B, M, d))
     hint = "d_alpha is each window's vector dotted with d_o. d_values is d_o times each alpha."
     yield Case("a plain batch", inputs, hint)
 
 
-def read_with(summed: Function, table: Array, alpha: Array, bags: Bags) -> tuple[Array, Function]:
-    """`ops.read_memory` in its two steps, with `summed` in the place of `ops.weighted_sum`."""
-    values, values_backward = ops.mean_of_bags(table, bags)
-    o, sum_backward = summed(alpha, values)
-
-    def backward(d_o: Array) -> tuple[RowGradient, Array]:
-        d_alpha, d_values = sum_backward(d_o)
-        return values_backward(d_values), d_alpha
-
-    return o, backward
-
-
-def plug_sum(function: Function, model: Any, patch: Patch) -> None:
-    def summed(alpha: Array, values: Array) -> tuple[Array, Function]:
-        return ops.weighted_sum(alpha, values)[0], lambda d_o: function(d_o, alpha, values)
-
-    patch(ops, "read_memory", partial(read_with, summed))
-
-
-def softmax_cases(rng: Rng) -> Iterator[Case]:
-    B, M = sizes(rng, 2)
+def softmax_cases(rng: Rng, B: int, M: int) -> Iterator[Case]:
     d_alpha = rng.normal(size=(B, M))
     hint = "Every alpha depends on every score. Subtract each row's Σ alpha d_alpha from d_alpha."
     yield Case("a plain batch", (d_alpha, attention(rng, B, M)), hint)
@@ -108,46 +73,136 @@ def softmax_cases(rng: Rng) -> Iterator[Case]:
     yield Case("padding", (d_alpha, padded), "Padding has alpha = 0: never divide by alpha.")
 
 
-def softmax_expected(d_alpha: Array, alpha: Array) -> Array:
-    return ops.softmax(np.log(alpha + 1e-300), alpha > 0)[1](d_alpha)
+def network_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
+    through_attention = (
+        "Go back in reverse order: head, softmax, cosine, then both means. E makes both q and p, "
+        "so its gradient is the sum of two."
+    )
+    through_head = "The head uses q too, so add its d_q to the cosine's. Pass its gradients on."
+    for about, head, ragged, hint in (
+        ("a head that uses only alpha", memnet.pointer, False, through_attention),
+        ("the classifier as head", memnet.classifier, False, through_head),
+        ("padding", memnet.classifier, True, 'The attention\'s mask is batch["window_mask"].'),
+    ):
+        batch = memnet.make_batch(random_examples(rng, B, M, ragged))
+        d_z = rng.normal(size=batch["labels"].shape) * batch["mask"]
+        yield Case(about, (random_weights(rng, M, d), batch, Lent(head), d_z), hint)
 
 
-def plug_softmax(function: Function, model: Any, patch: Patch) -> None:
-    forward = ops.softmax
-
-    def softmax(s: Array, mask: Array) -> tuple[Array, Function]:
-        alpha = forward(s, mask)[0]
-        return alpha, lambda d_alpha: function(d_alpha, alpha)
-
-    patch(ops, "softmax", softmax)
+def drive_network(
+    run: Function, function: Function, w: Dict, batch: Dict, head: Function, d_z: Array
+) -> Any:
+    z, alpha, backward = with_backward(run(function, (w, batch, head)), "z", "alpha")
+    return z, alpha, run(backward, (d_z,))
 
 
+VANILLA = Lent(partial(memnet.network, head=memnet.classifier))
+
+
+def train_cases(rng: Rng) -> Iterator[Case]:
+    one_step = "Forward, the loss, backward, and then `adam_step` for each weight, stored in w."
+    several = (
+        "Take rng.permutation(len(examples)) once, and cut it into 32s. Adam's t counts steps, and "
+        "its m and v last from step to step. The mean is over questions: the last batch is smaller."
+    )
+    again = "Shuffle anew in each epoch, and yield each epoch's own loss. Adam's t, m and v go on."
+    for about, n, epochs, hint in (
+        ("one batch", 3, 1, one_step),
+        ("several batches", 70, 1, several),
+        ("several epochs", 35, 2, again),
+    ):
+        examples = random_examples(rng, n, 3, ragged=True)
+        answers = np.array([rng.integers(len(example["labels"])) for example in examples])
+        shuffler = np.random.default_rng(rng.integers(2**32))
+        yield Case(
+            about, (VANILLA, random_weights(rng, 3, 2), examples, answers, epochs, shuffler), hint
+        )
+
+
+def drive_train(
+    run: Function,
+    function: Function,
+    model: Function,
+    w: Dict,
+    examples: list[Dict],
+    answers: Array,
+    epochs: int,
+    rng: Rng,
+) -> Any:
+    w = {name: weight.copy() for name, weight in w.items()}  # it is meant to change
+    losses = run(function, (model, w, examples, answers, epochs, rng))
+    return all_of(run, losses, "each epoch's loss"), w
+
+
+def all_of(run: Function, yielded: Any, what: str) -> Any:
+    """What a generator yields. A list will do as well."""
+    if not hasattr(yielded, "__iter__"):
+        raise Fault("it yielded nothing.", f"`yield` {what}, or return a list of them.", "return")
+    return run(list, (yielded,))
+
+
+def predict_cases(rng: Rng) -> Iterator[Case]:
+    w = random_weights(rng, 4, 2)
+    w["b"][0] = 50  # padding has the best score
+    for about, n, ragged, point, hint in (
+        ("a few questions", 4, False, False, "Give the place of the largest z, not its label."),
+        ("padding", 6, True, False, 'Padding is never the answer: use batch["mask"].'),
+        ("many questions", 70, True, False, "Answer every question, in order."),
+        ("point=True", 12, True, True, "Give the owner of the window with the largest alpha."),
+    ):
+        yield Case(about, (VANILLA, w, random_examples(rng, n, 4, ragged), point), hint)
+
+
+def drive_predict(
+    run: Function, function: Function, model: Function, w: Dict, examples: list[Dict], point: bool
+) -> Any:
+    return all_of(run, run(function, (model, w, examples, point)), "each question's pick")
+
+
+READING = (
+    'Forward: values from w["E_prime"], then o, h, and z with the bias w["b"][labels]. Backward: '
+    "the same steps in reverse, each with its own backward function."
+)
 EXERCISES = (
+    Exercise("softmax_backward", ("d_s",), softmax_cases, memnet.softmax_backward, "vanilla"),
     Exercise(
-        "label_scores_backward",
-        ("d_W", "d_h"),
-        scores_cases,
-        scores_expected,
+        "weighted_sum_backward",
+        ("d_alpha", "d_values"),
+        sum_cases,
+        memnet.weighted_sum_backward,
         "vanilla",
-        own_backward(ops, "label_scores", scores_backward),
     ),
     Exercise(
         "interactions_backward",
         ("d_o", "d_q"),
         interactions_cases,
-        lambda d_h, o, q: ops.interactions(o, q)[1](d_h),
+        memnet.interactions_backward,
         "vanilla",
-        plug_interactions,
+    ),
+    Exercise("label_scores", ("z",), forward_scores_cases, memnet.label_scores, "vanilla"),
+    Exercise(
+        "label_scores_backward",
+        ("d_W", "d_h"),
+        scores_cases,
+        memnet.label_scores_backward,
+        "vanilla",
     ),
     Exercise(
-        "weighted_sum_backward",
-        ("d_alpha", "d_values"),
-        sum_cases,
-        lambda d_o, alpha, values: ops.weighted_sum(alpha, values)[1](d_o),
+        "classifier",
+        HEAD_OUTPUTS,
+        partial(head_cases, READING),
+        memnet.classifier,
         "vanilla",
-        plug_sum,
+        drive=drive_head,
     ),
     Exercise(
-        "softmax_backward", ("d_s",), softmax_cases, softmax_expected, "vanilla", plug_softmax
+        "network",
+        ("z", "alpha", "gradients"),
+        network_cases,
+        memnet.network,
+        "vanilla",
+        drive=drive_network,
     ),
+    Exercise("train", ("losses", "w"), train_cases, memnet.train, "vanilla", drive=drive_train),
+    Exercise("predict", ("picks",), predict_cases, memnet.predict, "vanilla", drive=drive_predict),
 )

@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from lessons.grading.exercise import Case, Exercise, Function, Patch, Rng, attention, sizes
-from minimemnet.backend import Array
-from minimemnet.data.batches import WindowBatch
-from minimemnet.models.pointer import Pointer
+from lessons import memnet
+from lessons.grading.exercise import Case, Exercise, Function, Patch, Rng, attention
+from lessons.grading.tiny import HEAD_OUTPUTS, drive_head, head_cases
+from lessons.memnet import Array, Dict
 from minimemnet.nn import selection
 
 REPEATS = "Repeated owners: `totals[b, owners[b]] += ...` keeps one window each. Use np.add.at."
 
 
-def owner_cases(plain: str, repeated: str, rng: Rng) -> Iterator[Case]:
-    B, M = sizes(rng, 2)
+def owner_cases(plain: str, repeated: str, rng: Rng, B: int, M: int) -> Iterator[Case]:
     alpha, owners = attention(rng, B, M), np.stack([rng.permutation(M) for _ in range(B)])
     yield Case("one window for each candidate", (alpha, owners, M), plain)
     # The first and last windows share an owner, and either may have more attention.
@@ -25,62 +24,56 @@ def owner_cases(plain: str, repeated: str, rng: Rng) -> Iterator[Case]:
     alpha /= alpha.sum(axis=1, keepdims=True)
     yield Case("several windows for one candidate", (alpha, owners, M), repeated)
     hint = "Padding: a candidate with no window gets 0, and there are n columns all the same."
-    yield Case("candidates with no window", (alpha, owners, M + 3), hint)
-
-
-def plug_sum(function: Function, model: Any, patch: Patch) -> None:
-    library = selection.sum_by_owner
-    patch(selection, "sum_by_owner", lambda *inputs: (function(*inputs), library(*inputs)[1]))
+    yield Case("candidates with no window", (alpha, owners + 2, M + 3), hint)
 
 
 def plug_max(function: Function, model: Any, patch: Patch) -> None:
     patch(selection, "max_by_owner", function)
 
 
-def pointer_cases(rng: Rng) -> Iterator[Case]:
+def pointer_cases(rng: Rng, B: int, M: int) -> Iterator[Case]:
     plain = "The logarithm divides d_z by the total, and each window takes its owner's result."
     repeated = "Divide by the total of all the owner's windows, not by the window's own alpha."
-    for case in owner_cases(plain, repeated, rng):
+    for case in owner_cases(plain, repeated, rng, B, M):
         alpha, owners, K = case.inputs
         yield Case(case.about, (rng.normal(size=(len(alpha), K)), alpha, owners), case.hint)
 
 
-def pointer_expected(d_z: Array, alpha: Array, owners: Array) -> Array:
-    totals, sum_backward = selection.sum_by_owner(alpha, owners, d_z.shape[1])
-    return sum_backward(selection.log(totals)[1](d_z))
-
-
-def plug_pointer(function: Function, model: Any, patch: Patch) -> None:
-    library = Pointer.forward
-
-    def forward(head: Pointer, weights: Any, q: Array, alpha: Array, batch: WindowBatch) -> Any:
-        def backward(d_z: Array) -> Any:
-            return np.zeros_like(q), function(d_z, alpha, batch.owners), {}
-
-        return library(head, weights, q, alpha, batch)[0], backward
-
-    patch(Pointer, "forward", forward)
+def drive_pointer(
+    run: Function, function: Function, w: Dict, batch: Dict, q: Array, alpha: Array, d_z: Array
+) -> Any:
+    z, *gradients = drive_head(run, function, w, batch, q, alpha, d_z)
+    if np.shape(z) == d_z.shape:  # the loss ignores padding, so any score will do there
+        z = np.where(batch["mask"], z, 0)
+    return z, *gradients
 
 
 PLACE = "Window j of question b counts towards column owners[b, j] of row b."
+LARGEST = "Repeated owners: keep the largest, not the last or the sum."
+LOG = "z is the log of each candidate's total. It uses neither q nor any weight: zeros, and {}."
 EXERCISES = (
     Exercise(
         "sum_by_owner",
         ("totals",),
         partial(owner_cases, PLACE, REPEATS),
-        lambda alpha, owners, n: selection.sum_by_owner(alpha, owners, n)[0],
+        memnet.sum_by_owner,
         "pointer",
-        plug_sum,
     ),
     Exercise(
         "max_by_owner",
         ("best",),
-        partial(owner_cases, PLACE, "Repeated owners: keep the largest, not the last or the sum."),
+        partial(owner_cases, PLACE, LARGEST),
         selection.max_by_owner,
         "pointer",
         plug_max,
     ),
+    Exercise("pointer_backward", ("d_alpha",), pointer_cases, memnet.pointer_backward, "pointer"),
     Exercise(
-        "pointer_backward", ("d_alpha",), pointer_cases, pointer_expected, "pointer", plug_pointer
+        "pointer",
+        HEAD_OUTPUTS,
+        partial(head_cases, LOG),
+        memnet.pointer,
+        "pointer",
+        drive=drive_pointer,
     ),
 )

@@ -5,23 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from lessons.grading.exercise import (
-    Case,
-    Exercise,
-    Function,
-    Patch,
-    Rng,
-    SmallTable,
-    bags_of,
-    own_backward,
-    sizes,
-)
+from lessons import memnet
+from lessons.grading.exercise import Case, Exercise, Function, Patch, Rng
 from lessons.grading.lesson2 import label_cases
-from minimemnet.backend import Array, Bags
+from lessons.memnet import GAP
 from minimemnet.data.naming import numbered
 from minimemnet.models.memnet import MemNet
-from minimemnet.nn import ops
-from minimemnet.nn.gradients import RowGradient, dense
 
 NAMES = ("ant", "bat", "cat", "doe", "elk", "fox", "gnu", "hen", "jay", "koi", "owl", "ram", "yak")
 
@@ -56,21 +45,21 @@ def plug_renumber(function: Function, model: MemNet, patch: Patch) -> MemNet:
     return replace(model, naming=naming)
 
 
-def bias_cases(rng: Rng) -> Iterator[Case]:
-    B, K = sizes(rng, 2)
+def bias_cases(rng: Rng, B: int, K: int) -> Iterator[Case]:
     for about, labels, hint in label_cases(rng, B, K):
         inputs = rng.normal(size=(B, K)), labels, B * K + 2
         yield Case(about, inputs, hint or "Each d_z goes to the place that its label names.")
 
 
-def bias_expected(d_z: Array, labels: Array, n_labels: int) -> Array:
-    b = np.zeros((n_labels, 1))
-    return dense(ops.label_bias(b, bags_of(labels))[1](d_z), b)[:, 0]
-
-
-def bias_backward(function: Function, b: Array, labels: Bags, d_z: Array) -> RowGradient:
-    small = SmallTable(labels)
-    return small.gradient(function(d_z, small.ids[:, :, 0], len(small.rows))[:, None])
+def anonymize_cases(rng: Rng) -> Iterator[Case]:
+    for case in renumber_cases(rng):
+        in_passage, in_query = ([f"[[{name}]]" for name in names] for names in case.inputs)
+        passage = [["we", "saw", *in_passage[:2]], ["and", *in_passage[2:], "too"]]
+        question = {"id": "7", "passage": passage, "query": [[GAP, "met", *in_query]], "target": 1}
+        hint = (
+            f"Rename in the passage, the query and the candidates, and keep the rest. {case.hint}"
+        )
+        yield Case(case.about, (question | {"candidates": [*dict.fromkeys(in_passage)]},), hint)
 
 
 EXERCISES = (
@@ -82,12 +71,6 @@ EXERCISES = (
         "anonymized",
         plug_renumber,
     ),
-    Exercise(
-        "label_bias_backward",
-        ("d_b",),
-        bias_cases,
-        bias_expected,
-        "anonymized",
-        own_backward(ops, "label_bias", bias_backward),
-    ),
+    Exercise("label_bias_backward", ("d_b",), bias_cases, memnet.label_bias_backward, "anonymized"),
+    Exercise("anonymize", ("question",), anonymize_cases, memnet.anonymize, "anonymized"),
 )

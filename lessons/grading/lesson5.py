@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from lessons import memnet
 from lessons.grading.exercise import (
     Case,
     Exercise,
@@ -14,11 +16,9 @@ from lessons.grading.exercise import (
     Rng,
     attention,
     distinct_ids,
-    sizes,
 )
-from lessons.grading.lesson2 import read_with
-from minimemnet.backend import Array
-from minimemnet.models.attention_feature import AttentionFeature
+from lessons.grading.tiny import HEAD_OUTPUTS, drive_head, head_cases
+from minimemnet.backend import Array, Bags
 from minimemnet.models.classifier import Classifier
 from minimemnet.models.memnet import MemNet
 from minimemnet.nn import ops, selection
@@ -26,8 +26,7 @@ from minimemnet.nn import ops, selection
 TIE = "A tie goes to the earliest window, as with argmax. `alpha == alpha.max()` picks them all."
 
 
-def feature_cases(rng: Rng) -> Iterator[Case]:
-    B, M = sizes(rng, 2)
+def feature_cases(rng: Rng, B: int, M: int) -> Iterator[Case]:
     labels, C = distinct_ids(rng, B, M), B * M + 2
     hint = "The 1 goes at the best window's label, not at its position, and it is 1, not alpha."
     yield Case("a plain batch", (attention(rng, B, M), labels, C), hint)
@@ -37,19 +36,6 @@ def feature_cases(rng: Rng) -> Iterator[Case]:
     hint = "Repeated labels: Eq. 5 takes the single best window, not the label with the best sum."
     yield Case("a label with several windows", (alpha, np.where(winner, labels, C - 1), C), hint)
     yield Case("a tie", (np.full((B, M), 1 / M), labels, C), TIE)
-
-
-def feature_expected(alpha: Array, window_labels: Array, n_labels: int) -> Array:
-    return selection.sum_by_owner(selection.hard_attention(alpha)[0], window_labels, n_labels)[0]
-
-
-def plug_feature(function: Function, model: MemNet, patch: Patch) -> MemNet:
-    def feature(alpha: Array, labels: Array, n: int) -> tuple[Array, Function]:
-        return function(alpha, labels, n), lambda d_phi: np.zeros_like(alpha)
-
-    # The head selects a window and then sums by label. The learner's function does both.
-    patch(selection, "sum_by_owner", feature)
-    return replace(model, head=AttentionFeature(Classifier(), select=selection.soft_attention))
 
 
 def best_window(alpha: Array, values: Array) -> tuple[Array, Function]:
@@ -63,16 +49,14 @@ def best_window(alpha: Array, values: Array) -> tuple[Array, Function]:
     return o, backward
 
 
-def window_cases(rng: Rng) -> Iterator[Case]:
-    B, M, d = sizes(rng, 3)
+def window_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
     values = rng.normal(size=(B, M, d))
     hint = "Each question has its own best window. Copy that vector, and do not scale it by alpha."
     yield Case("a plain batch", (attention(rng, B, M), values), hint)
     yield Case("a tie", (np.full((B, M), 1 / M), values), TIE)
 
 
-def backward_cases(rng: Rng) -> Iterator[Case]:
-    B, M, d = sizes(rng, 3)
+def backward_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
     d_o = rng.normal(size=(B, d))
     hint = "The best window gets all of d_o. A nudge to alpha changes no argmax, so d_alpha is 0."
     yield Case("a plain batch", (d_o, attention(rng, B, M)), hint)
@@ -80,24 +64,35 @@ def backward_cases(rng: Rng) -> Iterator[Case]:
 
 
 def plug_reading(backward: bool, function: Function, model: MemNet, patch: Patch) -> MemNet:
-    def read(alpha: Array, values: Array) -> tuple[Array, Function]:
+    def read_memory(table: Array, alpha: Array, bags: Bags) -> tuple[Array, Function]:
+        values, values_backward = ops.mean_of_bags(table, bags)
         o, library_backward = best_window(alpha, values)
-        if backward:
-            return o, lambda d_o: function(d_o, alpha)
-        return function(alpha, values), library_backward
 
-    patch(ops, "read_memory", partial(read_with, read))
+        def read_backward(d_o: Array) -> tuple[Any, Array]:
+            d_alpha, d_values = function(d_o, alpha) if backward else library_backward(d_o)
+            return values_backward(d_values), d_alpha
+
+        return o if backward else function(alpha, values), read_backward
+
+    patch(ops, "read_memory", read_memory)
     return replace(model, head=Classifier())  # which now picks the window as it reads
 
 
+FEATURE = (
+    "Add the scores of W_phi and phi to the classifier's z. A window's label is that of its owner. "
+    "W_phi gets a gradient, and nothing goes back through the argmax."
+)
 EXERCISES = (
     Exercise(
-        "attention_feature",
-        ("phi",),
-        feature_cases,
-        feature_expected,
+        "attention_feature", ("phi",), feature_cases, memnet.attention_feature, "attention-feat"
+    ),
+    Exercise(
+        "feature_classifier",
+        HEAD_OUTPUTS,
+        partial(head_cases, FEATURE),
+        memnet.feature_classifier,
         "attention-feat",
-        plug_feature,
+        drive=drive_head,
     ),
     Exercise(
         "best_window",

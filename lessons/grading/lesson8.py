@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lessons.grading.exercise import Case, Exercise, Function, Lent, Patch, Rng, sizes
+from lessons.grading.exercise import Case, Exercise, Function, Lent, Patch, Rng
 from minimemnet.backend import Array
 from minimemnet.nn import gru
 
@@ -29,8 +29,7 @@ def step(x: Array, h: Array, W: Array, U: Array, b: Array) -> tuple[Array, Funct
     return h_new, backward
 
 
-def step_cases(rng: Rng) -> Iterator[Case]:
-    B, D, H = sizes(rng, 3)
+def step_cases(rng: Rng, B: int, D: int, H: int) -> Iterator[Case]:
     x, h, (W, U, b) = rng.normal(size=(B, D)), rng.normal(size=(B, H)), random_weights(rng, D, H)
     hint = "The gates use σ, and c uses tanh. A z near 1 keeps the old state."
     yield Case("U = 0", (x, h, W, 0 * U, b), hint)
@@ -38,8 +37,8 @@ def step_cases(rng: Rng) -> Iterator[Case]:
     yield Case("a plain batch", (x, h, W, U, b), hint)
 
 
-def backward_cases(rng: Rng) -> Iterator[Case]:
-    *_, plain = step_cases(rng)
+def backward_cases(rng: Rng, B: int, D: int, H: int) -> Iterator[Case]:
+    *_, plain = step_cases(rng, B, D, H)
     x, h, W, U, b = plain.inputs
     d_h_new = rng.normal(size=h.shape)
     hint = (
@@ -98,8 +97,7 @@ class Unrolled:
         return self.backwards[t](d_h_new)
 
 
-def time_cases(rng: Rng) -> Iterator[Case]:
-    T, B, D, H = sizes(rng, 4)
+def time_cases(rng: Rng, T: int, B: int, D: int, H: int) -> Iterator[Case]:
     x, d_states = rng.normal(size=(T, B, D)), rng.normal(size=(T, B, H))
     weights = random_weights(rng, D, H)
     hint = "With one step, return what `step_backward` gives, with an axis of time on d_x."

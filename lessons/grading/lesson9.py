@@ -1,24 +1,23 @@
 """Checks for the learned score of `memnet-plus`."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from lessons.grading.exercise import Case, Exercise, Function, Rng, own_backward, sizes
+from lessons.grading.exercise import Case, Exercise, Function, Patch, Plug, Rng
 from minimemnet.backend import Array
 from minimemnet.nn import layers
 from minimemnet.nn.gradients import Weights, dense
 from minimemnet.rivals.shallow import memnet_plus
 
 
-def linear_cases(rng: Rng) -> Iterator[Case]:
-    B, M, F, H = sizes(rng, 4)
+def linear_cases(rng: Rng, B: int, M: int, F: int, H: int) -> Iterator[Case]:
     d_y, x, W = rng.normal(size=(B, M, H)), rng.normal(size=(B, M, F)), rng.normal(size=(F, H))
     hint = "d_x is d_y times W transposed. d_W adds up an outer product from every window."
     yield Case("a plain batch", (d_y, x, W), hint)
 
 
-def score_cases(rng: Rng) -> Iterator[Case]:
-    B, M, F, H = sizes(rng, 4)
+def score_cases(rng: Rng, B: int, M: int, F: int, H: int) -> Iterator[Case]:
     d_s, x, u, W, b, v = (rng.normal(size=size) for size in ((B, M), (B, M, F), F, (F, H), H, H))
     hint = "The hidden units get d_s times v. Each weight's gradient is a sum over all windows."
     yield Case("u = 0 and every unit on", (d_s, x, 0 * u, W, b + 50, v), hint)
@@ -40,6 +39,20 @@ def scores_backward(function: Function, w: Weights, x: Array, d_s: Array) -> Any
     return d_x, {"u": d_u[:, None], "W": d_W, "b": d_b, "v": d_v[:, None]}
 
 
+def own_backward(operation: str, backward: Function) -> Plug:
+    """Keep an operation's forward pass, and call `backward(learner's, *inputs, d_output)`."""
+
+    def plug(function: Function, model: Any, patch: Patch) -> None:
+        forward = getattr(memnet_plus, operation)
+
+        def replaced(*inputs: Any) -> tuple[Array, Function]:
+            return forward(*inputs)[0], partial(backward, function, *inputs)
+
+        patch(memnet_plus, operation, replaced)
+
+    return plug
+
+
 EXERCISES = (
     Exercise(
         "linear_backward",
@@ -47,9 +60,7 @@ EXERCISES = (
         linear_cases,
         lambda d_y, x, W: layers.linear(x, W)[1](d_y),
         "memnet-plus",
-        own_backward(
-            memnet_plus, "linear", lambda f, x, W, d_y: f(d_y.reshape(*x.shape[:2], -1), x, W)
-        ),
+        own_backward("linear", lambda f, x, W, d_y: f(d_y.reshape(*x.shape[:2], -1), x, W)),
     ),
     Exercise(
         "window_scores_backward",
@@ -57,6 +68,6 @@ EXERCISES = (
         score_cases,
         scores_expected,
         "memnet-plus",
-        own_backward(memnet_plus, "window_scores", scores_backward),
+        own_backward("window_scores", scores_backward),
     ),
 )

@@ -1,6 +1,77 @@
-"""A solution to every exercise, in plain NumPy and sharing no code with the library."""
+"""A solution to every exercise, in plain NumPy and sharing no code with the course."""
 
 import numpy as np
+
+
+def windows(text, centre, width=2):
+    found = []
+    for sentence in text:
+        for i, token in enumerate(sentence):
+            if token.startswith(centre):
+                places = range(i - width, i + width + 1)
+                found.append([sentence[j] if 0 <= j < len(sentence) else "" for j in places])
+    return found
+
+
+def encode(question, words, labels):
+    def ids(tokens, table):
+        return [table.setdefault(token, len(table)) for token in tokens]
+
+    [query] = windows(question["query"], "@placeholder")
+    query[2] = ""
+    passage = windows(question["passage"], "[[")
+    return {
+        "query": np.array([ids(query, words)]),
+        "windows": np.array([ids(window, words) for window in passage]),
+        "owners": np.array([question["candidates"].index(window[2]) for window in passage]),
+        "labels": np.array(ids(question["candidates"], labels)),
+    }
+
+
+def make_batch(examples):
+    batch = {}
+    for key in ("query", "windows", "owners", "labels"):
+        longest = max(len(example[key]) for example in examples)
+        batch[key] = np.zeros((len(examples), longest, *examples[0][key].shape[1:]), int)
+        for b, example in enumerate(examples):
+            batch[key][b, : len(example[key])] = example[key]
+    batch["window_mask"] = (batch["windows"] != 0).any(axis=2)
+    batch["mask"] = batch["labels"] != 0
+    return batch
+
+
+def mean_of_bags(table, ids):
+    real = (ids != 0)[:, :, :, None]
+    return (table[ids] * real).sum(axis=2) / np.maximum(real.sum(axis=2), 1)
+
+
+def cosine(q, p):
+    q_norm = np.sqrt((q * q).sum(axis=1, keepdims=True) + 1e-8)
+    p_norm = np.sqrt((p * p).sum(axis=2) + 1e-8)
+    return (q[:, None, :] * p).sum(axis=2) / (q_norm * p_norm)
+
+
+def softmax(s, mask):
+    s = np.where(mask, s, -np.inf)
+    y = np.exp(s - s.max(axis=1, keepdims=True))
+    return y / y.sum(axis=1, keepdims=True)
+
+
+def softmax_loss(z, mask, answer):
+    z = np.where(mask, z, -np.inf)
+    z = z - z.max(axis=1, keepdims=True)
+    return (np.log(np.exp(z).sum(axis=1)) - z[np.arange(len(z)), answer]).mean()
+
+
+def gradient_error(loss, x, d_x, h=1e-5):
+    numeric = np.zeros(x.shape)
+    for i in np.ndindex(x.shape):
+        x[i] += h
+        above = loss()
+        x[i] -= 2 * h
+        numeric[i] = (above - loss()) / (2 * h)
+        x[i] += h
+    return np.abs(d_x - numeric).max() / max(np.abs(d_x).max(), np.abs(numeric).max(), 1e-12)
 
 
 def softmax_loss_backward(z, mask, answer):
@@ -57,6 +128,69 @@ def softmax_backward(d_alpha, alpha):
     return alpha * (d_alpha - (alpha * d_alpha).sum(axis=1, keepdims=True))
 
 
+def label_scores(W, h, labels):
+    return (W[labels] * h[:, None, :]).sum(axis=2) * (labels != 0)
+
+
+def classifier(w, batch, q, alpha):
+    labels, values = batch["labels"], mean_of_bags(w["E_prime"], batch["windows"])
+    o = (alpha[:, :, None] * values).sum(axis=1)
+    h = np.hstack([o, q, o + q, o * q])
+
+    def backward(d_z):
+        d_b = np.zeros(len(w["b"]))
+        np.add.at(d_b, labels, d_z)
+        d_W, d_h = label_scores_backward(d_z, w["W"], h, labels)
+        d_o, d_q = interactions_backward(d_h, o, q)
+        d_alpha, d_values = weighted_sum_backward(d_o, alpha, values)
+        d_E_prime = mean_of_bags_backward(d_values, batch["windows"], len(w["E_prime"]))
+        return d_q, d_alpha, {"E_prime": d_E_prime, "W": d_W, "b": d_b}
+
+    return label_scores(w["W"], h, labels) + w["b"][labels], backward
+
+
+def network(w, batch, head):
+    q, p = mean_of_bags(w["E"], batch["query"])[:, 0], mean_of_bags(w["E"], batch["windows"])
+    alpha = softmax(cosine(q, p), batch["window_mask"])
+    z, head_backward = head(w, batch, q, alpha)
+
+    def backward(d_z):
+        d_q_head, d_alpha, gradients = head_backward(d_z)
+        d_q, d_p = cosine_backward(softmax_backward(d_alpha, alpha), q, p)
+        d_E = mean_of_bags_backward(d_p, batch["windows"], len(w["E"]))
+        d_E += mean_of_bags_backward((d_q + d_q_head)[:, None, :], batch["query"], len(w["E"]))
+        return gradients | {"E": d_E}
+
+    return z, alpha, backward
+
+
+def train(model, w, examples, answers, epochs, rng):
+    moments, t = {name: (np.zeros_like(w[name]), np.zeros_like(w[name])) for name in w}, 0
+    for _ in range(epochs):
+        order, total = rng.permutation(len(examples)), 0
+        for start in range(0, len(order), 32):
+            chosen = order[start : start + 32]
+            batch = make_batch([examples[i] for i in chosen])
+            z, _, backward = model(w, batch)
+            total += softmax_loss(z, batch["mask"], answers[chosen]) * len(chosen)
+            t += 1
+            for name, g in backward(
+                softmax_loss_backward(z, batch["mask"], answers[chosen])
+            ).items():
+                w[name], *moments[name] = adam_step(g, w[name], *moments[name], t, 0.005)
+        yield total / len(examples)
+
+
+def predict(model, w, examples, point=False):
+    batch = make_batch(examples)
+    z, alpha, _ = model(w, batch)
+    for b in range(len(examples)):
+        if point:
+            yield batch["owners"][b, alpha[b].argmax()]
+        else:
+            yield np.where(batch["mask"][b], z[b], -np.inf).argmax()
+
+
 def sum_by_owner(alpha, owners, n):
     totals = np.zeros((len(alpha), n))
     for b in range(len(alpha)):
@@ -76,6 +210,13 @@ def pointer_backward(d_z, alpha, owners):
     return np.take_along_axis(d_z, owners, 1) / np.take_along_axis(totals, owners, 1)
 
 
+def pointer(w, batch, q, alpha):
+    def backward(d_z):
+        return np.zeros_like(q), pointer_backward(d_z, alpha, batch["owners"]), {}
+
+    return np.log(sum_by_owner(alpha, batch["owners"], batch["labels"].shape[1]) + 1e-30), backward
+
+
 def renumber(passage, query):
     numbers = {}
     for name in passage + query:
@@ -90,11 +231,33 @@ def label_bias_backward(d_z, labels, n_labels):
     return d_b
 
 
+def anonymize(question):
+    texts = question["passage"], question["query"]
+    passage, query = ([t for s in text for t in s if t.startswith("[[")] for text in texts)
+    numbers = np.concatenate(renumber(passage, query))
+    new = {name: f"[[@entity{int(n)}]]" for name, n in zip(passage + query, numbers, strict=True)}
+    passage, query = ([[new.get(t, t) for t in s] for s in text] for text in texts)
+    candidates = [new[name] for name in question["candidates"]]
+    return question | {"passage": passage, "query": query, "candidates": candidates}
+
+
 def attention_feature(alpha, window_labels, n_labels):
     phi = np.zeros((len(alpha), n_labels))
     for b in range(len(alpha)):
         phi[b, window_labels[b, alpha[b].argmax()]] = 1
     return phi
+
+
+def feature_classifier(w, batch, q, alpha):
+    labels, (z, classifier_backward) = batch["labels"], classifier(w, batch, q, alpha)
+    phi = attention_feature(alpha, np.take_along_axis(labels, batch["owners"], 1), len(w["W_phi"]))
+
+    def backward(d_z):
+        d_q, d_alpha, gradients = classifier_backward(d_z)
+        gradients["W_phi"] = label_scores_backward(d_z, w["W_phi"], phi, labels)[0]
+        return d_q, d_alpha, gradients
+
+    return z + label_scores(w["W_phi"], phi, labels), backward
 
 
 def best_window(alpha, values):

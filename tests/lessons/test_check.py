@@ -1,82 +1,125 @@
+import inspect
 import json
+from pathlib import Path
 
 import pytest
 
 from lessons import check
+from lessons.grading import sheets
 from lessons.grading.catalog import EXERCISES, SHEETS
-from tests.lessons.conftest import SOLUTIONS
+from lessons.grading.isolation import OWN_ANSWERS
+from tests.lessons import solutions
+from tests.lessons.conftest import write_answers
+
+ALL = len(EXERCISES) + 1  # with the final test
 
 
-@pytest.fixture
-def student(tmp_path):
-    """Writes a folder of right answers, with some code added to the end of some sheets."""
-
-    def write(changes=None, inside="ada"):
-        folder = tmp_path / inside
-        folder.mkdir(parents=True)
-        for number, sheet in SHEETS.items():
-            text = SOLUTIONS + (changes or {}).get(number, "")
-            (folder / f"{sheet.module}.py").write_text(text, encoding="utf-8-sig", newline="\r\n")
-        return folder
-
-    return write
+def marks_in(output):
+    return {mark["name"]: mark for mark in json.loads(output)["exercises"]}
 
 
-def statuses(output):
-    return {mark["name"]: mark["status"] for mark in json.loads(output)["exercises"]}
+def not_right(output):
+    return {name: m["status"] for name, m in marks_in(output).items() if m["status"] != "right"}
+
+
+def fill_in(folder, old="", new=""):
+    """The real sheets with each answer in its own place, so that they import one another."""
+    folder.mkdir()
+    for sheet in SHEETS.values():
+        text = (OWN_ANSWERS / f"{sheet.module}.py").read_text(encoding="utf-8")
+        answers = "\n".join(inspect.getsource(getattr(solutions, name)) for name in sheet.names)
+        text = sheets.merge(text, answers.replace(old, new))[0]
+        (folder / f"{sheet.module}.py").write_text(text, encoding="utf-8")
+    return folder
 
 
 def test_the_exercises_come_blank(run_main):
     status, out, _ = run_main(check.main)
-    assert status == 1
-    assert f"0 of {len(EXERCISES)} right, {len(EXERCISES)} not attempted" in out
+    assert status == 1 and f"0 of {ALL} right, {ALL} not attempted" in out
 
 
-def test_right_answers_get_full_marks_and_the_folder_is_left_alone(run_main, student):
-    folder = student({1: "\nprint('a student talks')\n"}, inside="a clone é/lessons/exercises")
+def test_right_answers_get_full_marks_and_the_folder_is_left_alone(run_main):
+    folder = write_answers(Path("a clone é/lessons/exercises"), {1: "\nprint('a student talks')\n"})
     before = sorted(folder.iterdir())
     status, out, _ = run_main(check.main, "--from", "a clone é", "--json")
     grades = json.loads(out)
-    assert (status, grades["score"], grades["out_of"]) == (0, len(EXERCISES), len(EXERCISES))
+    assert (status, grades["score"], grades["out_of"]) == (0, ALL, ALL)
+    assert grades["exercises"][-1]["name"] == "own_network"
     assert sorted(folder.iterdir()) == before
 
 
-def test_each_accident_costs_only_its_own_marks(run_main, student):
-    folder = student(
-        {
-            1: "\ndef cosine_backward(d_s, q, p):\n    while True: pass\n",
-            2: "\ndef softmax_backward(d_alpha, alpha):\n    import os; os._exit(0)\n",
-            3: "\ndef oops(:\n",
-            4: "\ndel renumber\nfrom lessons.exercises.e01_gradients import label_bias_backward\n",
-        }
-    )
-    (folder / "e05_attention_feature.py").unlink()
-    status, out, _ = run_main(check.main, 1, 2, 3, 4, 5, "--from", folder, "--json", "--seconds", 3)
-    not_right = {name: status for name, status in statuses(out).items() if status != "right"}
-    errors = ["cosine_backward", "softmax_backward", *(e.name for e in SHEETS[3].exercises)]
-    blanks = ["renumber", *(e.name for e in SHEETS[5].exercises)]
+def test_the_sheets_import_all_that_the_learners_network_needs(run_main):
+    assert run_main(check.main, "own_network", "--from", fill_in(Path("ada")))[0] == 0
+
+
+def test_a_wrong_answer_is_blamed_for_those_that_call_it(run_main):
+    folder = fill_in(Path("ada"), " - s * p / p_norm**2", "")
+    out = run_main(check.main, 1, 2, "own_network", "--from", folder, "--json")[1]
+    assert not_right(out) == dict.fromkeys(["cosine_backward", "network", "own_network"], "wrong")
+    assert "calls your cosine_backward, which is not right" in marks_in(out)["network"]["hint"]
+
+
+def test_a_missing_or_broken_file_costs_only_the_answers_that_call_it(run_main):
+    folder = fill_in(Path("ada"))
+    (folder / "e00_task.py").unlink()
+    out = run_main(check.main, 2, "--from", folder, "--json")[1]
+    assert not_right(out) == {"train": "not attempted", "predict": "not attempted"}
+    assert marks_in(out)["train"]["message"] == "It calls make_batch, which is blank."
+    (folder / "e01_gradients.py").write_text("def cosine(:")
+    out = run_main(check.main, 2, "--from", folder, "--json")[1]
+    assert not_right(out).keys() == {"classifier", "network", "train", "predict"}
+
+
+def test_each_accident_costs_only_its_own_marks(run_main):
+    accidents = {
+        1: "\ndef cosine_backward(d_s, q, p):\n    while True: pass\n",
+        2: "\ndef softmax_backward(d_alpha, alpha):\n    import os; os._exit(0)\n",
+        3: "\ndef oops(:\n",
+        4: "\ndel renumber\nfrom lessons.exercises.e09_beyond import label_bias_backward\n",
+        8: "\ninput()\n",
+    }
+    folder = write_answers(Path("ada"), accidents, [1, 2, 3, 4, 8, 9])
+    names = ["cosine_backward", "adam_step", "softmax_backward", "label_scores", 3, 4, 5, 8]
+    status, out, _ = run_main(check.main, *names, "--from", folder, "--json", "--seconds", 3)
+    errors = ["cosine_backward", "softmax_backward", *SHEETS[3].names, *SHEETS[8].names]
+    blanks = ["renumber", "anonymize", *SHEETS[5].names]
     assert status == 1
-    assert not_right == dict.fromkeys(errors, "error") | dict.fromkeys(blanks, "not attempted")
-    for cause in ("within 3 seconds", "made it exit", "SyntaxError", "e03_pointer.py"):
+    assert not_right(out) == dict.fromkeys(errors, "error") | dict.fromkeys(blanks, "not attempted")
+    for cause in ("within 3 seconds", "made it exit", "SyntaxError", "e03_pointer.py", "EOFError"):
         assert cause in out
 
 
-def test_inputs_are_fresh_unless_a_seed_is_given(run_main, monkeypatch):
-    namespace = {"__name__": "learner"}
-    exec("def f(alpha, owners, n): return alpha[:, :n]", namespace)
-    monkeypatch.setattr("lessons.exercises.e03_pointer.sum_by_owner", namespace["f"])
-    first, second = (json.loads(run_main(check.main, 3, "--json")[1]) for _ in range(2))
-    again = json.loads(run_main(check.main, 3, "--json", "--seed", first["seed"])[1])
-    assert again == first
+def test_an_endless_loop_in_ones_own_file_is_stopped_and_located(run_main, monkeypatch, tmp_path):
+    (tmp_path / "e03_pointer.py").write_text("def sum_by_owner(a, o, n):\n    while True: pass\n")
+    (tmp_path / "e09_beyond.py").write_text("import time\ntime.sleep(600)\n")
+    monkeypatch.setattr("lessons.grading.submissions.OWN_ANSWERS", tmp_path)
+    marks = marks_in(run_main(check.main, 3, 9, "--json", "--seconds", 2)[1])
+    assert "e03_pointer.py, line 2, in sum_by_owner" in marks["sum_by_owner"]["message"]
+    assert marks["max_by_owner"]["status"] == "not attempted"
+    assert "Importing your file did not finish" in marks["window_scores_backward"]["message"]
+
+
+def test_inputs_are_fresh_unless_a_seed_is_given(run_main):
+    Path("e03_pointer.py").write_text("def sum_by_owner(alpha, owners, n): return alpha[:, :n]")
+    args = 3, "--json", "--from", "."
+    first, second = (json.loads(run_main(check.main, *args)[1]) for _ in range(2))
+    assert json.loads(run_main(check.main, *args, "--seed", first["seed"])[1]) == first
     assert second["exercises"] != first["exercises"]
 
 
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        (["0"], "lesson 0 has no exercises; choose from 1, 2"),
+        (["6"], "lesson 6 has no exercises; choose from 0, 1, 2"),
+        (["cosinus"], "no exercise is"),
+        (["homework"], "give it with --student"),
+        (["--student", " "], "cannot be empty"),
         (["--from", "nowhere"], "no such folder"),
         (["--from", "."], "holds no exercise file"),
+        (["--class", "."], "holds no student"),
+        (["--class", ".", "--csv", "nowhere/marks.csv"], "cannot be written"),
+        (["--class", ".", "--student", "ada"], "for one student"),
+        (["--csv", "marks.csv"], "needs --class"),
         (["--seconds", "nan"], "--seconds must be"),
     ],
 )

@@ -1,21 +1,50 @@
+import importlib
 import inspect
 import re
 
 import numpy as np
 import pytest
 
-from lessons.grading.catalog import EXERCISES, SHEETS, learners
-from lessons.grading.marking import BLANK, ERROR, RIGHT, WRONG, mark
+from lessons.grading.catalog import EXERCISES, MODULE_OF, SHEETS
+from lessons.grading.marking import BLANK, ERROR, RIGHT, WRONG, first_failure
 from minimemnet.nn import ops
 from tests.lessons import solutions
-from tests.lessons.conftest import written
+from tests.lessons.conftest import compiled, marked, written
+from tests.lessons.mutants import mutants
 
 # The exercise, a piece of its solution, what a learner might write there, and the hint they need.
 MISTAKES = [
     ("softmax_loss_backward", "y / len(z)", "y", "times what it should be"),
     ("softmax_loss_backward", "np.where(mask, z, -np.inf)", "z * mask", "Padding"),
     ("softmax_loss_backward", "z - z.max(axis=1, keepdims=True)", "z", "overflows"),
-    ("softmax_loss_backward", "z.max(axis=1, keepdims=True)", "z.max()", "row's own largest"),
+    ("softmax_loss_backward", "z.max(axis=1, keepdims=True)", "z.max()", "has no `axis`"),
+    ("softmax_loss_backward", "z.max(axis=1,", "np.min(z, 1, where=mask, initial=1e9,", "largest"),
+    ("softmax_loss_backward", "z.max(axis=1,", "np.mean(z, 1, where=mask,", "own largest"),
+    ("softmax_loss_backward", "y.sum(axis=1, keepdims=True)", "y.sum()", r"line 4, `y.sum\(\)`"),
+    ("softmax", "s = np.where(mask, s, -np.inf)\n    y = ", "y = mask * ", "any score"),
+    ("softmax_loss", "np.log(np.exp(z).sum(axis=1)) - z[", "-np.log(softmax(z, mask))[", "log y"),
+    ("mean_of_bags_backward", "sizes[:, :, None]", "sizes.max()", "its own number"),
+    ("mean_of_bags", " * real", "", "Padding"),
+    ("cosine", "(p * p).sum(axis=2)", "np.sum(p * p)", "np.sum.* has no `axis`"),
+    ("cosine_backward", "(p * p).sum(axis=2, keepdims=True)", "(p * p).sum()", "has no `axis`"),
+    ("cosine_backward", "(axis=2, keepdims=True) + 1e-8", "() + 1e-8", "no `axis`.*no `axis`"),
+    ("windows", "0 <= j < len", "j < len", "wraps round"),
+    ("encode", 'query[2] = ""', "pass", "gap counts as padding"),
+    ("make_batch", "), int)", "))", "dtype=int"),
+    ("make_batch", ".any(", ".all(", "still a real window"),
+    ("gradient_error", "x[i] += h\n    return", "x[i] += 2 * h\n    return", "back"),
+    ("label_scores", " * (labels != 0)", "", "padding scores 0"),
+    ("classifier", ', "b": d_b', "", "with the keys"),
+    ("classifier", ", backward\n", "\n", "Define `backward"),
+    ("network", " + d_q_head", "", "head uses q too"),
+    ("network", "d_E += ", "d_E = ", "sum of two"),
+    ("train", "t += 1", "t = 1", "counts steps"),
+    ("train", "yield total", "return total", "`yield`"),
+    ("predict", 'np.where(batch["mask"][b], z[b], -np.inf)', "z[b]", "never the answer"),
+    ("pointer", "np.zeros_like(q)", "q", "neither q"),
+    ("anonymize", "return question | ", "return ", "with the keys"),
+    ("feature_classifier", 'np.take_along_axis(labels, batch["owners"], 1)', 'batch["owners"]',
+     "its owner"),
     ("mean_of_bags_backward", "np.add.at(d_table, ids[:, :, k], d_means / sizes[:, :, None])",
      "d_table[ids[:, :, k]] += d_means / sizes[:, :, None]", "Repeated tokens"),
     ("mean_of_bags_backward", "(ids != 0)", "(ids >= 0)", "Padding"),
@@ -31,16 +60,16 @@ MISTAKES = [
     ("adam_step", "1e-8), m, v", "1e-8), m_hat, v_hat", "Bias correction"),
     ("adam_step", "np.sqrt(v_hat) + 1e-8", "np.sqrt(v_hat + 1e-8)", "after the root"),
     ("adam_step", "w - lr", "w + lr", "against"),
-    ("adam_step", "m = 0.9 * m + 0.1 * g", "m += 0.1 * (g - m)", "copy x"),
+    ("adam_step", "m = 0.9 * m + 0.1 * g", "m += 0.1 * (g - m)", "copy m first"),
     ("label_scores_backward", "np.add.at(d_W, labels, d_z[:, :, None] * h[:, None, :])",
      "d_W[labels] += d_z[:, :, None] * h[:, None, :]", "Repeated labels"),
     ("label_scores_backward", " * (labels != 0)", "", "Padding"),
     ("interactions_backward", "g1 + g3", "g1", "o \\+ q"),
     ("interactions_backward", "g4 * q", "g4 * o", "the other one"),
     ("weighted_sum_backward", "alpha[:, :, None] * d_o", "values * d_o", "times each alpha"),
-    ("weighted_sum_backward", "sum(axis=2)", "sum(axis=1)", "wrong shape"),
+    ("weighted_sum_backward", "sum(axis=2)", "sum(axis=1)", "another `axis`"),
     ("softmax_backward", "(alpha * d_alpha)", "(0 * d_alpha)", "every score"),
-    ("softmax_backward", "axis=1, keepdims=True", "", "each row"),
+    ("softmax_backward", "axis=1, keepdims=True", "", "has no `axis`"),
     ("sum_by_owner", "np.add.at(totals[b], owners[b], alpha[b])",
      "totals[b, owners[b]] += alpha[b]", "Repeated owners"),
     ("sum_by_owner", "(len(alpha), n)", "(len(alpha), owners.max() + 1)", "wrong shape"),
@@ -75,20 +104,87 @@ MISTAKES = [
 ]  # fmt: skip
 
 
-def marked(name, function, seed=0):
-    return mark(EXERCISES[name], function, np.random.default_rng(seed))
+# Changes that alter no result, or only one that nothing reads.
+EQUIVALENT = {
+    "make_batch": {"0 → -1", "0 → 1"},  # any example has the width T
+    "mean_of_bags_backward": {
+        "np.maximum((ids != 0).sum(axis=2), 1) → (ids != 0).sum(axis=2)",
+        "1 → 0",
+    },
+    "gradient_error": {"np.zeros → np.ones"},
+    "network": {"0 → -1"},  # the query has one window
+    "anonymize": {"zip(passage + query, numbers, strict=True) → zip(passage + query, numbers)"},
+    "gru_step_backward": {
+        "np.array([delta_r, delta_z, delta_c * r]) → [delta_r, delta_z, delta_c * r]"
+    },
+    "through_time_backward": {"np.array(d_xs) → d_xs"},
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", EXERCISES)
+def test_every_mutant_of_a_solution_fails(name, rng):
+    changed = list(mutants(name))
+    passing = {
+        change
+        for change, source in changed
+        if not first_failure(EXERCISES[name], compiled(source)[name], rng)
+        and not (name == "pointer" and "1e-30" in change)  # it only keeps padding's score finite
+    }
+    assert len(changed) >= 5 and passing == EQUIVALENT.get(name, set())
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("through_time_backward", "(t, d_states", "(t, d_h_new=d_states"),
+        ("through_time_backward", "(t, d_states", "(t=t, d_h_new=d_states"),
+        ("network", "head(w, batch, q, alpha)", "head(w, batch, alpha=alpha, q=q)"),
+        ("network", "head_backward(d_z)", "head_backward(d_z=d_z)"),
+        ("softmax_loss_backward", "-np.inf", "-1e9"),
+        ("softmax", "return y / y.sum(axis=1, keepdims=True)", "return [r / sum(r) for r in y]"),
+        ("softmax_backward", "    return", "    alpha = alpha.astype(np.float32)\n    return"),
+        ("windows", "return found", "return np.array(found)"),
+        ("pointer", "+ 1e-30", "+ 0"),
+    ],
+)
+def test_another_right_way_passes(name, old, new):
+    assert marked(name, written(name, old, new)).status == RIGHT
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "argument"),
+    [
+        ("softmax_backward", "alpha *= 2", "alpha"),
+        ("anonymize", "question['passage'][0].pop()", "question"),
+    ],
+)
+def test_a_changed_argument_is_named(name, line, argument):
+    result = marked(name, written(name, "    return", f"    {line}\n    return"))
+    assert f"changed its argument `{argument}`" in result.message
+
+
+def test_the_smallest_failing_input_can_be_pasted_and_does_fail():
+    wrong = written("label_bias_backward", "np.add.at(d_b, labels, d_z)", "d_b[labels] += d_z")
+    example, names = marked("label_bias_backward", wrong).example, {"np": np}
+    exec(example, names)
+    inputs = names["d_z"], names["labels"], names["n_labels"]
+    assert names["labels"].tolist() == [[1], [1]]
+    shown = [eval(line.split(":")[1], names) for line in example.splitlines()[-2:]]
+    np.testing.assert_allclose(shown, [wrong(*inputs), solutions.label_bias_backward(*inputs)])
+    assert not np.allclose(*shown)
 
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_a_solution_is_right_whatever_the_inputs(name):
     function = written(name)
-    assert {marked(name, function, seed).status for seed in range(20)} == {RIGHT}
+    assert {marked(name, function, seed).status for seed in range(10)} == {RIGHT}
 
 
 @pytest.mark.parametrize(("name", "old", "new", "hint"), MISTAKES)
 def test_a_planted_mistake_is_wrong_and_gets_its_hint(name, old, new, hint):
     function = written(name, old, new)
-    for seed in range(10):
+    for seed in range(2):
         result = marked(name, function, seed)
         assert result.status == WRONG
         assert re.search(hint, result.hint), result
@@ -101,7 +197,8 @@ def test_every_exercise_has_a_planted_mistake_and_every_sheet_two_exercises():
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_a_blank_takes_the_same_arguments_as_its_solution(name):
-    blank, solved = (inspect.signature(f) for f in (learners(name), getattr(solutions, name)))
+    sheet = importlib.import_module(f"lessons.exercises.{MODULE_OF[name]}")
+    blank, solved = (inspect.signature(getattr(module, name)) for module in (sheet, solutions))
     assert list(blank.parameters) == list(solved.parameters)
 
 

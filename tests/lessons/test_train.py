@@ -3,57 +3,96 @@ from functools import cache
 import numpy as np
 import pytest
 
-from lessons import train
+from lessons import memnet, train
+from lessons.grading import own_network
 from lessons.grading.catalog import EXERCISES
-from minimemnet import fit, load_data
-from tests.lessons.conftest import written
+from minimemnet import load_data
+from tests.lessons.conftest import SOLUTIONS, compiled, write_answers, written
+from tests.processes import python
 
-SOURCE = "toy-clinic:questions=64,candidates=6"
-DATA, SMALL = load_data(SOURCE), {"epochs": 2, "dim": 8, "batch_size": 16}
+SOURCE = "toy-clinic:questions=64,candidates=4"
+DATA = load_data(SOURCE)
 
 
-def outcome(run):
-    """The loss of every epoch, and the F1 on dev."""
-    return [epoch["loss"] for epoch in run.metrics["history"]], run.metrics["dev"]["all"]["f1"]
+def outcome(name, function=None):
+    return train.train_with(
+        name, EXERCISES[name].model, {name: function} if function else {}, DATA, 2, 0
+    )
 
 
 @cache
-def with_the_library(model):
-    return outcome(fit(DATA, model, **SMALL))
+def with_ours(model, in_library):
+    name = next(n for n, e in EXERCISES.items() if (e.model, bool(e.plug)) == (model, in_library))
+    return outcome(name)
 
 
-def spoiled(function):
-    def wrong(*inputs):
-        outputs = function(*inputs)
-        several = isinstance(outputs, tuple)
-        return tuple(map(np.ones_like, outputs)) if several else np.ones_like(outputs)
-
-    return wrong
-
-
-@pytest.mark.parametrize("name", EXERCISES)
+@pytest.mark.parametrize("name", train.NAMES[:-1])
 def test_training_really_uses_the_learners_function_and_then_lets_go_of_it(name):
-    exercise, function = EXERCISES[name], written(name)
-    losses, f1 = with_the_library(exercise.model)
-    right = outcome(train.train_with(exercise, function, DATA, **SMALL))
-    wrong = outcome(train.train_with(exercise, spoiled(function), DATA, **SMALL))
-    assert right[0] == pytest.approx(losses, rel=1e-3) and right[1] == f1
-    assert wrong[0] != pytest.approx(losses, rel=1e-3) or wrong[1] != f1
-    assert outcome(fit(DATA, exercise.model, **SMALL)) == (losses, f1)
+    function, calls = written(name), []
+
+    def counted(*inputs, **named):
+        calls.append(name)
+        return function(*inputs, **named)
+
+    losses, em = with_ours(EXERCISES[name].model, bool(EXERCISES[name].plug))
+    assert outcome(name, counted) == (pytest.approx(losses, rel=1e-3), em) and calls
+    calls.clear()
+    assert getattr(memnet, name, None) is not counted
+    if EXERCISES[name].plug:
+        assert outcome(name) == (losses, em) and not calls
 
 
-def test_the_command_shows_both_runs_even_for_a_wrong_function(run_main, monkeypatch):
-    wrong = written("cosine_backward", " - s * q / q_norm**2", "")
-    monkeypatch.setattr("lessons.exercises.e01_gradients.cosine_backward", wrong)
-    status, out, _ = run_main(train.main, "cosine_backward", "--data", SOURCE)
-    theirs, yours = (line.split()[-4:-1] for line in out.strip().splitlines()[-2:])
-    assert status == 0 and "norm term" in out and theirs != yours
+def test_the_final_test_runs_none_of_the_courses_network(monkeypatch):
+    for name in EXERCISES.keys() & vars(memnet).keys():
+        monkeypatch.delattr(memnet, name)
+    assert own_network.must_learn(compiled(SOLUTIONS), seed=1).status == "right"
 
 
-def test_a_function_that_breaks_training_is_blamed(run_main, monkeypatch):
-    wrong = written("softmax_backward", "return", "return np.nan *")
-    monkeypatch.setattr("lessons.exercises.e02_vanilla.softmax_backward", wrong)
-    status, out, _ = run_main(train.main, "softmax_backward", "--data", SOURCE)
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [("w - lr * m_hat", "w - 0 * m_hat", "wrong"), ("), int)", "))", "error")],
+)
+def test_the_final_test_fails_a_network_that_does_not_learn(old, new, status):
+    assert own_network.must_learn(compiled(SOLUTIONS.replace(old, new)), seed=1).status == status
+
+
+@pytest.fixture
+def run_train(tmp_path):
+    """Runs the command on answers with some changes, in the place of lessons/exercises."""
+
+    def run(changes, *args):
+        files = {path.stem: str(path) for path in write_answers(tmp_path, changes).iterdir()}
+        script = (
+            f"import sys; from lessons import train; train.own_files = lambda: {files!r}\n"
+            "sys.exit(train.main(sys.argv[1:]))"
+        )
+        done = python("-B", "-c", script, *args, "--data", SOURCE, PYTHONUTF8="1")
+        return done.returncode, done.stdout.decode()
+
+    return run
+
+
+def last_rows(out):
+    return [line.split()[-4:-1] for line in out.strip().splitlines()[-2:]]
+
+
+def test_the_command_shows_both_runs_even_for_a_wrong_function(run_train):
+    status, out = run_train(
+        {1: "\n" + SOLUTIONS.replace(" - s * q / q_norm**2", "")}, "cosine_backward"
+    )
+    ours, yours = last_rows(out)
+    assert status == 0 and "norm term" in out and ours != yours
+
+
+def test_the_learners_whole_network_trains_as_the_courses_does(run_train):
+    status, out = run_train({}, "own_network", "--model", "attention-feat")
+    ours, yours = np.array(last_rows(out), float)
+    assert status == 0 and yours == pytest.approx(ours, abs=1e-3)
+
+
+def test_a_function_that_breaks_training_is_blamed(run_train):
+    wrong = "\ndef softmax_backward(d_alpha, alpha): return np.nan * alpha\n"
+    status, out = run_train({2: wrong}, "softmax_backward")
     assert status == 1 and "Training with your function stopped" in out
 
 

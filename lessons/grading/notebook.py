@@ -1,0 +1,72 @@
+"""Exercises in a notebook. Running an `%%exercise` cell saves its answer and marks it in place."""
+
+import secrets
+import tempfile
+from typing import Any
+
+from lessons.grading import sheets
+from lessons.grading.catalog import MODULE_OF, OWN_NETWORK, SHEETS
+from lessons.grading.isolation import OWN_ANSWERS, Job, mark_apart
+from lessons.grading.marking import BLANK, Mark
+from lessons.grading.report import describe
+from lessons.grading.submissions import MAGIC, own_files
+from minimemnet.atomic import write_text
+
+REPLACED = OWN_ANSWERS / "replaced_answers.txt"
+MOST_OUTPUT = 5000  # characters of what an answer prints; it is called many times
+
+
+def cells(number: int) -> list[str]:
+    """The code cells of a lesson's exercises, all blank."""
+    if number not in SHEETS:
+        return []
+    sheet = SHEETS[number]
+    text = (OWN_ANSWERS / f"{sheet.module}.py").read_text(encoding="utf-8-sig")
+    source = sheets.blank(text, sheet.names)
+    return [
+        f"# Running an {MAGIC} cell saves it in lessons/exercises/{sheet.module}.py and marks it.\n"
+        "# It can use np and your earlier answers, but not the names that the lesson defined.\n"
+        f"%reload_ext {__name__}",
+        *(f"{MAGIC}\n{sheets.text_of(source, node)}" for node in sheets.functions(source).values()),
+        *([f"%check {OWN_NETWORK}"] if number == 5 else []),
+    ]
+
+
+def load_ipython_extension(ipython: Any) -> None:
+    ipython.register_magic_function(exercise, "cell")
+    ipython.register_magic_function(check, "line")
+
+
+def exercise(line: str, cell: str) -> None:
+    """Save the cell in its exercise's file, and mark it."""
+    defined = {name: node for name, node in sheets.functions(cell).items() if name in MODULE_OF}
+    if not defined:
+        print("This cell defines no exercise. Keep the function's name as it was given.")
+    for name, node in defined.items():
+        path = OWN_ANSWERS / f"{MODULE_OF[name]}.py"
+        before = path.read_text(encoding="utf-8-sig")
+        saved = sheets.functions(before).get(name)
+        if sheets.is_blank(node) and (saved is None or sheets.is_blank(saved)):
+            print(describe(Mark(name, BLANK)))
+            continue
+        if sheets.is_blank(node):
+            print(f"This cell is blank, so this is the mark of the answer in {path.name}.")
+        after, replaced = sheets.merge(before, cell)
+        if replaced:  # it may have been written in an editor, and be nowhere else
+            with REPLACED.open("a", encoding="utf-8") as file:
+                print(*replaced, sep="\n\n\n", end="\n\n\n", file=file)
+        write_text(path, after)
+        check(name)
+
+
+def check(line: str) -> None:
+    """Mark the saved answers that `line` names."""
+    names = line.split()
+    if not names or set(names) - {*MODULE_OF, OWN_NETWORK}:
+        print(f"Name an exercise, as in `%check cosine`, or `%check {OWN_NETWORK}`.")
+        return
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        marks = mark_apart(Job(own_files(), names, secrets.randbelow(10**6)), output)
+        output.seek(0)
+        print(output.read(MOST_OUTPUT), end="")
+    print(*map(describe, marks), sep="\n")
