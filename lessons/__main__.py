@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from lessons.kit.cells import course
+from lessons.kit.cells import CAPSTONE, course
 from minimemnet.console import Parser, run_command
 
 HOW = """
@@ -17,7 +17,7 @@ and --epochs. The same file reads well in an editor, and opens as a notebook (le
 def main(argv: Sequence[str]) -> int:
     Parser("python -m lessons", __doc__, "python -m lessons").parse_args(argv)
     print("A memory network from scratch: why it cannot read, and what helps\n")
-    for script in course():
+    for script in (*course(), CAPSTONE):
         print(f"  {script.command:<42}{script.title.partition(': ')[2]}")
     print(HOW)
     return 0

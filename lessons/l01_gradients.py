@@ -3,240 +3,340 @@
 #
 # **You have derived a gradient, and the loss goes down. Is the gradient right?**
 #
-# Not necessarily, and this lesson ends with a wrong one being put to work. On the way we derive
-# the four parts that every later model shares: a loss, an encoder, a similarity and an optimizer.
-# Keep a pen at hand, and try each derivation before you read it.
+# Not necessarily, and in this lesson we will train with a wrong one. First we write the parts that
+# every later model shares: a loss, an encoder, a similarity and an optimizer. Then we write the
+# test that catches a wrong gradient. Keep a pen at hand, and try each derivation before you read
+# it.
 
 # %%
 from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from lessons.kit import begin, plots, say, show_checks, show_code, show_table
-from minimemnet.backend import Array, Backend, Bags, array_module
-from minimemnet.data.batches import WindowBatch, WindowExamples
-from minimemnet.data.encoding import encode
-from minimemnet.data.naming import real_names
-from minimemnet.data.windows import windows
-from minimemnet.nn import ops
-from minimemnet.nn.adam import Adam, adam_update
-from minimemnet.nn.cases import operation_cases
-from minimemnet.nn.checker import check_gradients
-from minimemnet.nn.gradients import RowGradient
-from minimemnet.seeding import rng_for
-from minimemnet.settings import Settings
+from lessons.kit import begin, plots, say, show_arrays, show_errors, show_network, show_table
+from lessons.l00_task import Array, Dict, Function, encode_all, make_batch, parse
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(1)  # in a notebook, try begin(1, data="toy-stories", seed=1)
+    lesson = begin(1, epochs=3)
     lesson.introduce()
 
 # %% [markdown]
 # ## Backpropagation in two rules
 #
-# A network is a chain of operations that ends in one number, the loss L. For any array x in the
-# chain, we write d_x for ∂L/∂x. It always has the shape of x. If an operation turns x into y, and
-# we already know d_y, the chain rule gives
+# A network is a chain of operations that ends in one number, the **loss** $L$, which says how wrong
+# the network is. To train it we need the **gradient** $∂L/∂x$ of every array $x$ in the chain. In
+# code we call it `d_x`, and it always has the shape of `x`. If an operation turns $x$ into $y$, and
+# we already know the gradient of $y$, the chain rule gives
 #
-#     d_x[i] = Σ_j d_y[j] ∂y[j]/∂x[i]
+# $$
+# \frac{∂L}{∂x_i} = \sum_j \frac{∂L}{∂y_j} \, \frac{∂y_j}{∂x_i}
+# $$
 #
 # **Rule 1: go backwards.** Start at the loss, and let each operation turn the gradient of its
 # output into the gradients of its inputs. No operation needs to know about any other.
 #
-# **Rule 2: what is used twice gets the sum.** That is the Σ above. Most bugs are a forgotten term.
+# **Rule 2: what is used twice gets the sum.** That is the sum above. Most bugs are a forgotten
+# term.
 #
-# In our code an operation returns its result and a function, `backward`, which remembers what it
-# needs of the forward pass. Shapes are written with these letters throughout:
+# So we write each operation as two functions, a **forward** pass and a **backward** pass. These
+# letters give the shapes in all the lessons:
 #
-#     B  questions in a batch       M  windows of a question      T  tokens in a window
-#     K  candidates of a question   d  width of a word's vector   V  words in the vocabulary
-#
-# ## The softmax loss
-#
-# A model gives each candidate a score z_k. The softmax turns scores into probabilities, and the
-# loss is minus the logarithm of the probability of the right answer, a:
-#
-#     y_k = exp z_k / Σ_i exp z_i          L = -log y_a = -z_a + log Σ_i exp z_i
-#
-# Differentiate the last form. Its first term gives -1 if k is the answer. Its second gives
-# exp z_k / Σ_i exp z_i, which is y_k. Writing [...] for 1 if true and 0 if false,
-#
-#     d_z[k] = y_k - [k = a]               z, d_z: (B, K)
-#
-# The gradient is what the model believes, less what is true. Three details turn this into code:
-#
-# - A batch's loss is the mean over its B questions, so the gradient is divided by B.
-# - Questions have different numbers of candidates, and a **mask** marks the real ones. The others
-#   get the score -inf, so that y_k = 0, and with it d_z[k] = 0.
-# - exp overflows in float32 just above 88. Subtracting the largest score first changes no y_k.
+# | Letter | Counts |
+# |---|---|
+# | B | the questions in a batch |
+# | M, K | the windows and the candidates of a question |
+# | T | the tokens in a window |
+# | V, C | the words and the labels in the vocabularies |
+# | d | the numbers in a word's vector |
 
 # %%
 if __name__ == "__main__":
-    show_code(ops.softmax_loss)
-    z, real = np.array([[2.0, 1.0, 0.0, 9.0]]), np.array([[True, True, True, False]])
-    loss, loss_backward = ops.softmax_loss(z, real, answer=np.array([1]))
-    columns = {"z": z, "y": ops.softmax(z, real)[0], "d_z": loss_backward()}
-    rows = [[name, *(f"{x:.3f}" for x in array[0])] for name, array in columns.items()]
-    show_table([[f"L = {loss:.3f}", "wrong", "answer", "wrong", "masked"], *rows])
+    show_network("vanilla", highlight="q p p' s L")
+
+# %% [markdown]
+# ## The softmax loss
+#
+# A model gives each candidate $k$ a score $z_k$. The **softmax** turns scores into probabilities
+# $y_k$. The loss is minus the logarithm of the probability of the right answer, which we call
+# $k^*$:
+#
+# $$
+# y_k = \frac{\exp z_k}{\sum_i \exp z_i} \qquad L = -\log y_{k^*}
+# $$
+#
+# **Try it.** Find $∂L/∂z_k$.
+#
+# **Hint.** First write the loss as $L = -z_{k^*} + \log \sum_i \exp z_i$.
+#
+# In that form, the first term gives -1 if $k$ is the answer. The second gives
+# $\exp z_k / \sum_i \exp z_i$, which is $y_k$. We write $[\dots]$ for 1 if the statement inside is
+# true, and 0 if it is false:
+#
+# $$
+# \frac{∂L}{∂z_k} = y_k - [k = k^*]
+# $$
+#
+# The gradient is the predicted probabilities minus the **one-hot** answer, a vector of zeros with a
+# single 1. Three details turn this into code:
+#
+# - A batch's loss is the mean over its B questions, so the gradient is divided by B.
+# - A candidate that is only padding gets the score $-\infty$. Its probability is then 0, and so is
+#   its gradient.
+# - In float32, `exp` overflows just above 88. Subtracting each row's largest score prevents that,
+#   and changes no probability.
+
+
+# %%
+def softmax(s: Array, mask: Array) -> Array:
+    """s (B, M), mask (B, M) → (B, M). Each row sums to 1, and is 0 where the mask is false."""
+    s = np.where(mask, s, -np.inf)
+    exp = np.exp(s - s.max(axis=1, keepdims=True))  # the shift cancels, and exp cannot overflow
+    return exp / exp.sum(axis=1, keepdims=True)
+
+
+def softmax_loss(z: Array, mask: Array, answer: Array) -> float:
+    """z (B, K), mask (B, K), answer (B,) → the mean loss. In logarithms, a tiny y is safe."""
+    z = np.where(mask, z, -np.inf)
+    z = z - z.max(axis=1, keepdims=True)
+    log_y = z - np.log(np.exp(z).sum(axis=1, keepdims=True))
+    return float(-log_y[np.arange(len(z)), answer].mean())  # L = -log y_answer
+
+
+def softmax_loss_backward(z: Array, mask: Array, answer: Array) -> Array:
+    """→ d_z (B, K)"""
+    d_z = softmax(z, mask)
+    d_z[np.arange(len(z)), answer] -= 1  # ∂L/∂z_k = y_k - [k is the answer]
+    return d_z / len(z)
+
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    z, mask, answer = np.array([[2.0, 1, 0, 9]]), np.array([[1, 1, 1, 0]], bool), np.array([1])
+    show_arrays(
+        {"z": z, "y": softmax(z, mask), "d_z": softmax_loss_backward(z, mask, answer)},
+        [f"L = {softmax_loss(z, mask, answer):.3f}", "wrong", "answer", "wrong", "padding"],
+    )
 
 # %% [markdown]
 # ## Bags of embeddings
 #
-# Each word w has a vector, its **embedding**: row w of a table E, of shape (V, d). The paper's
-# Eq. 1 encodes window j as the mean of the rows of its |P_j| real words. Their order is lost,
-# which is why this is called a **bag**.
+# Each word has a vector of d numbers, its **embedding**. The embeddings are the rows of a table $E$
+# of shape (V, d), so `E[ids]` looks up a whole batch at once. The paper's Eq. 1 encodes window $j$
+# as the mean of the embeddings of its $|P_j|$ real words, $w_{jt}$. Their order is lost, which is
+# why this is called a **bag**.
 #
-#     p_j = Σ_k E[w_jk] / |P_j|            ids w: (B, M, T)   p: (B, M, d)
+# $$
+# p_j = \frac{1}{|P_j|} \sum_t E[w_{jt}]
+# $$
 #
-# Move one of those rows a little, and p_j moves by 1/|P_j| as much. So each word of the window
-# receives d_p_j / |P_j|. A word may stand in many windows, or twice in one, and Rule 2 applies:
+# **Try it.** You know $∂L/∂p_j$ for every window. What is the gradient of one row of $E$?
 #
-#     d_E[w] = Σ d_p_j / |P_j|             over every place (j, k) that holds w
+# **Hint.** The word may stand in many windows, or twice in one. Use Rule 2.
 #
-# Padding is not a word. It does not count in |P_j|, and row 0 gets no gradient.
+# If one of those rows moves a little, $p_j$ moves by $1/|P_j|$ as much. So, with a sum over every
+# place $(j, t)$ that holds the word $w$,
+#
+# $$
+# \frac{∂L}{∂E[w]} = \sum_{j,t} \frac{1}{|P_j|} \, \frac{∂L}{∂p_j}
+# $$
+#
+# Padding is not a word. It does not count in $|P_j|$, and row 0 gets no gradient.
 #
 # NumPy has a trap here. `d_E[ids] += g` reads the rows, adds, and writes them back, so for a
-# repeated id only the last write survives. `np.add.at` really adds. In the window "so so good":
+# repeated id only the last write survives. `np.add.at` adds every time. Here is the window "so so
+# good":
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
-    ids, trap, right = np.array([1, 1, 2]), np.zeros(3), np.zeros(3)
+    ids, trap, right = np.array([0, 0, 1]), np.zeros(2), np.zeros(2)
     trap[ids] += 1 / 3
     np.add.at(right, ids, 1 / 3)
-    sums = {"d_E[ids] += 1/3": trap, "np.add.at(d_E, ids, 1/3)": right}
-    show_table(
-        [["", "so", "good"], *([how, f"{g[1]:.2f}", f"{g[2]:.2f}"] for how, g in sums.items())]
-    )
-    show_code(ops.mean_of_bags, Bags.sum_gradients)
+    show_arrays({"+=": trap, "np.add.at": right}, ["gradient by", "so", "good"])
 
 # %% [markdown]
-# A batch reads few of the V rows, so the library returns only those U rows, as a `RowGradient`.
-# Lesson 7 measures what that saves.
-#
-# ## The cosine
-#
-# The query's window is encoded in the same way, as q. To compare it with a window we take the
-# cosine of the angle between them: 1 if they point the same way, and 0 at a right angle.
-#
-#     s = q·p / (‖q‖ ‖p‖)                  q: (B, d)   p: (B, M, d)   s: (B, M)
-#
-# q occurs twice, above the line and below it, so expect two terms. Above, ∂(q·p)/∂q = p. Below,
-# ‖q‖ = √(q·q) gives ∂‖q‖/∂q = q / ‖q‖, and so ∂(1/‖q‖)/∂q = -q / ‖q‖³. By the product rule,
-#
-#     ∂s/∂q = p / (‖q‖ ‖p‖) - (q·p) q / (‖q‖³ ‖p‖)
-#           = p / (‖q‖ ‖p‖) - s q / ‖q‖²
-#
-# The first term pulls q towards p. The second, the **norm term**, removes the part of that pull
-# which lies along q. It must: stretching q changes no angle. That gives you a quick test, since
-# q · ∂s/∂q = s - s = 0. For p, exchange the letters. One q meets all M windows, so by Rule 2,
-#
-#     d_q   = Σ_j d_s[j] (p_j / (‖q‖ ‖p_j‖) - s_j q / ‖q‖²)
-#     d_p_j =     d_s[j] (q / (‖q‖ ‖p_j‖) - s_j p_j / ‖p_j‖²)
-#
-# A window of nothing but padding is the zero vector. To avoid 0/0, the code takes a norm to be
-# √(q·q + 1e-8). The formulas hold unchanged, since that norm's derivative is still q / ‖q‖.
+# The code uses `np.einsum`, which names each axis with a letter, multiplies its arrays, and sums
+# over the letters that are missing after the arrow. So `"bmt,bmtd->bmd"` is a weighted sum over t.
+# `np.zeros_like(x, shape=...)` makes zeros with the number type of `x`.
+
 
 # %%
-if __name__ == "__main__":
-    show_code(ops.cosine)
+def mean_of_bags(table: Array, ids: Array) -> Array:
+    """Eq. 1. table (V, d), ids (B, M, T) → (B, M, d). A window of only padding gives zeros."""
+    real = (ids != 0).astype(table.dtype)
+    sizes = np.maximum(real.sum(axis=2, keepdims=True), 1)
+    return np.einsum("bmt,bmtd->bmd", real, table[ids]) / sizes  # p_j = Σ_t E[w_jt] / |P_j|
+
+
+def mean_of_bags_backward(d_means: Array, ids: Array, n_words: int) -> Array:
+    """d_means (B, M, d), ids (B, M, T) → d_table (n_words, d)"""
+    sizes = np.maximum((ids != 0).astype(d_means.dtype).sum(axis=2, keepdims=True), 1)
+    d_table = np.zeros_like(d_means, shape=(n_words, d_means.shape[2]))
+    np.add.at(d_table, ids, (d_means / sizes)[:, :, None])  # `+=` would count a repeated word once
+    d_table[0] = 0
+    return d_table
+
+
+# %% [markdown]
+# ## The cosine
+#
+# The query's window is encoded in the same way, as $q$. To compare it with a window we take the
+# cosine of the angle between them: 1 if they point the same way, and 0 at a right angle. With the
+# length, or **norm**, $\|q\| = \sqrt{q·q}$,
+#
+# $$
+# s = \frac{q·p}{\|q\| \, \|p\|}
+# $$
+#
+# **Try it.** Find $∂s/∂q$.
+#
+# **Hint.** $q$ occurs above the line and below it, so expect two terms. Start with
+# $∂\|q\|/∂q = q / \|q\|$.
+#
+# Above the line, $∂(q·p)/∂q = p$. Below it, the derivative of $1/\|q\|$ is $-q / \|q\|^3$. By the
+# product rule,
+#
+# $$
+# \frac{∂s}{∂q} = \frac{p}{\|q\| \, \|p\|} - s \, \frac{q}{\|q\|^2}
+# $$
+#
+# The first term pulls $q$ towards $p$. The second, the **norm term**, removes the part of that pull
+# which lies along $q$. It must, because stretching $q$ changes no angle. For $p$, exchange the
+# letters. One $q$ meets all M windows, so Rule 2 gives it a sum:
+#
+# $$
+# \frac{∂L}{∂q} = \sum_j \frac{∂L}{∂s_j} \, \frac{∂s_j}{∂q} \qquad
+# \frac{∂L}{∂p_j} = \frac{∂L}{∂s_j} \, \frac{∂s_j}{∂p_j}
+# $$
+#
+# A window of only padding is the zero vector. To avoid 0/0, the code adds 1e-8 under the root of
+# the norm. The formulas still hold exactly.
+
+
+# %%
+def norm(x: Array) -> Array:
+    return np.sqrt((x * x).sum(axis=-1, keepdims=True) + 1e-8)  # never 0, even for padding
+
+
+def cosine(q: Array, p: Array) -> Array:
+    """q (B, d), p (B, M, d) → s (B, M)"""
+    return np.einsum("bd,bmd->bm", q / norm(q), p / norm(p))  # s_j = q·p_j / (‖q‖ ‖p_j‖)
+
+
+def cosine_backward(d_s: Array, q: Array, p: Array) -> tuple[Array, Array]:
+    """d_s (B, M) → d_q (B, d), d_p (B, M, d)"""
+    s, d_s, q = cosine(q, p)[:, :, None], d_s[:, :, None], q[:, None, :]
+    d_q = d_s * (p / norm(p) - s * q / norm(q)) / norm(q)  # ∂s/∂q = p / (‖q‖ ‖p‖) - s q / ‖q‖²
+    d_p = d_s * (q / norm(q) - s * p / norm(p)) / norm(p)
+    return d_q.sum(axis=1), d_p  # one q meets all M windows, so its gradients add
+
 
 # %% [markdown]
 # ## Adam
 #
-# Plain descent, w ← w - lr g, suits embeddings badly: "the" collects a gradient from hundreds of
-# places in a batch and a rare name from one, so no learning rate fits both. Adam (Kingma and Ba
-# 2014) gives every number its own scale. It keeps running means of the gradient and its square:
+# The simplest way to use a gradient $g$ is to move the weight $w$ a small step against it:
+# $w ← w - η g$, where $η$ is the **learning rate**, `lr`. That suits embeddings badly. "The"
+# collects a gradient from hundreds of places in a batch and a rare name from one, so no learning
+# rate fits both. Adam (Kingma and Ba 2014) gives every number its own step size. It keeps running
+# means of the gradient and of its square:
 #
-#     m ← β₁ m + (1 - β₁) g                β₁ = 0.9
-#     v ← β₂ v + (1 - β₂) g²               β₂ = 0.999
+# $$
+# m ← 0.9 \, m + 0.1 \, g \qquad v ← 0.999 \, v + 0.001 \, g^2
+# $$
 #
-# Both start at 0, so at first they are too small. By how much? If g were the same at every step,
-# then after t steps m = (1 - β₁)(1 + β₁ + β₁² + ...) g = (1 - β₁ᵗ) g. Divide that factor out:
+# Both start at 0, so at first they are too small. If $g$ were the same at every step, then after
+# $t$ steps $m$ would be $(1 - 0.9^t) \, g$. Adam divides that factor out, and then takes its step:
 #
-#     m̂ = m / (1 - β₁ᵗ)      v̂ = v / (1 - β₂ᵗ)      w ← w - lr m̂ / (√v̂ + ε)      ε = 1e-8
+# $$
+# \hat m = \frac{m}{1 - 0.9^t} \qquad \hat v = \frac{v}{1 - 0.999^t}
+# $$
 #
-# The size of g cancels in m̂ / √v̂. A steady gradient moves its weight by about lr at each step,
-# whether it is large or small, and one that keeps changing its sign hardly moves it at all.
+# $$
+# w ← w - η \, \frac{\hat m}{\sqrt{\hat v} + 10^{-8}}
+# $$
+#
+# The size of $g$ cancels in the last fraction. A steady gradient moves its weight by about $η$ at
+# each step, whether it is large or small. A gradient that keeps changing its sign hardly moves it.
+
 
 # %%
+def adam_step(g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> tuple[Array, ...]:
+    """Step number t, counting from 1. Returns the new w, m and v."""
+    m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
+    m_hat, v_hat = m / (1 - 0.9**t), v / (1 - 0.999**t)  # both started at 0, so were too small
+    return w - lr * m_hat / (np.sqrt(v_hat) + 1e-8), m, v
+
+
+# %% tags=["show"]
 if __name__ == "__main__":
-    show_code(adam_update)
     w, m, v = np.zeros((3, 3))
     for t in range(1, 101):
-        adam_update(np.array([100, 0.001, (-1) ** t]), w, m, v, t, lr=0.01)
-    show_table(
-        [
-            ["the gradient at every step", "100", "0.001", "-1, +1, -1, ..."],
-            ["w after 100 steps at lr 0.01", *(f"{x:.3f}" for x in w)],
-        ]
-    )
+        w, m, v = adam_step(np.array([100, 0.001, (-1) ** t]), w, m, v, t, lr=0.01)
+    show_arrays({"w after 100 steps": w}, ["gradient", "100", "0.001", "-1, +1, ..."])
 
 # %% [markdown]
 # ## A first learner, and a planted mistake
 #
-# These four parts already make a network that can learn. It encodes the query and the windows,
-# scores each window by its cosine, and is trained to pick the first window that holds the answer.
-# Read down to the loss, and then see `backward` retrace the same steps in reverse.
+# These parts already make a network that can learn. It encodes the query and the windows, scores
+# each window by its cosine, and is trained to pick the first window that holds the answer. Read
+# down to the loss, and then see the same steps taken in reverse. The cosine's backward pass is an
+# argument, so that we can exchange it. An **epoch** is one pass over the training questions.
 
 
 # %%
-def match(E: Array, batch: WindowBatch, wanted: Array, cosine: Any) -> tuple[Array, Any]:
-    encoded, encode_backward = ops.mean_of_bags(E, batch.query_and_keys)  # (B, 1 + M, d)
-    s, cosine_backward = cosine(encoded[:, 0], encoded[:, 1:])  # (B, M)
-    loss, loss_backward = ops.softmax_loss(s, batch.window_mask, wanted)
+def match_windows(E: Array, batch: Dict, wanted: Array, backward: Function) -> tuple[float, Array]:
+    """The loss for picking window wanted[b] of each question, and its gradient d_E."""
+    q = mean_of_bags(E, batch["query"])[:, 0]  # (B, d)
+    p = mean_of_bags(E, batch["windows"])  # (B, M, d)
+    s = cosine(q, p)  # (B, M)
+    loss = softmax_loss(s, batch["window_mask"], wanted)
 
-    def backward() -> RowGradient:
-        d_q, d_p = cosine_backward(loss_backward())
-        return encode_backward(array_module(E).concatenate([d_q[:, None], d_p], axis=1))
+    d_s = softmax_loss_backward(s, batch["window_mask"], wanted)
+    d_q, d_p = backward(d_s, q, p)
+    d_E = mean_of_bags_backward(d_q[:, None], batch["query"], len(E))
+    return loss, d_E + mean_of_bags_backward(d_p, batch["windows"], len(E))  # E is used twice
 
-    return loss, backward
 
-
-def learn(examples: WindowExamples, cosine: Any, how: Settings, backend: Backend) -> list[float]:
-    """The mean loss before any update, and then in each epoch (one pass over the questions)."""
-    rng, text = rng_for("match", how.seed), examples.text
-    E = backend.to_device(rng.normal(0, 0.1, (len(text.words), how.dim)).astype(np.float32))
-    adam, usable, means = Adam(backend, {"E": E}, how.lr), np.flatnonzero(examples.answerable()), []
-    for epoch in range(how.epochs + 1):
-        order, total = rng.permutation(usable), 0.0
-        for start in range(0, len(order), how.batch_size):
-            indices = order[start : start + how.batch_size]
-            batch = examples.batch(indices, backend)
-            wanted = (batch.owner_ids == text.answers[indices, None]).argmax(axis=1)
-            loss, backward = match(E, batch, backend.to_device(wanted), cosine)
-            if epoch > 0:
-                adam.step({"E": backward()})
-            total += float(loss) * len(indices)
-        means.append(total / len(order))
-    return means
+def learn_to_match(questions: list[Dict], backward: Function, epochs: int, seed: int) -> Array:
+    """The loss at every step of every epoch."""
+    examples, words, _ = encode_all({"train": questions})
+    E = np.random.default_rng(seed).normal(0, 0.1, (len(words), 50)).astype(np.float32)
+    m, v, losses = 0, 0, []
+    for t, start in enumerate(list(range(0, len(questions), 32)) * epochs, 1):
+        batch = make_batch(examples["train"][start : start + 32])
+        answer = np.array([question["target"] for question in questions[start : start + 32]])
+        wanted = (batch["owners"] == answer[:, None]).argmax(axis=1)
+        loss, d_E = match_windows(E, batch, wanted, backward)
+        E, m, v = adam_step(d_E, E, m, v, t, lr=0.005)
+        losses.append(loss)
+    return np.reshape(losses, (epochs, -1))
 
 
 # %% [markdown]
-# Now a mistake that is easy to make: treat the norms as constants, and so lose the norm terms.
-# We train twice from the same start, once with each gradient.
+# Now a mistake that is easy to make: treat the norms as constants, and so lose the norm terms. We
+# train twice from the same start, once with each gradient.
+#
+# **Try it.** Predict what the loss will do under the wrong gradient.
 
 
 # %%
-def careless_cosine(q: Array, p: Array) -> tuple[Array, Callable[[Array], tuple[Array, Array]]]:
-    norms = ((q * q).sum(axis=1, keepdims=True) + 1e-8) ** 0.5 * ((p * p).sum(axis=2) + 1e-8) ** 0.5
+def careless_cosine_backward(d_s: Array, q: Array, p: Array) -> tuple[Array, Array]:
+    q = q[:, None, :]
+    d_dot = d_s[:, :, None] / (norm(q) * norm(p))
+    return (d_dot * p).sum(axis=1), d_dot * q  # WRONG: the norm terms are missing
 
-    def backward(d_s: Array) -> tuple[Array, Array]:
-        d_dot = (d_s / norms)[:, :, None]
-        return (d_dot * p).sum(axis=1), d_dot * q[:, None, :]  # WRONG: no norm terms
 
-    return ops.cosine(q, p)[0], backward
-
+# %% tags=["show"]
+if __name__ == "__main__":
+    questions = [parse(record) for record in lesson.records["train"]]
+    right = learn_to_match(questions, cosine_backward, lesson.epochs, lesson.seed)
+    wrong = learn_to_match(questions, careless_cosine_backward, lesson.epochs, lesson.seed)
 
 # %%
 if __name__ == "__main__":
-    text, settings = encode(lesson.data.train.questions, real_names), lesson.settings
-    examples = WindowExamples(text, windows(text, settings.window), settings.memory)
-    cosines = {"right gradient": ops.cosine, "wrong gradient": careless_cosine}
-    losses = {name: learn(examples, f, settings, lesson.backend) for name, f in cosines.items()}
-    rows = [[name, *(f"{x:.3f}" for x in curve)] for name, curve in losses.items()]
-    show_table([["loss in epoch", *map(str, range(settings.epochs + 1))], *rows])
+    runs = {"right gradient": right, "wrong gradient": wrong}
+    losses = {name: [steps[0, 0], *steps.mean(axis=1)] for name, steps in runs.items()}
+    show_arrays(losses, ["loss", "first step", *(f"epoch {n + 1}" for n in range(lesson.epochs))])
     before, after = (round(losses["wrong gradient"][epoch], 3) for epoch in (0, -1))
     if after < before:
         say(
@@ -249,18 +349,29 @@ if __name__ == "__main__":
     lesson.plot("losses", plots.lines(curves, "epoch", "training loss", from_zero=False))
 
 # %% [markdown]
-# To lower the loss, a step need only be within a right angle of the true way down. So a falling
+# To lower the loss, a step only has to be within a right angle of the true way down. So a falling
 # loss is weak evidence, and we need a real test.
 #
 # ## Finite differences
 #
-# A derivative says what happens if we nudge one number. So nudge it, both ways:
+# A derivative says what happens to the loss when one number changes a little. So change it by a
+# small step $h$, in both directions:
 #
-#     ∂L/∂x ≈ (L(x + h) - L(x - h)) / 2h
+# $$
+# \frac{∂L}{∂x} ≈ \frac{L(x + h) - L(x - h)}{2h}
+# $$
 #
-# In the Taylor series of the two losses the even powers of h cancel, and the error left is of
-# order h². Yet h must not be too small, because two nearly equal losses differ mostly by rounding.
-# Here is the relative error for exp at x = 1, where we know the truth:
+# To compare this numeric gradient $n$ with our derived gradient $g$, we use the **relative error**:
+# their largest difference, divided by their largest entry. An absolute tolerance would pass any
+# gradient that is small enough.
+#
+# $$
+# \text{relative error} = \frac{\max |g - n|}{\max(|g|, |n|)}
+# $$
+#
+# The formula's own error shrinks with $h^2$. Yet $h$ must not be too small, because two nearly
+# equal losses differ mostly by rounding. Here is the relative error for $\exp x$ at $x = 1$, where
+# we know the true derivative:
 
 # %%
 if __name__ == "__main__":
@@ -268,31 +379,53 @@ if __name__ == "__main__":
     rows = [["h", *(f"{h:.0e}" for h in steps)]]
     for kind in (np.float32, np.float64):
         slopes = [(np.exp(kind(1 + h)) - np.exp(kind(1 - h))) / (2 * h) for h in steps]
-        rows.append([kind.__name__, *(f"{abs(slope / np.e - 1):.0e}" for slope in slopes)])
+        errors = [abs(slope - np.e) / max(slope, np.e) for slope in slopes]
+        rows.append([kind.__name__, *(f"{error:.0e}" for error in errors)])
     show_table(rows)
 
 # %% [markdown]
-# We train in float32, but check in float64 with h = 1e-5. This costs two forward passes for every
-# number, so it is for tiny inputs only. A check is worth having only if it can fail:
-#
-# - Use the **relative** error. An absolute tolerance passes any gradient that is small enough.
-# - To check an operation alone, invent a loss L = Σ r ⊙ output with a **random** r, so that
-#   d_output = r. (⊙ multiplies element by element.) A plain sum will not do: a softmax sums to 1
-#   whatever goes in, so a `backward` that returned zeros would pass.
-# - Use **awkward** inputs: a repeated word, padding, a zero vector.
-#
-# The library's checker tries every coordinate, and reports the worst. First our three operations,
-# then the careless cosine.
+# So we train in float32, but check in float64 with $h$ = 1e-5. A right gradient then has an error
+# below about 1e-5, and a wrong one is usually above 1e-2. The check costs two forward passes for
+# every number, so it is for tiny inputs only.
+
 
 # %%
+def gradient_error(loss: Callable[[], float], x: Array, d_x: Array, h: float = 1e-5) -> float:
+    """The relative error of d_x against finite differences. `loss` reads x, which is float64."""
+    numeric = np.zeros_like(x)
+    for i, value in np.ndenumerate(x.copy()):
+        x[i] = value + h
+        above = loss()
+        x[i] = value - h
+        numeric[i] = (above - loss()) / (2 * h)
+        x[i] = value
+    return float(abs(d_x - numeric).max() / max(abs(d_x).max(), abs(numeric).max(), 1e-12))
+
+
+# %% [markdown]
+# A check is only useful if it can fail. Two habits make sure of that:
+#
+# - To check an operation alone, invent a loss: multiply its output by a **random** array `r`, and
+#   sum. The output's gradient is then `r`. A plain sum will not do. A softmax sums to 1 whatever
+#   goes in, so a backward pass that returned zeros would pass.
+# - Use **awkward** inputs: a repeated word, padding, an empty window.
+
+# %% tags=["show"]
 if __name__ == "__main__":
-    cases = operation_cases(Backend(), lesson.rng)
-    check = partial(check_gradients, rng=lesson.rng)
-    show_checks([c for op in ("softmax_loss", "mean_of_bags", "cosine") for c in check(*cases[op])])
-    careless = check(careless_cosine, cases["cosine"][1])
-    show_checks(careless)
-    caught = [comparison.argument for comparison in careless if not comparison.ok]
-    say(f"> The check finds a fault in the gradient of {' and of '.join(caught) or 'nothing'}.")
+    rng = np.random.default_rng(lesson.seed)
+    E, q, p, r = (rng.normal(size=shape) for shape in [(4, 3), (1, 3), (1, 2, 3), (1, 2, 3)])
+    ids, d_s = np.array([[[1, 1, 3, 0], [0, 0, 0, 0]]]), rng.normal(size=(1, 2))
+
+    d_z, d_E = softmax_loss_backward(z, mask, answer), mean_of_bags_backward(r, ids, 4)
+    found = {
+        "z, softmax_loss": gradient_error(lambda: softmax_loss(z, mask, answer), z, d_z),
+        "E, mean_of_bags": gradient_error(lambda: (r * mean_of_bags(E, ids)).sum(), E, d_E),
+    }
+    for name, backward in ("cosine", cosine_backward), ("careless", careless_cosine_backward):
+        d_q, d_p = backward(d_s, q, p)
+        found[f"q, {name}"] = gradient_error(lambda: (d_s * cosine(q, p)).sum(), q, d_q)
+        found[f"p, {name}"] = gradient_error(lambda: (d_s * cosine(q, p)).sum(), p, d_p)
+    show_errors(found)
 
 # %% [markdown]
 # ## What is still wrong
@@ -302,20 +435,25 @@ if __name__ == "__main__":
 #
 # ## Exercises
 #
-# **Code.** Fill in the four functions of lessons/exercises/e01_gradients.py from the equations,
-# with the library closed. Loops are welcome. Mark them, and then train a network on one of yours:
+# **Code.** Close this lesson, and fill in `lessons/exercises/e01_gradients.py` from the equations.
+# Loops are welcome.
 #
 #     python -m lessons.check 1
-#     python -m lessons.train cosine_backward
 #
-# **On paper.** Label smoothing trains towards t_k = (1 - λ)[k = a] + λ/K, with the loss
-# L = -Σ_k t_k log y_k. Derive d_z. At the minimum, how far is the answer's score above each other
-# score? What does the ordinary loss, with λ = 0, ask of the scores, and can a cosine deliver it?
+# **On paper.** Label smoothing trains towards $t_k = (1 - λ)[k = k^*] + λ/K$, with the loss
+# $L = -\sum_k t_k \log y_k$. Derive $∂L/∂z_k$. At the minimum, how far is the answer's score above
+# each other score? What does the ordinary loss, with $λ = 0$, ask of the scores, and can a cosine
+# deliver it?
 #
-# **Experiment.** Plant other mistakes in `careless_cosine`: double both gradients, return zeros
-# for d_q, or flip the sign of d_p. Predict each loss curve before you run it. One of these can
-# hardly change training at all. Which, and what in Adam hides it?
+# **Hint.** The $t_k$ sum to 1, so the logarithm of the softmax's denominator appears exactly once.
+#
+# **Experiment.** Plant other mistakes in `careless_cosine_backward`: double both gradients, return
+# zeros for `d_q`, or flip the sign of `d_p`. Predict each loss curve before you run it. One of
+# these hardly changes training at all. Which, and what in Adam hides it?
 
 # %%
 if __name__ == "__main__":
     lesson.end()
+
+# %% tags=["omit"]
+from lessons.kit.released import careless_cosine, learn, match  # noqa: E402, F401

@@ -4,124 +4,381 @@
 # **Can a network with every gradient right lose to counting?**
 #
 # In the paper it did. On medical reports the memory network scored 12.8 in exact match, and
-# max-freq 14.6. In this lesson we build that network and train it. Then we do what matters more
-# than either: find out what it has learned.
+# max-freq 14.6. In this lesson we build that network, which is called **vanilla** because nothing
+# has been added to it. We train it, and then find out what it has learned.
 
 # %%
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
 import numpy as np
 
-from lessons import l00_task
-from lessons.kit import begin, say, show_code, show_reading, show_table
-from minimemnet.models.attention import CosineAttention
-from minimemnet.models.classifier import Classifier
-from minimemnet.models.memnet import MemNet
-from minimemnet.models.query_only import QueryOnly
-from minimemnet.nn import ops
-from minimemnet.training.run import score_predictions
+from lessons.kit import begin, say, show_arrays, show_errors, show_network, show_reading, show_table
+from lessons.l00_task import SAMPLES, Array, Dict, Function, encode_all, make_batch, parse, score
+from lessons.l01_gradients import (
+    adam_step,
+    cosine,
+    cosine_backward,
+    gradient_error,
+    mean_of_bags,
+    mean_of_bags_backward,
+    softmax,
+    softmax_loss,
+    softmax_loss_backward,
+)
+from minimemnet.models import stages
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(2)  # in a notebook, try begin(2, data="toy-stories", seed=1)
+    lesson = begin(2)
     lesson.introduce()
 
 # %% [markdown]
 # ## The network in four equations
 #
-#     1  encode     q, p_j = means of rows of E            q: (B, d)   p: (B, M, d)
-#     2  attend     α = softmax(cos(q, p_j))               α: (B, M)
-#     3  read       o = Σ_j α_j p'_j                       o: (B, d)
-#     4  classify   z = W [o; q; o + q; o ⊙ q] + b         z: (B, K)
+# **Eq. 1, encode.** The query $q$ and each window $p_j$ are means of rows of $E$, as in lesson 1.
 #
-# You know the first. The second turns similarities into **attention**: weights that are positive
-# and sum to 1. The third blends the windows with those weights. It encodes them afresh as p'_j,
-# from a second table E', since what makes a window easy to find need not be what is worth reading
-# in it. The fourth is a linear classifier, in which ";" sets vectors side by side.
+# **Eq. 2, attend.** A softmax turns the cosines into **attention**: weights that are positive and
+# sum to 1.
 #
-# The classifier's classes, or **labels**, are the C entities of the training passages. W has shape
-# (C, 4d) and b has C numbers: **one row for every name**. A question uses only the rows of its K
-# candidates, and their scores go into lesson 1's loss.
+# $$
+# s_j = \cos(q, p_j) \qquad α = \operatorname{softmax}(s)
+# $$
 #
-# In code, Eq. 1 and 2 are the body of a `MemNet`, and Eq. 3 and 4 are its **head**.
-
-# %%
-STAGE = MemNet(head=Classifier())
-
-# %% [markdown]
-# ## Backwards through it
+# **Eq. 3, read.** The windows are blended with those weights. They are encoded a second time for
+# this, as $p'_j$, from another table $E'$. What makes a window easy to find need not be what is
+# worth reading in it.
 #
-# The loss gives us d_z. Four steps lead from there to the cosine, where lesson 1 takes over.
+# $$
+# o = \sum_j α_j \, p'_j
+# $$
 #
-# **The output layer.** Call the classifier's input h, and candidate k's label c_k, so that
-# z_k = W[c_k]·h + b[c_k]. The gradient of a dot product with respect to one side is the other
-# side. h is used by all K candidates, and a label may occur in several questions of the batch:
+# **Eq. 4, classify.** A linear classifier scores each candidate $k$, whose label is $c_k$. The sign
+# ";" sets vectors side by side, and $⊙$ multiplies them element by element.
 #
-#     d_h = Σ_k d_z[k] W[c_k]         d_W[c] = Σ d_z[k] h         d_b[c] = Σ d_z[k]
+# $$
+# h = [o; \, q; \, o + q; \, o ⊙ q] \qquad z_k = W[c_k]·h + b[c_k]
+# $$
 #
-# The last two sums run over every candidate in the batch whose label is c.
-#
-# **The interactions.** h = [o; q; o + q; o ⊙ q], so cut d_h, (B, 4d), into four pieces g1 to g4.
-# o is used in three of them, and so is q:
-#
-#     d_o = g1 + g3 + g4 ⊙ q          d_q = g2 + g3 + g4 ⊙ o
-#
-# **The weighted sum.** o = Σ_j α_j p'_j is linear in each of its inputs:
-#
-#     d_p'_j = α_j d_o                d_α[j] = p'_j · d_o
-#
-# So a window asks for more attention when its content points the way that o should move.
+# $W$ has the shape (C, 4d) and $b$ has C numbers: **one row for every name** in the data. A
+# question uses only the rows of its K candidates, and their scores go into lesson 1's loss.
 
 # %%
 if __name__ == "__main__":
-    show_code(ops.label_scores, ops.interactions, ops.weighted_sum)
+    show_network("vanilla", highlight="α o h z")
 
 # %% [markdown]
-# **The softmax**, this time without a loss attached. Every α_i depends on every s_j, through the
-# denominator. The logarithm makes it easy, as it did in lesson 1:
+# ## One question by hand
 #
-#     log α_i = s_i - log Σ_k exp s_k        so        ∂α_i/∂s_j = α_i ([i = j] - α_j)
+# Take the passage "[fox] ran. [owl] flew." and the query "___ flew", whose answer is owl. With d =
+# 2, let the weights be these:
 #
-# That is an (M, M) matrix, but we never build it. Put it into the chain rule:
+# | Word | Its rows |
+# |---|---|
+# | flew, id 1 | $E$ = (1, 0) and $E'$ = (0, 0) |
+# | [fox], id 2 | $E$ = (0, 1) and $E'$ = (2, 0) |
+# | ran, id 3 | $E$ = (0, 1) and $E'$ = (0, 0) |
+# | [owl], id 4 | $E$ = (1, 0) and $E'$ = (0, 2) |
 #
-#     d_s[j] = Σ_i d_α[i] α_i ([i = j] - α_j) = α_j (d_α[j] - Σ_i α_i d_α[i])
+# Fox's row of $W$ is (1, 0, 0, ...), owl's is (0, 1, 0, ...), and $b$ is 0.
 #
-# The bracket compares window j with the weighted average. Attention is a fixed budget, so a
-# window gains only by being more useful than the rest. As a test, d_s always sums to 0.
+# **Try it.** Work from the ids to the loss. You need only $e$ = 2.718 and a calculator.
+#
+# 1. The query's ids are [0, 0, 0, 1, 0]. The windows are [0, 0, 2, 3, 0] and [0, 0, 4, 1, 0].
+# 2. The means of their rows of $E$ are $q$ = (1, 0), $p_1$ = (0, 1) and $p_2$ = (1, 0).
+# 3. The cosines are $s$ = (0, 1), so $α = (1, e) / (1 + e)$ = (0.269, 0.731).
+# 4. From $E'$, $p'_1$ = (1, 0) and $p'_2$ = (0, 1), so $o$ = (0.269, 0.731).
+# 5. $h$ = (0.269, 0.731, 1, 0, 1.269, 0.731, 0.269, 0). Fox's row picks its first number and owl's
+#   row its second, so $z$ = (0.269, 0.731).
+# 6. The softmax of $z$ is $y$ = (0.386, 0.614), and $L = -\log 0.614$ = 0.489.
+# 7. The way back starts with $∂L/∂z = y - (0, 1)$ = (0.386, -0.386).
+#
+# We will put the same question to the code once we have written it.
+#
+# ## Backwards through the classifier
+#
+# **The output layer.** The gradient of a dot product with respect to one side is the other side.
+# $h$ is used by all K candidates, so it gets a sum. A label $c$ may be a candidate in several
+# questions of the batch, so its row gets a sum too, over all those candidates:
+#
+# $$
+# \frac{∂L}{∂h} = \sum_k \frac{∂L}{∂z_k} W[c_k] \qquad
+# \frac{∂L}{∂W[c]} = \sum \frac{∂L}{∂z_k} \, h \qquad
+# \frac{∂L}{∂b[c]} = \sum \frac{∂L}{∂z_k}
+# $$
+
 
 # %%
-if __name__ == "__main__":
-    show_code(ops.softmax)
+def label_scores(W: Array, h: Array, labels: Array) -> Array:
+    """W (C, H), h (B, H), labels (B, K) → z (B, K). Label 0 is padding, and scores 0."""
+    return np.einsum("bkh,bh->bk", W[labels], h) * (labels != 0)  # z_k = W[c_k]·h
+
+
+def label_scores_backward(d_z: Array, W: Array, h: Array, labels: Array) -> tuple[Array, Array]:
+    """d_z (B, K) → d_W (C, H), d_h (B, H)"""
+    d_z, d_W = d_z * (labels != 0), np.zeros_like(W)
+    np.add.at(d_W, labels, np.einsum("bk,bh->bkh", d_z, h))
+    return d_W, np.einsum("bk,bkh->bh", d_z, W[labels])
+
+
+def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
+    """The gradient of b[labels]. d_z (B, K) → d_b (n_labels,)"""
+    d_b = np.zeros_like(d_z, shape=n_labels)
+    np.add.at(d_b, labels, d_z * (labels != 0))
+    return d_b
+
 
 # %% [markdown]
-# ## The whole model
+# **Try it.** Two steps lie between $h$ and the attention: $h = [o; \, q; \, o + q; \, o ⊙ q]$,
+# which we call the **interactions**, and the weighted sum of Eq. 3. Find the gradients of $o$, $q$,
+# $α_j$ and $p'_j$.
 #
-# Here it all is. Each `backward` calls those of its `forward` in reverse order. Watch q: it goes
-# into the cosine and into the classifier, so its two gradients are added. (`read_memory` is
-# `weighted_sum` applied to `mean_of_bags`, joined to save time.) Then comes the check of every
-# weight, on a tiny copy of the model.
+# **Hint.** Cut the gradient of $h$ into four pieces, and count the pieces in which $o$ is used.
+#
+# Call the pieces $g_1$ to $g_4$. $o$ is used in three of them, and so is $q$:
+#
+# $$
+# \frac{∂L}{∂o} = g_1 + g_3 + g_4 ⊙ q \qquad \frac{∂L}{∂q} = g_2 + g_3 + g_4 ⊙ o
+# $$
+#
+# The weighted sum is linear in each of its inputs:
+#
+# $$
+# \frac{∂L}{∂α_j} = p'_j · \frac{∂L}{∂o} \qquad \frac{∂L}{∂p'_j} = α_j \, \frac{∂L}{∂o}
+# $$
+#
+# So training gives a window more attention when its content points the way that $o$ should move.
+
 
 # %%
+def interactions_backward(d_h: Array, o: Array, q: Array) -> tuple[Array, Array]:
+    """d_h (B, 4d) → d_o (B, d), d_q (B, d)"""
+    d_o, d_q, d_sum, d_product = np.split(d_h, 4, axis=1)
+    return d_o + d_sum + d_product * q, d_q + d_sum + d_product * o
+
+
+def weighted_sum_backward(d_o: Array, alpha: Array, values: Array) -> tuple[Array, Array]:
+    """d_o (B, d), alpha (B, M), values (B, M, d) → d_alpha (B, M), d_values (B, M, d)"""
+    return np.einsum("bd,bmd->bm", d_o, values), np.einsum("bd,bm->bmd", d_o, alpha)
+
+
+# %% [markdown]
+# Eq. 3 and 4 together are the network's **head**: the part that turns attention into scores. The
+# weights are a dictionary `w`. The head returns its scores and a function, `backward`, which is
+# defined inside it and so can still use `o`, `h` and `values` later. `backward` takes the forward
+# steps in reverse order, one line for each.
+
+
+# %%
+def classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
+    """The vanilla head: read the memory, then classify with a row of W for every label."""
+    values = mean_of_bags(w["E_prime"], batch["windows"])  # (B, M, d)
+    o = np.einsum("bm,bmd->bd", alpha, values)  # Eq. 3: o = Σ_j α_j p'_j
+    h = np.concatenate([o, q, o + q, o * q], axis=1)  # (B, 4d)
+    z = label_scores(w["W"], h, batch["labels"]) + w["b"][batch["labels"]]  # Eq. 4: z = W h + b
+
+    def backward(d_z: Array) -> tuple[Array, Array, Dict]:
+        d_b = label_bias_backward(d_z, batch["labels"], len(w["b"]))
+        d_W, d_h = label_scores_backward(d_z, w["W"], h, batch["labels"])
+        d_o, d_q = interactions_backward(d_h, o, q)
+        d_alpha, d_values = weighted_sum_backward(d_o, alpha, values)
+        d_E_prime = mean_of_bags_backward(d_values, batch["windows"], len(w["E_prime"]))
+        return d_q, d_alpha, {"E_prime": d_E_prime, "W": d_W, "b": d_b}
+
+    return z, backward
+
+
+# %% [markdown]
+# ## Backwards through the attention
+#
+# One operation is left: the softmax, this time with no loss attached. Every $α_i$ depends on every
+# $s_j$, through the denominator.
+#
+# **Try it.** Find $∂α_i/∂s_j$, and then $∂L/∂s_j$.
+#
+# **Hint.** Differentiate $\log α_i = s_i - \log \sum_k \exp s_k$, as in lesson 1.
+#
+# That gives $∂α_i/∂s_j = α_i \, ([i = j] - α_j)$. This is an (M, M) matrix, but we never build it.
+# We put it into the chain rule:
+#
+# $$
+# \frac{∂L}{∂s_j} = α_j \left( \frac{∂L}{∂α_j} - \sum_i α_i \, \frac{∂L}{∂α_i} \right)
+# $$
+#
+# The bracket compares window $j$ with the weighted average. Attention always sums to 1, so a window
+# gains only by being more useful than the others.
+#
+# Now we can write the network: Eq. 1 and 2, and then any head. Watch $q$. It goes into the cosine
+# and into the head, so its two gradients are added. `partial` fixes one argument of a function, so
+# a **model** is a function of the weights and a batch.
+
+
+# %%
+def softmax_backward(d_alpha: Array, alpha: Array) -> Array:
+    """d_alpha (B, M), alpha (B, M) → d_s (B, M)"""
+    return alpha * (d_alpha - (alpha * d_alpha).sum(axis=1, keepdims=True))
+
+
+def network(w: Dict, batch: Dict, head: Function) -> tuple[Any, ...]:
+    """Scores z (B, K), attention α (B, M), and a function from d_z to each weight's gradient."""
+    q = mean_of_bags(w["E"], batch["query"])[:, 0]  # Eq. 1, (B, d)
+    p = mean_of_bags(w["E"], batch["windows"])  # (B, M, d)
+    alpha = softmax(cosine(q, p), batch["window_mask"])  # Eq. 2
+    z, head_backward = head(w, batch, q, alpha)
+
+    def backward(d_z: Array) -> Dict:
+        d_q_from_head, d_alpha, gradients = head_backward(d_z)
+        d_q, d_p = cosine_backward(softmax_backward(d_alpha, alpha), q, p)
+        d_E = mean_of_bags_backward((d_q + d_q_from_head)[:, None], batch["query"], len(w["E"]))
+        return {"E": d_E + mean_of_bags_backward(d_p, batch["windows"], len(w["E"])), **gradients}
+
+    return z, alpha, backward
+
+
+vanilla_model = partial(network, head=classifier)
+STAGE = stages.VANILLA  # the library's version
+
+# %% [markdown]
+# ## Two checks
+#
+# First, the question that we worked by hand. This tests the forward pass.
+
+# %% tags=["show"]
 if __name__ == "__main__":
-    show_code(MemNet.forward, CosineAttention.forward, Classifier.forward)
-    lesson.check(STAGE)
+    record = {"passage": "[[fox]] ran\n\n[[owl]] flew", "query": "@placeholder flew"}
+    examples, _, _ = encode_all({"train": [parse(record | {"answer": ["owl"]})]})
+    batch, answer = make_batch(examples["train"]), np.array([1])
+    w = {
+        "E": np.array([[0.0, 0], [1, 0], [0, 1], [0, 1], [1, 0]]),
+        "E_prime": np.array([[0.0, 0], [0, 0], [2, 0], [0, 0], [0, 2]]),
+        "W": np.eye(3, 8, -1),
+        "b": np.zeros(3),
+    }
+    z, alpha, backward = vanilla_model(w, batch)
+    loss, d_z = (
+        softmax_loss(z, batch["mask"], answer),
+        softmax_loss_backward(z, batch["mask"], answer),
+    )
+    show_arrays({"α": alpha, "z": z, "d_z": d_z}, [f"L = {loss:.3f}", "fox", "owl"])
+
+# %% [markdown]
+# Second, every weight's gradient against finite differences. This tests the backward pass. Weights
+# start as small random numbers, but for the check we draw larger ones, so that no mistake can hide
+# behind a zero. Lesson 0's samples have padding and repeated words.
+
+
+# %%
+def initial_weights(V: int, C: int, d: int, rng: np.random.Generator) -> Dict:
+    """Normal random numbers. Each draw is a standard deviation and a shape."""
+    draws = {"E": (0.1, (V, d)), "E_prime": (0.1, (V, d)), "W": (0.01, (C, 4 * d)), "b": (0, (C,))}
+    return {name: rng.normal(0, *draw).astype(np.float32) for name, draw in draws.items()}
+
+
+def check_gradients(model: Function, w: Dict, batch: Dict, answer: Array) -> dict[str, float]:
+    """The relative error of each weight's gradient."""
+    w = {name: weight.astype(np.float64) for name, weight in w.items()}
+    z, _, backward = model(w, batch)
+    gradients = backward(softmax_loss_backward(z, batch["mask"], answer))
+    loss = lambda: softmax_loss(model(w, batch)[0], batch["mask"], answer)  # noqa: E731
+    return {name: gradient_error(loss, w[name], gradients[name]) for name in gradients}
+
+
+def tiny_problem(rng: np.random.Generator) -> tuple[Dict, Dict, Array]:
+    """Weights, a batch and its answers, small enough to check."""
+    questions = [parse(record) for record in SAMPLES]
+    examples, words, labels = encode_all({"train": questions})
+    w = initial_weights(len(words), len(labels), 3, rng)
+    w = {name: rng.normal(0, 0.5, weight.shape) for name, weight in w.items()}
+    return w, make_batch(examples["train"]), np.array([q["target"] for q in questions])
+
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    rng = np.random.default_rng(lesson.seed)
+    show_errors(check_gradients(vanilla_model, *tiny_problem(rng)))
 
 # %% [markdown]
 # ## Training
 #
-# After each epoch we score the **dev** questions, which are never trained on, and we keep the
-# epoch that did best there. The held-out questions are used only at the end. As a yardstick for
-# the loss, an even guess among K candidates has the loss log K.
+# One step of training is: make a batch, go forward, go backward, and let Adam update every weight.
+# `train` is a generator. It pauses at `yield` after each epoch, so that its caller can look at the
+# weights.
+#
+# `predict` picks the candidate with the best score. Its option `point` picks the owner of the best
+# window, which the next lesson needs.
+#
+# `fit` scores the dev questions after each epoch, and keeps the weights that did best there. It
+# uses the held-out questions once, at the end.
+
+
+# %%
+def train(
+    model: Function, w: Dict, examples: list[Dict], answers: Array, epochs: int, rng: Any
+) -> Iterator[float]:
+    """Update w, 32 questions at a time, and yield the mean loss after each epoch."""
+    m, v, t = dict.fromkeys(w, 0), dict.fromkeys(w, 0), 0
+    for _ in range(epochs):
+        order, total = rng.permutation(len(examples)), 0.0
+        for chosen in np.split(order, range(32, len(order), 32)):
+            batch, answer, t = make_batch([examples[i] for i in chosen]), answers[chosen], t + 1
+            z, _, backward = model(w, batch)
+            total += softmax_loss(z, batch["mask"], answer) * len(chosen)
+            for name, g in backward(softmax_loss_backward(z, batch["mask"], answer)).items():
+                w[name], m[name], v[name] = adam_step(g, w[name], m[name], v[name], t, lr=0.005)
+        yield total / len(examples)
+
+
+def predict(model: Function, w: Dict, examples: list[Dict], point: bool = False) -> Iterator[int]:
+    """For each question, the candidate with the best score, or else with the best window."""
+    for start in range(0, len(examples), 32):
+        batch = make_batch(examples[start : start + 32])
+        z, alpha, _ = model(w, batch)
+        by_window = batch["owners"][np.arange(len(z)), alpha.argmax(axis=1)]
+        yield from (by_window if point else softmax(z, batch["mask"]).argmax(axis=1)).tolist()
+
+
+def fit(
+    model: Function,
+    w: Dict,
+    data: Dict,
+    examples: Dict,
+    epochs: int,
+    seed: int,
+    point: bool = False,
+) -> Dict:
+    """Train a copy of w, keep its best epoch, and answer the test questions."""
+    w, best, history = dict(w), dict(w), list[Dict]()
+    answers = np.array([question["target"] for question in data["train"]])
+    for loss in train(model, w, examples["train"], answers, epochs, np.random.default_rng(seed)):
+        dev_em = score(data["dev"], list(predict(model, w, examples["dev"], point)))
+        if all(dev_em > earlier["dev_em"] for earlier in history):
+            best = dict(w)  # Adam makes new arrays, so these will not change
+        history.append({"loss": loss, "dev_em": dev_em})
+    picks = list(predict(model, best, examples["test"], point))
+    tested = {"questions": data["test"], "examples": examples["test"], "picks": picks}
+    return {"model": model, "point": point, "w": best, "history": history, **tested}
+
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
+    examples, words, labels = encode_all(data)
+    w = initial_weights(len(words), len(labels), 50, rng)
+    fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
+    vanilla = lesson.result("vanilla", fitted)
 
 # %%
 if __name__ == "__main__":
-    vanilla = lesson.train("vanilla", STAGE)
-    counting = lesson.train("max-freq", l00_task.STAGE)
+    counting = lesson.train("max-freq", "max-freq")
     lesson.training(vanilla)
-    sample = lesson.data.train.questions[:: 1 + len(lesson.data.train.questions) // 2000]
-    guess = np.mean([np.log(len(question.passage.entities())) for question in sample])
-    fitted = score_predictions(vanilla.run.read(sample), [vanilla.run])["all"]["em"]
+    sample = slice(None, None, 1 + len(data["train"]) // 1000)
+    guess = np.mean([np.log(len(question["candidates"])) for question in data["train"]])
+    picks = list(predict(vanilla_model, fitted["w"], examples["train"][sample]))
     say(
-        f"An even guess would have a loss of {guess:.2f}. We keep epoch {vanilla.run.epoch}, which "
-        f"answers {fitted:.1f}% of {len(sample):,} training questions. On the held-out ones:"
+        f"An even guess among K candidates has the loss log K, here {guess:.2f}. We keep epoch "
+        f"{vanilla.run.epoch}, which answers {score(data['train'][sample], picks):.1f}% of "
+        f"{len(picks):,} training questions. On the held-out ones:"
     )
     lesson.table(counting, vanilla)
     lesson.compare(
@@ -129,14 +386,14 @@ if __name__ == "__main__":
         counting,
         ahead="Unlike in the paper, the network beats counting here. But is it by reading?",
         behind="As in the paper, the network loses to a rule that never sees the query.",
-        level="For all its parameters, the network has not shown that it beats counting.",
+        level="With all its parameters, the network has not shown that it beats counting.",
     )
 
 # %% [markdown]
 # ## First diagnosis: split the questions
 #
 # An average can hide a lot. Look again at the seen and unseen columns, and then at one question
-# with an unseen answer that the network got wrong. Compare where it looked with what it said.
+# with an unseen answer that the network got wrong. Compare where it looked with what it answered.
 
 # %%
 if __name__ == "__main__":
@@ -145,25 +402,30 @@ if __name__ == "__main__":
     lesson.compare(vanilla, counting, "unseen", behind="New answers are where it fails.")
 
 # %% [markdown]
-# The gradient tells us what to expect. Take a label c that is a candidate in training, but never
-# the answer. Then [k = a] is always 0, and what is left of d_z is
+# The gradient explains this. Take a label $c$ that is a candidate in training, but never the
+# answer. Then $[k = k^*]$ is always 0, and what is left of the gradient is
 #
-#     d_b[c] = Σ y_k > 0              d_W[c] = Σ y_k h
+# $$
+# \frac{∂L}{∂b[c]} = \sum y_k > 0 \qquad \frac{∂L}{∂W[c]} = \sum y_k \, h
+# $$
 #
 # Every step that meets this label lowers its score, and none ever raises it. The network is being
-# taught that this name is wrong, whatever a passage may say about it. A name that training never
-# met at all has no row, and scores 0 whatever the passage says. Nor does anything that is learned
-# about one name carry over to another, since each row of W is on its own. Let us look:
+# taught that this name is wrong, whatever a passage says about it. A name that training never met
+# keeps its first, random row, and scores about 0 whatever the passage says. And nothing that is
+# learned about one name carries over to another, because each has its own row of $W$. The trained
+# biases show it:
 
 # %%
 if __name__ == "__main__":
-    answers = vanilla.run.origin.answers
-    b = lesson.backend.to_host(vanilla.run.weights["b"])[1:, 0]  # row 0 is padding
-    was_answer = np.array([label in answers for label in vanilla.run.vocabulary.labels[1:]])
-    groups = {"an answer at least once": b[was_answer], "never an answer": b[~was_answer]}
-    rows = [[name, f"{len(x):,}", f"{(x > 0).sum():,}"] for name, x in groups.items()]
-    show_table([["in training", "labels", "with b > 0"], *rows])
-    familiar = np.mean([reading.answer.lower() in answers for reading in vanilla.readings])
+    answers = {question["candidates"][question["target"]] for question in data["train"]}
+    met = {name for question in data["train"] for name in question["candidates"]}
+    groups = {"an answer at least once": answers, "a candidate, never an answer": met - answers}
+    rows = [["in training", "labels", "with b > 0"]]
+    for group, names in groups.items():
+        b = fitted["w"]["b"][[labels[name] for name in names]]
+        rows.append([group, f"{len(b):,}", f"{(b > 0).sum():,}"])
+    show_table(rows)
+    familiar = np.mean([f"[[{r.answer.lower()}]]" in answers for r in vanilla.readings])
     say(
         f"> Of the held-out questions, {vanilla.seen.mean():.0%} have a seen answer. The network "
         f"gives a seen answer to {familiar:.0%}."
@@ -172,13 +434,14 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## Second diagnosis: take the passage away
 #
-# If you think that a model uses something, remove that thing and train again. The **query-only**
-# model is z = W q + b. It is told the candidates, but it sees no window and has no attention.
-# Whatever it scores can be had without reading.
+# If you think that a model uses something, remove that thing and train again. Such an experiment is
+# called a **control**. The **query-only** model is $z_k = W[c_k]·q + b[c_k]$. It is told the
+# candidates, but it sees no window and has no attention. Whatever it scores is possible without
+# reading. We take it from the library, and write it in lesson 6.
 
 # %%
 if __name__ == "__main__":
-    blind = lesson.train("query-only", QueryOnly())
+    blind = lesson.train("query-only", "query-only")
     lesson.table(counting, vanilla, blind)
     lesson.compare(
         vanilla,
@@ -194,22 +457,26 @@ if __name__ == "__main__":
 # ## What is still wrong
 #
 # The network has two ways to lower its training loss. It can learn to read, or it can learn which
-# names go with which queries. With a private row of W for every name, the second is far easier,
-# and it is of no use when the answer is new. In the paper's data, about 60% of answers were new.
+# names go with which queries. With a private row of $W$ for every name, the second is far easier,
+# and it is of no use when the answer is new. In the paper's data, about 60% of the answers were
+# new.
 #
 # ## Exercises
 #
-# **Code.** Fill in the four backward passes of lessons/exercises/e02_vanilla.py. With lesson 1's,
-# you will have written the gradient of every equation of the network.
+# **Code.** Close this lesson, and fill in `lessons/exercises/e02_vanilla.py`. With your answers to
+# lessons 0 and 1, that is a whole memory network.
 #
 #     python -m lessons.check 2
 #
-# **On paper.** Give the attention a temperature τ: α = softmax(s / τ). Derive d_s and d_τ, given
-# d_α. Show that d_τ is 0 when all the s_j are equal, and say in words when training would lower τ.
+# **On paper.** Give the attention a temperature $τ$, so that $α = \operatorname{softmax}(s / τ)$.
+# Derive the gradients of $s$ and $τ$ from that of $α$. Show that the gradient of $τ$ is 0 when all
+# the $s_j$ are equal, and say in words when training would lower $τ$.
 #
-# **Experiment.** Run this lesson with --data toy-clinic:questions=3000,unseen=0, then 0.3, then
-# 0.9. Predict the network's exact match first, from the seen and unseen columns above. Does it ever
-# overtake max-freq? Does it read any better there? Let query-only be the judge.
+# **Hint.** Let $u = s / τ$. You already know the gradient of $u$.
+#
+# **Experiment.** Run this lesson with `--data toy-clinic:questions=3000,unseen=0`, then with 0.3
+# and 0.9. Predict the network's exact match first, from the seen and unseen columns above. Does it
+# ever overtake max-freq? Does it read any better there? Use query-only to decide.
 
 # %%
 if __name__ == "__main__":

@@ -3,137 +3,208 @@
 #
 # **If the weights that belong to single answers are the trouble, can we do without them?**
 #
-# The vanilla network can say a name only through that name's row of W. You need no such thing.
-# Asked about a drug you have never heard of, you find the right sentence and put your finger on
-# it. This lesson lets the network do the same, by deleting most of it.
+# The vanilla network can give a name only through that name's row of $W$. You need no such thing.
+# Asked about a drug that you have never heard of, you find the right sentence and point at it. This
+# lesson lets the network do the same. It keeps lesson 2's `network` and `fit`, and writes a new
+# head.
 
 # %%
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from lessons import l00_task, l02_vanilla
-from lessons.kit import begin, say, show_code, show_reading, show_table
-from minimemnet.corpus.question import Question
-from minimemnet.data.encoding import encode
-from minimemnet.data.naming import real_names
-from minimemnet.data.windows import windows
-from minimemnet.models.pointer import Pointer
-from minimemnet.nn import ops, selection
+from lessons.kit import (
+    begin,
+    plots,
+    say,
+    show_arrays,
+    show_errors,
+    show_network,
+    show_reading,
+    show_table,
+)
+from lessons.l00_task import Array, Dict, Function, encode_all, parse
+from lessons.l01_gradients import norm, softmax, softmax_loss_backward
+from lessons.l02_vanilla import (
+    check_gradients,
+    fit,
+    initial_weights,
+    network,
+    softmax_backward,
+    tiny_problem,
+)
+from minimemnet.models import stages
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(3)  # in a notebook, try begin(3, data="toy-stories", seed=1)
+    lesson = begin(3)
     lesson.introduce()
 
 # %% [markdown]
 # ## The failure
 #
-# We train lesson 2's network again, and look for a question on which its best window holds the
-# answer, and it says something else all the same.
+# We train the vanilla network again. To save time we use the library's version, whose score differs
+# a little from lesson 2's because it has another random start and lesson 7's optimizer. Here is a
+# question on which its best window holds the answer, and yet it answers something else.
 
 # %%
 if __name__ == "__main__":
-    vanilla = lesson.train("vanilla", l02_vanilla.STAGE)
+    vanilla = lesson.train("vanilla", "vanilla")
     example = lesson.example(vanilla.looked_right & ~vanilla.right & ~vanilla.seen)
     show_reading(vanilla.readings[example])
 
 # %% [markdown]
 # ## The remedy
 #
-# Every window has an entity at its centre. So attention on windows is already an opinion about
-# the answer, and we can use it as it is: **answer with the entity in the window that has most
-# attention.** E', W and b all go, and the table E is the only weight left. It is one change:
-
-# %%
-STAGE = replace(l02_vanilla.STAGE, head=Pointer())
-
-# %% [markdown]
-# How do we train it? "Take the best window" has no useful gradient. Nor do we know which window
-# is the right one, since the answer may be mentioned several times. So we add up the attention on
-# each candidate's windows, and ask for the answer's total to be large. Let A be the answer's
-# windows:
-#
-#     a_k = Σ α_j over candidate k's windows        α: (B, M)   a: (B, K)
-#     L = -log a_answer = -log Σ_{j in A} α_j
-#
-# The totals are positive and sum to 1, so softmax(log a) = a. The head can therefore hand log a
-# to lesson 1's loss as its scores, and the training loop need not know that anything has changed.
-#
-# ## Its gradient
-#
-# Write a for the answer's total. Only the windows in A count towards it, so
-#
-#     d_α[j] = -[j in A] / a
-#
-# Put that through lesson 2's softmax, d_s[j] = α_j (d_α[j] - Σ_i α_i d_α[i]). The sum inside is
-# -Σ_{i in A} α_i / a = -1, which leaves
-#
-#     d_s[j] = α_j - [j in A] α_j / a               s, d_s: (B, M)
-#
-# Once again it is belief less truth. But the "truth", α_j / a, is the model's own attention, cut
-# down to the answer's windows and scaled to sum to 1. The mention that already fits the query best
-# is pulled hardest. Nobody tells the network which mention is the evidence: it works that out.
-#
-# The code takes small steps, a sum and a logarithm, and never uses this formula. So we can test
-# each against the other, on four windows of which the first and third hold the answer.
+# Every window has an entity at its centre, its owner. So the attention is already an opinion about
+# the answer, and we can use it directly: **answer with the owner of the window that has most
+# attention.** That is what `predict` does with `point=True`. $E'$, $W$ and $b$ all go, and the
+# table $E$ is the only weight left.
 
 # %%
 if __name__ == "__main__":
-    show_code(Pointer, selection.sum_by_owner)
-    s, owners = np.array([[0.9, 0.5, -0.2, 0.1]]), np.array([[0, 1, 0, 2]])
-    alpha, softmax_backward = ops.softmax(s, np.ones((1, 4), bool))
-    totals, sum_backward = selection.sum_by_owner(alpha, owners, 3)
-    z, log_backward = selection.log(totals)
-    _, loss_backward = ops.softmax_loss(z, np.ones((1, 3), bool), answer=np.array([0]))
-    columns = {
-        "α": alpha,
-        "d_s by the formula": alpha - (owners == 0) * alpha / totals[0, 0],
-        "d_s by the code": softmax_backward(sum_backward(log_backward(loss_backward()))),
-    }
-    rows = [[name, *(f"{x:.4f}" for x in array[0])] for name, array in columns.items()]
-    show_table([["window holds", "answer", "other", "answer", "other"], *rows])
-    lesson.check(STAGE)
+    show_network("pointer", highlight="z")
+
+# %% [markdown]
+# How do we train it? "Take the best window" has no useful gradient. Nor do we know which window is
+# the right one, since the answer may be mentioned several times. So we add up the attention on each
+# candidate's windows, and ask for the answer's total to be large. Let $A_k$ be the windows of
+# candidate $k$, and $π_k$ their total:
+#
+# $$
+# π_k = \sum_{j \in A_k} α_j \qquad L = -\log π_{k^*}
+# $$
+#
+# The totals are positive and sum to 1, so the softmax of $\log π$ is $π$ itself. The head can
+# therefore give $z_k = \log π_k$ to lesson 1's loss as its scores, and the training loop does not
+# change.
+#
+# **Try it.** You are given $∂L/∂z_k$. Find $∂L/∂α_j$.
+#
+# **Hint.** Window $j$ counts towards one total only, that of its owner.
+#
+# The logarithm divides the gradient by $π_k$, and a sum passes its gradient to each of its terms.
+# So, where $k$ is the owner of window $j$,
+#
+# $$
+# \frac{∂L}{∂α_j} = \frac{1}{π_k} \, \frac{∂L}{∂z_k}
+# $$
+#
+# `np.take_along_axis(x, owners, axis=1)` does that look-up: its entry `[b, j]` is
+# `x[b, owners[b, j]]`. A candidate that is only padding has the total 0, so we add 1e-30 to keep
+# its logarithm finite.
+
+
+# %%
+def sum_by_owner(alpha: Array, owners: Array, n: int) -> Array:
+    """Each of n candidates' total attention. alpha (B, M), owners (B, M) → (B, n)"""
+    totals = np.zeros_like(alpha, shape=(len(alpha), n))
+    for b in range(len(alpha)):
+        np.add.at(totals[b], owners[b], alpha[b])
+    return totals
+
+
+def pointer_backward(d_z: Array, alpha: Array, owners: Array) -> Array:
+    """d_z (B, K) → d_alpha (B, M)"""
+    d_totals = d_z / (sum_by_owner(alpha, owners, d_z.shape[1]) + 1e-30)
+    return np.take_along_axis(d_totals, owners, axis=1)
+
+
+def pointer(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
+    """Remedy 1, a head with no weights: z_k = log Σ α_j, over the windows of candidate k."""
+    z = np.log(sum_by_owner(alpha, batch["owners"], batch["labels"].shape[1]) + 1e-30)
+    return z, lambda d_z: (np.zeros_like(q), pointer_backward(d_z, alpha, batch["owners"]), {})
+
+
+pointer_model = partial(network, head=pointer)
+STAGE = stages.POINTER  # the library's version
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    rng = np.random.default_rng(lesson.seed)
+    show_errors(check_gradients(pointer_model, *tiny_problem(rng)))
+
+# %% [markdown]
+# ## What the gradient teaches
+#
+# Follow the gradient one step further, through lesson 2's `softmax_backward`. With $A$ for the
+# answer's windows and $π$ for their total, everything simplifies to
+#
+# $$
+# \frac{∂L}{∂s_j} = α_j - [j \in A] \, \frac{α_j}{π}
+# $$
+#
+# As in lesson 1, this is a prediction minus a target. But here the target, $α_j / π$, is the
+# model's own attention, restricted to the answer's windows and scaled to sum to 1. The mention that
+# already fits the query best is pulled hardest. Nobody tells the network which mention is the
+# evidence. It finds that out itself.
+#
+# Our code never uses this formula, so we can test each against the other. Here are four windows, of
+# which the first and third hold the answer.
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    alpha = softmax(np.array([[0.9, 0.5, -0.2, 0.1]]), True)
+    owners = np.array([[0, 1, 0, 2]])
+    totals = sum_by_owner(alpha, owners, 3)
+    d_z = softmax_loss_backward(np.log(totals), True, answer=np.array([0]))
+    by_code = softmax_backward(pointer_backward(d_z, alpha, owners), alpha)
+    by_formula = alpha - (owners == 0) * alpha / totals[0, 0]
+    show_arrays(
+        {"α": alpha, "d_s by the formula": by_formula, "d_s by the code": by_code},
+        ["window holds", "answer", "other", "answer", "other"],
+    )
 
 # %% [markdown]
 # ## The experiment
 #
-# We also score the pointer before any training, while E is still random. That is a control worth
-# running for any model: it separates what the design gives you from what learning adds.
+# We also score the pointer after 0 epochs, while $E$ is still random. That control is worth running
+# for any model. It separates what the design gives you from what learning adds.
+#
+# **Try it.** Predict the untrained pointer's score. Will it be above or below the trained vanilla
+# network's?
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
+    examples, words, labels = encode_all(data)
+    w = {"E": initial_weights(len(words), 1, 50, rng)["E"]}
+    before = fit(pointer_model, w, data, examples, 0, lesson.seed, point=True)
+    after = fit(pointer_model, w, data, examples, lesson.epochs, lesson.seed, point=True)
+    untrained, trained = lesson.result("untrained pointer", before), lesson.result("pointer", after)
 
 # %%
 if __name__ == "__main__":
-    counting = lesson.train("max-freq", l00_task.STAGE)
-    untrained = lesson.train("untrained pointer", STAGE, epochs=0)
-    pointer = lesson.train("pointer", STAGE)
-    lesson.table(counting, vanilla, untrained, pointer)
+    counting = lesson.train("max-freq", "max-freq")
+    lesson.table(counting, vanilla, untrained, trained)
     lesson.compare(
-        pointer,
+        trained,
         vanilla,
         ahead="Taking weights away has helped.",
         behind="The remedy hurts here: knowing names is worth more than matching windows.",
     )
-    lesson.compare(pointer, vanilla, "unseen", ahead="It can point at a name that it never gave.")
-    lesson.compare(pointer, vanilla, "seen", behind="On these, the rows of W were worth having.")
-    lesson.compare(pointer, counting, behind="The pointer has not cleared the first bar.")
-    lesson.plot_scores(counting, vanilla, untrained, pointer)
+    lesson.compare(trained, vanilla, "unseen", ahead="It can point at a name that it never gave.")
+    lesson.compare(trained, vanilla, "seen", behind="On these, the rows of W were worth having.")
+    lesson.compare(trained, counting, behind="The pointer still loses to counting.")
+    lesson.plot_scores(counting, vanilla, untrained, trained)
     say("Here is the same question as before, put to the pointer.")
-    show_reading(pointer.readings[example])
+    lesson.revisit(trained, example, vanilla)
 
 # %% [markdown]
 # ## What does training add?
 #
-# Why should random embeddings point anywhere useful? Two random vectors in d dimensions are nearly
-# at right angles: their cosine is about ±1/√d. A word's cosine with itself is 1. So in
+# Why should random embeddings point anywhere useful? Two random vectors in $d$ dimensions are
+# nearly at right angles: their cosine is about $±1/\sqrt{d}$. A word's cosine with itself is 1. The
+# dot product of two bags is a sum over all pairs of a word from each, so the pairs of equal words
+# stand out, and the rest is noise. If a query of $|Q|$ words and a window of $|P|$ words share $n$
+# words, then
 #
-#     q·p = Σ E[u]·E[w] / (|Q| |P|)          over the words u of the query and w of the window
-#
-# the pairs with u = w stand out, and the rest is noise. If the two bags share n words, then
-#
-#     cos(q, p) ≈ n / √(|Q| |P|)
+# $$
+# \cos(q, p) ≈ \frac{n}{\sqrt{|Q| \, |P|}}
+# $$
 #
 # **An untrained pointer counts shared words**, as sim-window did. This holds even for words that
-# training never met, because we give such a word a random vector that depends on its spelling.
+# training never meets, because they keep their random rows.
 #
 # Training can add two things. It can turn words that mean the same towards each other, and it can
 # shorten the vectors of words that mislead. Both matter most where the query and the answer's
@@ -141,31 +212,54 @@ if __name__ == "__main__":
 
 
 # %%
-def shared_words(question: Question, width: int) -> int:
+def overlap(example: Dict, target: int) -> int:
     """The most words that the query's window shares with any window of the answer."""
-    text = encode([question], real_names)
-    memory = windows(text, width)
-    query = set(memory.queries[np.arange(1)][0]) - {0}
-    of_answer = memory.keys[np.flatnonzero(memory.owners == text.answers[0])]
-    return max(len(query & set(window)) for window in of_answer)
+    query = set(example["query"][0]) - {0}
+    return max(len(query & set(ids)) for ids in example["windows"][example["owners"] == target])
 
 
 # %%
 if __name__ == "__main__":
-    shared = np.array([shared_words(q, lesson.settings.window) for q in lesson.questions])
+    pairs = zip(examples["test"], data["test"], strict=True)
+    shared = np.array([overlap(one, question["target"]) for one, question in pairs])
     rows = [["words shared", "questions", "untrained EM", "trained EM"]]
     for n in np.unique(shared):
-        marks = [f"{100 * result.right[shared == n].mean():.1f}" for result in (untrained, pointer)]
+        marks = [f"{100 * result.right[shared == n].mean():.1f}" for result in (untrained, trained)]
         rows.append([str(n), f"{(shared == n).sum():,}", *marks])
     show_table(rows)
     lesson.compare(
-        pointer,
+        trained,
         untrained,
         ahead="That much is learning. The rest came with the design.",
         behind="Training has made the pointer worse on held-out questions.",
         level="As far as we can tell, the score comes from the design, not from training.",
     )
-    lesson.compare(untrained, vanilla, ahead="Without one step of training, it beats lesson 2's.")
+    lesson.compare(untrained, vanilla, ahead="It needs no training to beat the vanilla network.")
+
+# %% [markdown]
+# We can also look at the embeddings themselves. Among the hundred most frequent words of the
+# queries, these pairs ended closest together. Nobody told the network that any two words are
+# related.
+
+# %%
+if __name__ == "__main__":
+    counts = np.bincount(np.concatenate([one["query"][0] for one in examples["train"]]))
+    common = [i for i in np.argsort(-counts, kind="stable")[:101] if i and counts[i]]
+    units = [run["w"]["E"][common] / norm(run["w"]["E"][common]) for run in (before, after)]
+    first, last = (unit @ unit.T for unit in units)
+    names, chosen, rows = [list(words)[i] for i in common], list[int](), []
+    for i, j in sorted(zip(*np.triu_indices(len(common), 1), strict=True), key=lambda x: -last[x]):
+        if len(chosen) < 16 and i not in chosen and j not in chosen:
+            chosen += [int(i), int(j)]
+            rows.append([f"{names[i]}, {names[j]}", f"{first[i, j]:.2f}", f"{last[i, j]:.2f}"])
+    show_table([["cosine of", "before training", "after"], *rows])
+    chosen = chosen or list(range(len(common)))
+    panels = [
+        plots.heat_map(cosines[np.ix_(chosen, chosen)], [names[i] for i in chosen], title, 1)
+        for title, cosines in (("cosines before training", first), ("after training", last))
+    ]
+    if chosen:
+        lesson.plot("embeddings", *panels)
 
 # %% [markdown]
 # ## What is still wrong
@@ -176,35 +270,43 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    lesson.training(pointer)
+    lesson.training(trained)
 
 # %% [markdown]
-# It also judges each window alone, as a bag of five tokens. It cannot add up evidence from
+# The pointer also judges each window alone, as a bag of five tokens. It cannot add up evidence from
 # several mentions when it answers, cannot tell left from right, and cannot prefer an entity for
 # coming early in the passage. Here is one that it misses:
 
 # %%
 if __name__ == "__main__":
-    show_reading(pointer.readings[lesson.example(~pointer.right)])
+    show_reading(trained.readings[lesson.example(~trained.right)])
 
 # %% [markdown]
-# A classifier could weigh several clues, if only its rows did not belong to names. That is next.
+# A classifier could weigh several clues, if its rows did not belong to names. That is the next
+# lesson.
 #
 # ## Exercises
 #
-# **Code.** Fill in the three functions of lessons/exercises/e03_pointer.py.
+# **Code.** Close this lesson, and fill in `lessons/exercises/e03_pointer.py`. Its `max_by_owner` is
+# `sum_by_owner` with a maximum in place of the sum. It ranks all the candidates by their best
+# windows, where `predict` finds only the winner.
 #
 #     python -m lessons.check 3
 #
 # **On paper.** A colleague would train every mention of the answer, with the loss
-# L = -Σ_{j in A} log α_j / |A|. Derive d_s. Which attention minimises this loss, and which
-# minimises ours? Suppose that the answer has five mentions, and only one resembles the query.
+# $L = -\sum_{j \in A} \log α_j / |A|$. Derive $∂L/∂s_j$. Which attention minimises this loss, and
+# which minimises ours? Suppose that the answer has five mentions, and only one resembles the query.
 # What does each loss teach the embeddings?
 #
-# **Experiment.** Run with --data toy-clinic:paraphrase=0, and then with paraphrase=1. Predict both
-# pointers' scores first. Then pass dim=5 and dim=500 to `lesson.train` for the untrained pointer,
-# and explain what you see with the ±1/√d above.
+# **Hint.** The colleague's loss is a mean of lesson 1's losses, one for each mention.
+#
+# **Experiment.** Run with `--data toy-clinic:questions=3000,paraphrase=0`, and then with
+# `paraphrase=1`. Predict both pointers' scores first. Then change the width 50 in `initial_weights`
+# to 5 and to 500, and explain the untrained pointer's score with the $±1/\sqrt{d}$ above.
 
 # %%
 if __name__ == "__main__":
     lesson.end()
+
+# %% tags=["omit"]
+from lessons.kit.released import shared_words  # noqa: E402, F401

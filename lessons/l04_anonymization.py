@@ -3,80 +3,99 @@
 #
 # **Can we keep the classifier, and still answer with a name that it has never seen?**
 #
-# The pointer solved the problem of new names by changing the network. The other remedy changes the
-# data. In each passage, call the first entity @entity0, the second @entity1, and so on. Then no
+# The pointer solved the problem of new names by changing the network. The second remedy changes the
+# data. In each passage, call the first entity `@entity0`, the second `@entity1`, and so on. Then no
 # name is new, because every passage uses the same few. Hermann et al. (2015) did this to news
 # stories so that a model could not answer from what it knew of the world, and it became a habit.
 
 # %%
-from dataclasses import replace
-
 import numpy as np
 
-from lessons import l02_vanilla, l03_pointer
-from lessons.kit import begin, plots, say, show_code, show_reading, show_table
-from minimemnet.backend import Array
-from minimemnet.data.encoding import Encoded
-from minimemnet.data.naming import numbered, shuffled
-from minimemnet.models.baselines import Baseline
-from minimemnet.models.classifier import Classifier
-from minimemnet.models.stages import RANDOM
-from minimemnet.nn import ops
-from minimemnet.settings import Settings
+from lessons.kit import begin, plots, say, show_network, show_reading, show_table, show_values
+from lessons.l00_task import SAMPLES, Dict, encode_all, mentions, parse
+from lessons.l02_vanilla import fit, initial_weights, vanilla_model
+from minimemnet.models import stages
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(4)  # in a notebook, try begin(4, data="toy-stories", seed=1)
+    lesson = begin(4)
     lesson.introduce()
 
 # %% [markdown]
-# ## The failure, and the renaming
+# ## The failure
 #
-# Here is a question with an unseen answer that the vanilla network misses. Under it are its
-# candidates, with the number of training questions that each label was the answer to: first under
-# its own name, then under its number. That count is how often its row of W was taught to say yes.
+# Here is a question with an unseen answer that the library's vanilla network misses. Under it are
+# some of its candidates, with the number of training questions that each label was the answer to:
+# first under its own name, then under its number. That count is how often its row of $W$ was taught
+# to give a high score.
 
 # %%
 if __name__ == "__main__":
-    vanilla = lesson.train("vanilla", l02_vanilla.STAGE)
+    data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
+    vanilla = lesson.train("vanilla", "vanilla")
     example = lesson.example(~vanilla.seen & ~vanilla.right)
     show_reading(vanilla.readings[example], top=2)
-    targets = [question.target or "" for question in lesson.data.train.questions]
-    places = [list(q.passage.entities()).index(q.target or "") for q in lesson.data.train.questions]
-    question = lesson.questions[example]
+    places = [question["target"] for question in data["train"]]
+    targets = [question["candidates"][question["target"]] for question in data["train"]]
     rows = [["name", "times the answer", "new name", "times the answer"]]
-    for k, (name, symbol) in enumerate(numbered(list(question.passage.entities()), []).items()):
-        if k < 4 or name == question.target:
-            star = " *" if name == question.target else ""
-            rows.append([name + star, str(targets.count(name)), symbol, str(places.count(k))])
+    for k, name in enumerate(data["test"][example]["candidates"]):
+        if (star := " *" * (k == data["test"][example]["target"])) or k < 4:
+            rows.append(
+                [name + star, str(targets.count(name)), f"@entity{k}", str(places.count(k))]
+            )
     show_table(rows)
-    show_code(numbered)
 
 # %% [markdown]
-# The same renaming is applied to the windows, the query and the labels. An entity that only the
-# query has takes the next free number. The passage must be numbered first: if the query had a say
-# in the passage's numbers, they could hint at the answer.
+# ## The remedy
 #
-# ## Step 1: rename, and change nothing else
+# The same renaming must be applied to the passage, the query and the candidates. An entity that
+# only the query has takes the next free number. `dict.fromkeys` keeps the first occurrence of each
+# name, in order. The candidates keep their order, so the target stays as it is.
 #
-# We change one thing at a time, so we start from lesson 3's pointer.
+# **Try it.** Why must the passage be numbered before the query?
+#
+# **Hint.** Could the numbers then tell the network something about the query that no window shows?
+#
+# If the query came first, a low number would mean "the query names this entity", and an entity that
+# the query names is seldom the answer. The preprocessing would be doing part of the reading.
+
 
 # %%
-RENAMED_POINTER = replace(l03_pointer.STAGE, naming=numbered)
+def anonymize(question: Dict) -> Dict:
+    """Remedy 2: number each question's entities in order, so that no label is ever new."""
+    names = dict.fromkeys(mentions(question["passage"]) + mentions(question["query"]))
+    new = {name: f"[[@entity{number}]]" for number, name in enumerate(names)}
+    texts = {k: [[new.get(t, t) for t in s] for s in question[k]] for k in ("passage", "query")}
+    return question | texts | {"candidates": [new[name] for name in question["candidates"]]}
 
-# %% [markdown]
-# What should happen? The pointer uses a name mostly to notice that the query and a window share
-# it, and a number serves as well for that. It loses what a name means, such as that it is a drug.
-# It gains a vector for each number, which is trained in nearly every batch.
+
+STAGE = stages.ANONYMIZED  # the library's version
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    renamed = anonymize(parse(SAMPLES[0]))
+    show_values({key: renamed[key] for key in ("passage", "query", "candidates")})
 
 # %%
 if __name__ == "__main__":
-    pointer = lesson.train("pointer", l03_pointer.STAGE)
-    renamed = lesson.train("pointer, numbered", RENAMED_POINTER)
-    lesson.table(pointer, renamed)
+    show_network("anonymized", highlight="query windows")
+
+# %% [markdown]
+# ## Step 1: rename, and change nothing else
+#
+# We change one thing at a time, so we start from lesson 3's pointer. It uses a name mostly to
+# notice that the query and a window share it, and a number serves as well for that. It loses what a
+# name means, such as that it is a drug. It gains a vector for each number, which is trained in
+# nearly every batch. Both pointers here are the library's.
+
+# %%
+if __name__ == "__main__":
+    pointing = lesson.train("pointer", "pointer")
+    numbered = lesson.train("pointer, numbered", "pointer", names="numbered")
+    lesson.table(pointing, numbered)
     lesson.compare(
-        renamed,
-        pointer,
+        numbered,
+        pointing,
         ahead="Here the numbers serve the pointer better than the names did.",
         behind="The names held something that the pointer was using.",
         level="We cannot see that the pointer needed the names.",
@@ -84,40 +103,39 @@ if __name__ == "__main__":
 
 # %% [markdown]
 # ## Step 2: put the classifier back
+#
+# This is lesson 2's `vanilla_model`, unchanged, but $W$ now has only as many rows as the longest
+# passage has entities. How can the row of `@entity7` mean anything, if `@entity7` is a drug in one
+# passage and a disease in the next?
+#
+# Look again at the question that we worked by hand in lesson 2. Owl's window had most attention, so
+# $o$ held much of owl's row of $E'$. Owl's row of $W$ pointed the same way, so owl scored highest.
+# The same can happen here. If $W[c]$ lines up with $E'[c]$ for every number $c$, then a candidate's
+# score grows with the attention on its windows. **The classifier can learn to be a pointer**, one
+# number at a time.
+#
+# No gradient changes, so there is nothing new to check. But `@entity0` is now a candidate in every
+# question of a batch. Rule 2 is at work in every row, and `d_b[labels] += d_z` in place of
+# `np.add.at` would lose nearly all of the gradient.
+#
+# `fit` gets the examples with numbers, and the questions with their real names, by which it scores.
 
-# %%
-STAGE = replace(RENAMED_POINTER, head=Classifier())
-
-# %% [markdown]
-# This is lesson 2's network, equation for equation, but W now has only as many rows as the longest
-# passage has entities. How can the row of @entity7 mean anything, if @entity7 is a drug in one
-# passage and a disease in the next? Follow the answer through the network. The best window has
-# @entity7 at its centre, so o holds a little of E'[@entity7]:
-#
-#     z_k = W[c_k]·h + b[c_k]          o = Σ_j α_j (E'[centre_j] + E'[its neighbours]) / |P_j|
-#
-# If the part of W[c] that meets o lines up with E'[c], then z_k grows with the attention on
-# candidate k's windows. **The classifier can learn to be a pointer**, one number at a time.
-#
-# No formula for a gradient changes. What changes is how many terms each sum has. A name was a
-# candidate in a few questions of the whole set, but @entity0 is one in every question:
-#
-#     d_b[c] = Σ (y_c - [c is the answer]) / B          over the questions that have label c
-#
-# Rule 2 is now at work in every row, so `d_b[labels] += d_z` would lose nearly all the gradient.
+# %% tags=["show"]
+if __name__ == "__main__":
+    examples, words, labels = encode_all({s: [anonymize(q) for q in data[s]] for s in data})
+    w = initial_weights(len(words), len(labels), 50, np.random.default_rng(lesson.seed))
+    fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
+    anonymized = lesson.result("anonymized", fitted)
 
 # %%
 if __name__ == "__main__":
-    show_code(ops.label_bias)
-    lesson.check(STAGE)
-    anonymized = lesson.train("anonymized", STAGE)
-    lesson.table(vanilla, pointer, renamed, anonymized)
+    lesson.table(vanilla, pointing, numbered, anonymized)
     lesson.compare(anonymized, vanilla, "unseen", ahead="The classifier can now give new answers.")
     lesson.compare(anonymized, vanilla, "seen", behind="That is the price of forgetting the names.")
     lesson.compare(anonymized, vanilla, behind="In all, this remedy does harm on this data.")
     lesson.compare(
         anonymized,
-        renamed,
+        numbered,
         ahead="On the same text, the classifier finds something that the pointer cannot use.",
         behind="The text is the same, so the fault lies in the head.",
     )
@@ -125,43 +143,57 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## What the numbering leaks
 #
-# Look at d_b once more. It is zero when, summed over the training questions, the probability given
-# to label c equals the number of times that c is the answer. So the classifier learns how often
-# each number wins. That would be harmless if the numbers meant nothing. But we gave them out in
-# order, so a number says **where an entity first appears**, and writers put their subject first.
+# Look at the gradient of the bias once more, with a sum over the training questions:
 #
-# Two controls will tell us what that is worth. One is a baseline that uses the leak alone:
+# $$
+# \frac{∂L}{∂b[c]} = \sum \left( y_c - [c \text{ is the answer}] \right)
+# $$
+#
+# It is zero when the total probability given to label $c$ equals the number of times that $c$ is
+# the answer. So the classifier learns how often each number wins. That would be harmless if the
+# numbers meant nothing. But we gave them out in order, so a number says **where an entity first
+# appears**, and writers put their subject first. Information that reaches a model by such an
+# unintended route is called a **leak**.
+#
+# Two controls will tell us what it is worth. One is a baseline that uses only the leak, and always
+# answers `@entity0`. The other is our classifier with the leak stopped, by shuffling each passage's
+# numbers.
 
 
 # %%
-def earliest(text: Encoded, i: int, settings: Settings) -> Array:
-    """Always answer @entity0."""
-    return -np.arange(text.candidates.lengths[text.passage_of[i]], dtype=np.float32)
+def shuffle_numbers(question: Dict, rng: np.random.Generator) -> Dict:
+    """An anonymized question, with its candidates' numbers given out at random."""
+    names = question["candidates"]
+    new = {name: names[k] for name, k in zip(names, rng.permutation(len(names)), strict=True)}
+    texts = {k: [[new.get(t, t) for t in s] for s in question[k]] for k in ("passage", "query")}
+    return question | texts | {"candidates": [new[name] for name in names]}
 
 
-# %% [markdown]
-# The other is our classifier with the leak stopped: each passage's numbers are shuffled.
+# %% tags=["show"]
+if __name__ == "__main__":
+    zeros = [0] * len(data["test"])
+    first = lesson.result("always @entity0", {"questions": data["test"], "picks": zeros})
 
-# %%
-SHUFFLED = replace(STAGE, naming=shuffled)
+    rng = np.random.default_rng(lesson.seed)
+    mixed = {s: [shuffle_numbers(anonymize(q), rng) for q in data[s]] for s in data}
+    examples, words, labels = encode_all(mixed)
+    w = initial_weights(len(words), len(labels), 50, rng)
+    fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
+    shuffled = lesson.result("anonymized, shuffled", fitted)
 
 # %%
 if __name__ == "__main__":
-    first = lesson.train("always @entity0", Baseline(rule=earliest))
-    chance = lesson.train("random", RANDOM)
-    mixed = lesson.train("anonymized, shuffled", SHUFFLED)
-    orders: dict[str, list[int]] = {
-        "the answer": [list(q.passage.entities()).index(q.target or "") for q in lesson.questions],
-        anonymized.name: [int(r.probabilities.argmax()) for r in anonymized.readings],
-        mixed.name: [int(r.probabilities.argmax()) for r in mixed.readings],
-    }
+    chance = lesson.train("random", "random")
+    orders = {"the answer": [question["target"] for question in data["test"]]}
+    for result in (anonymized, shuffled):
+        orders[result.name] = [int(reading.probabilities.argmax()) for reading in result.readings]
     shares = {name: 100 * np.bincount(k, minlength=10)[:10] / len(k) for name, k in orders.items()}
     say("How often is the answer the passage's k-th entity, and how often does a model pick that?")
     rows = [[name, *(f"{x:.0f}%" for x in share)] for name, share in shares.items()]
     show_table([["k", *map(str, range(10))], *rows])
     curves = {name: dict(enumerate(share)) for name, share in shares.items()}
     lesson.plot("leak", plots.lines(curves, "entity, in order of first mention", "% of questions"))
-    lesson.table(chance, first, mixed, anonymized)
+    lesson.table(chance, first, shuffled, anonymized)
     lesson.compare(
         first,
         chance,
@@ -170,7 +202,7 @@ if __name__ == "__main__":
     )
     lesson.compare(
         anonymized,
-        mixed,
+        shuffled,
         ahead="That much of the classifier's score rests on the order of the numbers.",
         behind="The order of the numbers has done the classifier no good here.",
         level="We cannot see that the classifier profits from the order of the numbers.",
@@ -182,7 +214,7 @@ if __name__ == "__main__":
         behind="The leak alone would have served it better.",
         level="The leak alone could explain the classifier's whole score.",
     )
-    lesson.plot_scores(vanilla, renamed, first, mixed, anonymized)
+    lesson.plot_scores(vanilla, numbered, first, shuffled, anonymized)
 
 # %% [markdown]
 # Is using the leak cheating? No: position is a fair clue, and a person would use it too. The
@@ -191,23 +223,29 @@ if __name__ == "__main__":
 # ## What is still wrong
 #
 # In the paper, anonymization raised exact match only from 12.8 to 13.3, while the pointer reached
-# 27.5. We showed that the classifier could imitate the pointer. What stops it? All that it learns
-# of the passage comes through o, so in the next lesson we look hard at o.
+# 27.5. We showed that the classifier could imitate the pointer. What stops it? Everything that it
+# learns of the passage comes through $o$, so the next lesson looks closely at $o$.
 #
 # ## Exercises
 #
-# **Code.** Fill in the two functions of lessons/exercises/e04_anonymization.py.
+# **Code.** Close this lesson, and fill in `lessons/exercises/e04_anonymization.py`.
 #
 #     python -m lessons.check 4
 #
-# **On paper.** Keep only the bias, z_c = b[c], and let every passage have the same K entities. A
-# share f_c > 0 of the training answers have number c. Set the gradient to zero, and find b and the
-# least loss. What is this model's exact match? What do all three become if numbers are shuffled?
+# **On paper.** Keep only the bias, $z_c = b[c]$, and let every passage have the same K entities. A
+# share $f_c > 0$ of the training answers have the number $c$. Set the gradient to zero, and find
+# $b$ and the least loss. What is this model's exact match? What do all three become if the numbers
+# are shuffled?
 #
-# **Experiment.** Write a naming that numbers the entities from last to first, and one that numbers
-# them in alphabetical order, and train STAGE with each. Predict which will behave like `numbered`
-# and which like `shuffled`. What does the number 0 leak in each? Try real data if you have some.
+# **Hint.** Divide the gradient above by the number of questions. It becomes $y_c - f_c$.
+#
+# **Experiment.** Change `anonymize` to number the entities from last to first, and then in
+# alphabetical order. Predict which will behave like the ordered numbers, and which like the
+# shuffled ones. What does the number 0 leak in each? Try real data if you have some.
 
 # %%
 if __name__ == "__main__":
     lesson.end()
+
+# %% tags=["omit"]
+from lessons.kit.released import RENAMED_POINTER, SHUFFLED, earliest  # noqa: E402, F401

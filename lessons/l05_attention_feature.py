@@ -1,28 +1,45 @@
 # %% [markdown]
-# # Lesson 5: The attention feature
+# # Lesson 5: The attention feature, and the real cause
 #
 # **The classifier and the pointer attend in the same way. Why should one do worse?**
 #
-# The pointer asks only which window has most attention. The classifier gets o = Σ_j α_j p'_j, a
-# blend of them all, and for a blend it matters by how much the best window wins. The paper
-# measured that: on average, the largest attention weight was 0.016. We will see that it could
-# not have been much else.
+# The pointer asks only which window has most attention. The classifier gets
+# $o = \sum_j α_j \, p'_j$, a blend of them all, and for a blend it matters by how much the best
+# window wins. The paper measured that: on average, the largest attention weight was 0.016. We will
+# find out why it is so small, write the paper's remedy, and then remove the cause.
 
 # %%
-from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from lessons import l03_pointer, l04_anonymization
-from lessons.kit import begin, plots, say, show_code, show_reading, show_table
-from minimemnet.backend import Array
-from minimemnet.models.attention_feature import AttentionFeature, BiasOnly
-from minimemnet.models.best_window import BestWindow
-from minimemnet.nn import selection
+from lessons.kit import begin, plots, say, show_arrays, show_errors, show_network, show_reading
+from lessons.l00_task import Array, Dict, Function, encode_all, parse
+from lessons.l01_gradients import (
+    cosine,
+    cosine_backward,
+    mean_of_bags,
+    mean_of_bags_backward,
+    softmax,
+)
+from lessons.l02_vanilla import (
+    check_gradients,
+    classifier,
+    fit,
+    initial_weights,
+    label_scores,
+    label_scores_backward,
+    softmax_backward,
+    tiny_problem,
+    vanilla_model,
+)
+from lessons.l04_anonymization import anonymize
+from minimemnet.models import stages
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(5)  # in a notebook, try begin(5, data="toy-stories", seed=1)
+    lesson = begin(5)
     lesson.introduce()
 
 # %% [markdown]
@@ -31,26 +48,43 @@ if __name__ == "__main__":
 # We train lesson 4's classifier, and look for a question on which it finds the right window and
 # gives the wrong answer. Look at the size of the weights.
 
+# %% tags=["show"]
+if __name__ == "__main__":
+    data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
+    examples, words, labels = encode_all({s: [anonymize(q) for q in data[s]] for s in data})
+    rng = np.random.default_rng(lesson.seed)
+    w = initial_weights(len(words), len(labels), 50, rng)
+    fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
+    anonymized = lesson.result("anonymized", fitted)
+
 # %%
 if __name__ == "__main__":
-    anonymized = lesson.train("anonymized", l04_anonymization.STAGE)
     wasted = anonymized.looked_right & ~anonymized.right
     say(f"There are {wasted.sum():,} such questions among the {len(wasted):,}.")
     example = lesson.example(wasted)
     show_reading(anonymized.readings[example])
 
 # %% [markdown]
-# ## Attention is flat, and must be
+# ## Attention is flat
 #
-# Would longer training sharpen it? A cosine lies between -1 and 1. The best that can happen to one
-# of n windows is to score 1 while all the others score -1. Then its weight is
+# Would longer training make the attention sharper?
 #
-#     α_max = e / (e + (n - 1) / e) = e² / (e² + n - 1)
+# **Try it.** Find the largest weight that Eq. 2 can give to one of $n$ windows.
 #
-# No window can ever have more, whatever the embeddings are. No window can even have more than
-# e² ≈ 7.4 times the weight of another. With the paper's 300 windows the ceiling is 0.024, so at
-# least 97.6% of the blend comes from other windows. The paper reports flat attention as something
-# that it observed, but it is built into Eq. 2.
+# **Hint.** A cosine lies between -1 and 1.
+#
+# The best case for a window is to score 1 while all the others score -1. Then its weight is
+#
+# $$
+# α_{\max} = \frac{e}{e + (n - 1) / e} = \frac{e^2}{e^2 + n - 1}
+# $$
+#
+# This is a **ceiling**: no window can have more, whatever the embeddings are. With the paper's 300
+# windows it is 0.024, so at least 97.6% of the blend comes from other windows. The paper reports
+# flat attention as an observation, but it is built into Eq. 2.
+#
+# In practice attention stays well below the ceiling. Unrelated windows have a cosine near 0, not
+# -1, and then even a perfect match gets only $e / (e + n - 1)$.
 
 
 # %%
@@ -62,67 +96,98 @@ def ceiling(n: Array) -> Array:
 # %%
 if __name__ == "__main__":
     sizes = np.array([2, 5, 10, 30, 100, 300])
-    show_table([["windows", *map(str, sizes)], ["ceiling", *(f"{x:.3f}" for x in ceiling(sizes))]])
+    limits = {"ceiling": ceiling(sizes), "if the others score 0": np.e / (np.e + sizes - 1)}
+    show_arrays(limits, ["windows", *map(str, sizes)])
     n = np.array([len(reading.attention) for reading in anonymized.readings])
     peaks = np.array([reading.attention.max() for reading in anonymized.readings])
     say(
-        f"> Our questions have {n.mean():.0f} windows on average. The largest weight averages "
-        f"{peaks.mean():.3f}, where even attention would give {(1 / n).mean():.3f} and the ceiling "
-        f"is {ceiling(n).mean():.3f}. The nearest that any question comes to its ceiling is "
-        f"{(peaks / ceiling(n)).max():.0%}."
+        f"> Our questions have {n.mean():.0f} windows on average, and the largest weight averages "
+        f"{peaks.mean():.3f}. Even attention would give {(1 / n).mean():.3f}, a perfect match "
+        f"among unrelated windows {(np.e / (np.e + n - 1)).mean():.3f}, and the ceiling is "
+        f"{ceiling(n).mean():.3f}."
     )
-    weights = np.sort(anonymized.readings[example].attention)[::-1]
-    levels = {
-        "attention": weights,
-        "ceiling": np.full(len(weights), ceiling(np.array(len(weights)))),
-        "even attention": np.full(len(weights), 1 / len(weights)),
-    }
-    curves = {name: dict(enumerate(level, 1)) for name, level in levels.items()}
-    lesson.plot("flat", plots.lines(curves, "windows of one question, best first", "weight"))
 
 # %% [markdown]
-# So in a long passage o is close to the plain average of the windows, whatever the query asks. The
-# pointer does not care, because a window that wins by a hair still wins.
+# So in a long passage $o$ is close to the plain average of the windows, whatever the query asks.
+# The pointer is not affected, because a window that wins by a tiny margin still wins.
 #
-# ## The remedy
+# ## The paper's remedy
 #
-# Then let us tell the classifier who won. The paper's Eq. 5 turns lesson 3's rule into a
-# **feature**: a vector φ with a place for each of the C labels, all 0 but for a 1 at the label in
-# the centre of the best window. It is set beside the classifier's other inputs. That is the same
-# as giving it a block of weights of its own, which starts at zero:
+# Then let us tell the classifier which window won. The paper's Eq. 5 turns lesson 3's rule into a
+# **feature**, an extra input. It is a one-hot vector $φ$ with a place for each of the C labels, and
+# a 1 at the label that owns the best window. It gets a block of weights of its own, of shape (C,
+# C), which starts at zero:
 #
-#     z_k = W[c_k]·h + b[c_k] + W_φ[c_k]·φ          φ: (B, C)   W_φ: (C, C)
+# $$
+# z_k = W[c_k]·h + b[c_k] + W_φ[c_k]·φ
+# $$
 #
-# This needs lesson 4's numbering. With the paper's 567,000 names, W_φ would fill 1.3 terabytes.
-
-# %%
-STAGE = replace(l04_anonymization.STAGE, head=AttentionFeature(l04_anonymization.STAGE.head))
-
-# %% [markdown]
-# ## Its gradient
-#
-# The new term is one more output layer, with φ in the place of h. From lesson 2,
-#
-#     d_W_φ[c] = Σ d_z[k] φ           over the batch's candidates whose label is c
-#
-# φ has a single 1, at the winner w, so a question changes only column w: W_φ[c, w] falls by an
-# amount that grows with y_c, and rises if c is the answer. This entry learns how much to believe
-# in c when the pointer says w. If the pointer is often right, the diagonal will grow.
-#
-# What about d_α? Nudge the attention a little, and the same window still wins, so φ stays as it
-# is. **The gradient of an argmax is zero**, except at a tie, where it has none. The feature can be
-# used, but it cannot teach the attention anything. E still learns, through o and q.
+# This needs lesson 4's numbering. With the paper's 567,000 names, $W_φ$ would fill 1.3 terabytes.
 
 # %%
 if __name__ == "__main__":
-    show_code(selection.hard_attention, AttentionFeature.forward)
-    lesson.check(STAGE)
-    feature = lesson.train("attention-feat", STAGE)
-    W_phi = lesson.backend.to_host(feature.run.weights["W_phi"])[1:6, 1:6]  # label 0 is padding
-    labels = feature.run.vocabulary.labels[1:6]
+    show_network("attention-feat", highlight="φ z")
+
+# %% [markdown]
+# **Try it.** What are the gradients of $W_φ$ and of $α$ through the new term?
+#
+# **Hint.** You wrote the first one in lesson 2. For the second, ask what happens to $φ$ when $α$
+# changes a little.
+#
+# The new term is one more output layer, with $φ$ in the place of $h$, so `label_scores_backward`
+# gives its gradient. $φ$ has a single 1, so a question changes only one column of $W_φ$. The entry
+# in row $c$ learns how much to believe in $c$ when the pointer chooses that column's label. If the
+# pointer is often right, the diagonal will grow.
+#
+# If the attention changes a little, the same window still wins, and $φ$ stays as it is. **The
+# gradient of an argmax is zero**, except at a tie, where it has none. So the feature cannot teach
+# the attention anything. $E$ still learns, through $o$ and $q$.
+#
+# The new head calls lesson 2's head, and adds its own term.
+
+
+# %%
+def attention_feature(alpha: Array, window_labels: Array, n_labels: int) -> Array:
+    """alpha (B, M), window_labels (B, M) → phi (B, n_labels)"""
+    phi, rows = np.zeros_like(alpha, shape=(len(alpha), n_labels)), np.arange(len(alpha))
+    phi[rows, window_labels[rows, alpha.argmax(axis=1)]] = 1  # Eq. 5
+    return phi
+
+
+def feature_classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
+    """Remedy 3: tell the classifier whose window had the most attention."""
+    z, classifier_backward = classifier(w, batch, q, alpha)
+    window_labels = np.take_along_axis(batch["labels"], batch["owners"], axis=1)
+    phi = attention_feature(alpha, window_labels, len(w["W_phi"]))
+
+    def backward(d_z: Array) -> tuple[Array, Array, Dict]:
+        d_q, d_alpha, gradients = classifier_backward(d_z)
+        d_W_phi, _ = label_scores_backward(d_z, w["W_phi"], phi, batch["labels"])
+        return d_q, d_alpha, gradients | {"W_phi": d_W_phi}  # the argmax stops d_phi
+
+    return z + label_scores(w["W_phi"], phi, batch["labels"]), backward
+
+
+STAGE = stages.ATTENTION_FEAT  # the library's version
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    feature_model = partial(vanilla_model, head=feature_classifier)
+    tiny, batch, answer = tiny_problem(rng)
+    W_phi = rng.normal(size=(len(tiny["b"]), len(tiny["b"])))
+    show_errors(check_gradients(feature_model, tiny | {"W_phi": W_phi}, batch, answer))
+
+    W_phi = np.zeros((len(labels), len(labels)), np.float32)
+    fitted = fit(feature_model, w | {"W_phi": W_phi}, data, examples, lesson.epochs, lesson.seed)
+    feature = lesson.result("attention-feat", fitted)
+
+# %%
+if __name__ == "__main__":
+    W_phi, names = fitted["w"]["W_phi"][1:21, 1:21], [x.strip("[]") for x in labels][1:21]
     say("A corner of the trained W_φ. Each column is a winner, and each row a candidate.")
-    rows = [[label, *(f"{x:.2f}" for x in row)] for label, row in zip(labels, W_phi, strict=True)]
-    show_table([["", *labels], *rows])
+    show_arrays(dict(zip(names[:5], W_phi[:5, :5], strict=True)), ["", *names[:5]], digits=2)
+    axes = {"xlabel": "owner of the best window", "ylabel": "candidate"}
+    lesson.plot("W_phi", plots.heat_map(W_phi, names, "W_φ", abs(W_phi).max() or 1, **axes))
     lesson.table(anonymized, feature)
     lesson.compare(
         feature,
@@ -132,77 +197,156 @@ if __name__ == "__main__":
         level="On this data we cannot see that the feature helps.",
     )
     say(
-        f"Of the {wasted.sum():,} questions whose best window went to waste, this model gets "
-        f"{feature.right[wasted].sum():,}. Here is what it makes of the one that we looked at."
+        f"Of the {wasted.sum():,} questions whose best window went to waste, this model answers "
+        f"{feature.right[wasted].sum():,}. Here is the one that we looked at."
     )
-    show_reading(feature.readings[example])
+    lesson.revisit(feature, example, anonymized)
 
 # %% [markdown]
 # ## Two controls
 #
-# **Is the blend still of any use?** Drop o and q, and keep the feature and the bias. Now the only
-# path from E to the loss runs through the argmax, so E gets no gradient at all. Watch for that in
-# the check below. This model is an untrained pointer with a small classifier on top.
+# **Is the blend still of any use?** `attention-feat-only` drops $o$ and $q$, and keeps the feature
+# and the bias. The only path from $E$ to the loss then runs through the argmax, so $E$ gets no
+# gradient at all. This model is an untrained pointer with a small classifier on top.
 #
-# **Is it the feature that matters, or only the choice of one window?** Eq. 6 adds no feature. It
-# replaces the blend with the best window: o = p'_i, where i = argmax α. That is lesson 2's weighted
-# sum with weights of 0 and 1, so d_p'_i = d_o, and the other windows get nothing.
-
-# %%
-FEATURE_ONLY = replace(STAGE, head=AttentionFeature(BiasOnly()))
-BEST_WINDOW = replace(STAGE, head=BestWindow(l04_anonymization.STAGE.head))
+# **Is it the feature that matters, or only the choice of one window?** `best-window`, the paper's
+# Eq. 6, adds no feature. It replaces the blend with the best window: $o = p'_i$, where $i$ has the
+# largest $α_i$. That is lesson 2's weighted sum with weights of 0 and 1. Window $i$ gets the whole
+# gradient of $o$, the other windows get none, and nor does $α$.
+#
+# The library trains both, and the pointer.
 
 # %%
 if __name__ == "__main__":
-    lesson.check(FEATURE_ONLY)
-    alone = lesson.train("attention-feat-only", FEATURE_ONLY)
-    best = lesson.train("best-window", BEST_WINDOW)
-    pointer = lesson.train("pointer", l03_pointer.STAGE)
-    lesson.table(anonymized, feature, alone, best, pointer)
+    alone = lesson.train("attention-feat-only", "attention-feat-only")
+    best = lesson.train("best-window", "best-window")
+    pointing = lesson.train("pointer", "pointer")
+    lesson.table(anonymized, feature, alone, best, pointing)
     lesson.compare(
         feature,
         alone,
-        ahead="So o and q earn their place, as inputs or as the only way to train E.",
+        ahead="So o and q are useful, as inputs or as the only way to train E.",
         behind="As in the paper, the classifier is better off without o and q.",
         level="We cannot see that o and q add anything to the feature.",
     )
     lesson.compare(best, anonymized, ahead="One window tells the classifier more than all of them.")
-    lesson.compare(best, feature, level="Either way of naming the winner may serve.")
     lesson.compare(
         feature,
-        pointer,
+        pointing,
         ahead="The classifier adds something to the rule that it was given.",
-        behind="After two remedies, the classifier still trails the rule that it borrows.",
+        behind="After two remedies, the classifier is still behind the rule that it borrows.",
         level="Two remedies have not shown a gain over the plain pointer.",
     )
-    lesson.plot_training(anonymized, feature, alone, best, pointer)
-    lesson.plot_scores(anonymized, feature, alone, best, pointer)
 
 # %% [markdown]
-# ## What is still wrong
+# ## Testing the diagnosis
 #
-# We have gone round the flat attention without curing it, and the argmax passes back no gradient
-# that could improve the choice. The paper's remedies end here. Lesson 9 lifts the ceiling itself.
+# The paper's remedies end here. They avoid the flat attention, and do not cure it. So we have
+# blamed flat attention without testing it.
+#
+# Here is the test. If flatness is the cause, then lesson 4's classifier, with no feature and no new
+# weight, should start to read as soon as its attention can peak. So multiply the cosine by a
+# constant **scale** $g$:
+#
+# $$
+# α = \operatorname{softmax}(g \cos(q, p)) \qquad α_{\max} = \frac{e^{2g}}{e^{2g} + n - 1}
+# $$
+#
+# With $g = 10$ the ceiling is almost 1. The scale changes no ranking of the windows, so it tells
+# the classifier nothing new. In the backward pass, the cosine's gradient is multiplied by $g$ too.
+# This is lesson 2's `network`, with `scale` added in two lines.
+
+# %%
+if __name__ == "__main__":
+    show_network("scaled", highlight="s")
+
+
+# %%
+def network(w: Dict, batch: Dict, head: Function, scale: float = 1.0) -> tuple[Any, ...]:
+    """Scores z (B, K), attention α (B, M), and a function from d_z to each weight's gradient."""
+    q = mean_of_bags(w["E"], batch["query"])[:, 0]  # Eq. 1, (B, d)
+    p = mean_of_bags(w["E"], batch["windows"])  # (B, M, d)
+    alpha = softmax(scale * cosine(q, p), batch["window_mask"])  # Eq. 2, whose scale is 1
+    z, head_backward = head(w, batch, q, alpha)
+
+    def backward(d_z: Array) -> Dict:
+        d_q_from_head, d_alpha, gradients = head_backward(d_z)
+        d_q, d_p = cosine_backward(scale * softmax_backward(d_alpha, alpha), q, p)
+        d_E = mean_of_bags_backward((d_q + d_q_from_head)[:, None], batch["query"], len(w["E"]))
+        return {"E": d_E + mean_of_bags_backward(d_p, batch["windows"], len(w["E"])), **gradients}
+
+    return z, alpha, backward
+
+
+scaled_model = partial(network, head=classifier, scale=10)
+
+# %% [markdown]
+# **Try it.** The starting weights, the order of the questions and the number of epochs are those of
+# the first model in this lesson. Write down the score that you expect.
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    show_errors(check_gradients(scaled_model, tiny, batch, answer))
+    fitted = fit(scaled_model, w, data, examples, lesson.epochs, lesson.seed)
+    scaled = lesson.result("anonymized, scaled", fitted)
+
+# %%
+if __name__ == "__main__":
+    lesson.table(anonymized, feature, pointing, scaled)
+    sharp = np.mean([reading.attention.max() for reading in scaled.readings])
+    say(f"> The largest attention weight averaged {peaks.mean():.3f}. It now averages {sharp:.3f}.")
+    lesson.compare(
+        scaled,
+        anonymized,
+        ahead="One constant did that. The diagnosis has passed its test.",
+        behind="Sharper attention does harm, so flatness is not what holds it back on this data.",
+        level="The test does not show that flatness holds the classifier back on this data.",
+    )
+    lesson.compare(scaled, feature, ahead="Removing the cause does more than the paper's remedy.")
+    lesson.compare(scaled, pointing, ahead="The classifier has now passed the pointer.")
+    lesson.revisit(scaled, example, anonymized)
+    curves = {r.name: dict(enumerate(r.readings[example].attention)) for r in (anonymized, scaled)}
+    curves["ceiling without a scale"] = dict.fromkeys(range(n[example]), ceiling(n[example]))
+    lesson.plot("attention", plots.lines(curves, "windows of that question, in order", "attention"))
+    lesson.plot_training(anonymized, feature, scaled)
+    lesson.plot_scores(anonymized, feature, alone, best, pointing, scaled)
+    lesson.attention_page(anonymized, scaled)
+
+# %% [markdown]
+# ## Where we have come to
 #
 # You can now say why the memory network failed. **Its output layer ties what it learns to single
-# names, and its attention is too flat to carry the choice of a window to that layer.** One puzzle
-# is left: the same network had been a success on another benchmark.
+# names, and its attention is too flat to carry the choice of a window to that layer.** Numbering
+# removes the first cause, and a scale removes the second. Generated text shows this more strongly
+# than real text does, so try `--data medmentions-cloze` too.
+#
+# The functions of lessons 0 to 5 are the whole network. `lessons/memnet.py` has them in one file
+# that runs by itself. You are now ready for the capstone, `lessons/capstone.py`, in which you test
+# a remedy of your own. The next lesson solves a last puzzle: the same network had been a success on
+# another benchmark.
 #
 # ## Exercises
 #
-# **Code.** Fill in the three functions of lessons/exercises/e05_attention_feature.py.
+# **Code.** Close this lesson, and fill in `lessons/exercises/e05_attention_feature.py`. The second
+# command marks everything, and ends by training a network that is made only of your functions.
 #
 #     python -m lessons.check 5
+#     python -m lessons.check
 #
-# **On paper.** Multiply the cosine by a constant g > 0 before the softmax. Derive the new ceiling.
-# How large must g be for one of 300 windows to be able to reach 0.9? And how large if, as is more
-# realistic, the other windows have cosine 0 and not -1?
+# **On paper.** Derive the ceiling with a scale $g > 0$. How large must $g$ be for one of 300
+# windows to be able to reach 0.9? How large must it be if the other windows have the cosine 0, and
+# not -1?
+#
+# **Hint.** A weight of 0.9 is nine times the weight of all the other windows together.
 #
 # **Experiment.** The ceiling says that a blend suffers more as passages grow. Test that with
-# --data toy-clinic:candidates=4, then 12, then 60, and follow the gap between anonymized and
-# best-window. Then give `AttentionFeature` the argument select=selection.soft_attention, so that
-# φ holds each label's summed attention. What does that do to E's gradient, and to the score?
+# `--data toy-clinic:questions=3000,candidates=4`, then with 12 and 60, and follow the difference
+# that the scale makes. Then try the scales 3, 30 and 100. Look at `softmax_backward`, and explain
+# why a very large scale stops $E$ from learning.
 
 # %%
 if __name__ == "__main__":
     lesson.end()
+
+# %% tags=["omit"]
+BEST_WINDOW, FEATURE_ONLY = stages.BEST_WINDOW, stages.ATTENTION_FEAT_ONLY

@@ -34,7 +34,7 @@ def parse(record: Dict) -> Dict:
     passage, query = tokenize(record["passage"]), tokenize(record["query"])
     candidates = list(dict.fromkeys(mentions(passage)))  # the distinct entities, in order
     accepted = [f"[[{answer.lower()}]]" for answer in record["answer"]]
-    target = candidates.index(min(accepted, key=lambda name: name not in candidates))
+    target = candidates.index(next((name for name in accepted if name in candidates), accepted[0]))
     return record | {"passage": passage, "query": query, "candidates": candidates, "target": target}
 
 def windows(text: list[list[str]], centre: str, width: int = 2) -> list[list[str]]:
@@ -59,7 +59,7 @@ def make_batch(examples: list[Dict]) -> Dict:  # query (B, 1, T), windows (B, M,
             row[: len(example[key])] = example[key]
     return batch | {"window_mask": batch["windows"].any(axis=2), "mask": batch["labels"] != 0}
 
-def exact_match(prediction: str, accepted: list[str]) -> bool:  # but for case, marks and articles
+def exact_match(prediction: str, accepted: list[str]) -> bool:  # by the rules of the paper's scorer
     no_marks = str.maketrans("", "", string.punctuation)
     texts = [text.lower().translate(no_marks) for text in (prediction, *accepted)]
     predicted, *answers = [re.sub(r"\b(a|an|the)\b", " ", text).split() for text in texts]

@@ -1,13 +1,10 @@
-"""Prose, code, tables and attention, for a terminal or a notebook's output."""
+"""Results, tables and attention: as text in a terminal, and as HTML in a notebook."""
 
-import codecs
+import importlib
 import inspect
-import io
-import os
-import re
-import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from html import escape
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -15,86 +12,113 @@ from typing import Any
 import numpy as np
 
 from lessons.kit.cells import FOLDER
+from lessons.kit.prose import show_prose, show_source
+from lessons.kit.terminal import (
+    CYAN,
+    DIM,
+    SPELLINGS,
+    WIDTH,
+    in_notebook,
+    printable,
+    spell_signs,
+    styled,
+    width,
+    wrap,
+)
 from minimemnet.console import table
 from minimemnet.corpus.question import GAP, Question, Text
-from minimemnet.nn.checker import Comparison
+from minimemnet.nn.checker import TOLERANCE, Comparison
 from minimemnet.training.inference import Prediction
 
-WIDTH = 98
-BOLD, DIM, CYAN = "1", "2", "36"
+__all__ = [
+    "SPELLINGS",
+    "WIDTH",
+    "in_notebook",
+    "show_prose",
+    "show_source",
+    "spell_signs",
+    "styled",
+]
+
 SHADES = ("30;48;5;230", "30;48;5;229", "30;48;5;221", "30;48;5;214")  # black on yellow to orange
+HTML_SHADES = ("#ffffd7", "#ffffaf", "#ffd75f", "#ffaf00")
 BAR, CONTEXT, MOST_SENTENCES = 10, 3, 12
 
-_SIGNS = """
-    α=alpha β=beta δ=delta ε=eps λ=lambda ρ=rho σ=sigma τ=tau φ=phi Σ=sum_ Š=S
-    ∂=d √=sqrt ‖=| ·=. ⊙=* ×=x →=-> ←=<- ≈=~ ±=+/- ≤=<= ≥=>=
-    ²=^2 ³=^3 ₁=1 ₂=2 ᵗ=^t ᵀ=^T \u0302=_hat
-"""
-SPELLINGS = dict(pair.split("=", 1) for pair in _SIGNS.split())
+
+def publish(formats: Mapping[str, Any]) -> None:
+    """Give a notebook one output, in these MIME types."""
+    importlib.import_module("IPython.display").display(dict(formats), raw=True)
 
 
-def in_notebook() -> bool:
-    """Whether a Jupyter kernel is running this code. That one was imported is not enough."""
-    ipython = sys.modules.get("IPython")
-    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
-
-
-def spell_signs() -> None:
-    """Have a terminal that lacks the signs of our equations print α as alpha, and so on."""
-
-    def spell(error: UnicodeError) -> tuple[str, int]:
-        assert isinstance(error, UnicodeEncodeError)
-        sign = error.object[error.start]
-        return SPELLINGS.get(sign, ascii(sign)[1:-1]), error.start + 1
-
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        codecs.register_error("spell", spell)
-        sys.stdout.reconfigure(errors="spell", line_buffering=True)
-
-
-def styled(text: str, style: str) -> str:
-    terminal = sys.stdout.isatty() and (os.name != "nt" or "WT_SESSION" in os.environ)
-    in_colour = (terminal or in_notebook()) and not os.environ.get("NO_COLOR")
-    return f"\x1b[{style}m{text}\x1b[0m" if in_colour else text
+def _show(text: str, html: str) -> None:
+    if in_notebook():  # the classes keep a $ in the data from starting an equation
+        html = f'<div class="lesson-output tex2jax_ignore mathjax_ignore">{html}</div>'
+        publish({"text/plain": text, "text/html": html})
+    else:
+        print(text, end="\n\n")
 
 
 def say(text: str) -> None:
-    """A paragraph that was computed in this run."""
-    indent = "  " if text.startswith(">") else ""
-    lines = textwrap.fill(_printable(text), WIDTH, subsequent_indent=indent, break_on_hyphens=False)
-    print(styled(lines, CYAN), end="\n\n")
-
-
-def show_prose(markdown: str) -> None:
-    def heading(match: re.Match[str]) -> str:
-        rule = ("=" if match[1] == "#" else "-") * len(match[2])
-        return "\n" + styled(f"{match[2]}\n{rule}", BOLD)
-
-    text = re.sub(r"\*\*([^*]+)\*\*", lambda match: styled(match[1], BOLD), markdown)
-    print(re.sub(r"(?m)^(#+) (.*)", heading, text), end="\n\n")
-
-
-def show_source(source: str) -> None:
-    print(textwrap.indent(source.rstrip(), styled("  | ", DIM), lambda line: True), end="\n\n")
+    """A paragraph that was computed in this run. One that starts with > is a conclusion."""
+    is_conclusion, text = text.startswith(">"), printable(text)
+    style = "border-left: 4px solid #0072b2; padding-left: 0.7em" if is_conclusion else ""
+    html = f'<p style="{style}">{escape(text.removeprefix("> "))}</p>'
+    _show(styled(wrap(text, rest="  " * is_conclusion), CYAN), html)
 
 
 def show_code(*objects: Any) -> None:
     """The source of functions or classes, as it is now."""
     for thing in objects:
         lines, first = inspect.getsourcelines(thing)
-        path = Path(inspect.getfile(thing))
-        parts = path.parts[-1 - path.parts[::-1].index(_package(thing)) :]
-        print(styled(f"  {'/'.join(parts)}, line {first}", DIM))
-        show_source(textwrap.dedent("".join(lines)))
-
-
-def _package(thing: Any) -> str:
-    return str(thing.__module__).partition(".")[0].replace("__main__", FOLDER.name)
+        path, source = Path(inspect.getfile(thing)), textwrap.dedent("".join(lines))
+        package = str(thing.__module__).partition(".")[0].replace("__main__", FOLDER.name)
+        parts = path.parts[::-1]
+        parts = parts[: parts.index(package) + 1 if package in parts else 1]
+        where = f"{'/'.join(parts[::-1])}, line {first}"
+        if in_notebook():
+            publish({"text/plain": source, "text/markdown": f"```python\n# {where}\n{source}```"})
+        else:
+            print(styled(wrap(where, "  ", "  "), DIM))
+            show_source(source)
 
 
 def show_table(rows: Sequence[Sequence[str]]) -> None:
-    cells = [list(map(_printable, row)) for row in rows]
-    print(textwrap.indent(table(cells), "    "), end="\n\n")
+    """The first row is the heading. Columns that do not fit go into a second table."""
+    cells = [list(map(printable, row)) for row in rows]
+    parts, first = list[str](), 1
+    while not parts or first < len(cells[0]):
+        for end in range(len(cells[0]), min(first, len(cells[0]) - 1), -1):
+            text = textwrap.indent(table([[row[0], *row[first:end]] for row in cells]), "    ")
+            if max(map(len, text.splitlines()), default=0) <= width():
+                break
+        parts.append(text)
+        first = end
+    html = [
+        _row([escape(cell) for cell in row], "td" if i else "th") for i, row in enumerate(cells)
+    ]
+    _show("\n\n".join(parts), f"<table>{''.join(html)}</table>")
+
+
+def show_arrays(arrays: Mapping[str, Any], heading: Sequence[str], digits: int = 3) -> None:
+    """A row for each named array of numbers."""
+    rows = [[name, *(f"{x + 0.0:.{digits}f}" for x in np.ravel(a))] for name, a in arrays.items()]
+    show_table([list(heading), *rows])
+
+
+def show_values(values: Mapping[Any, Any]) -> None:
+    """Named Python values, each on a line. An array is shown with its shape."""
+    lines = [
+        f"{name} {x.shape}: {x.tolist()}" if isinstance(x, np.ndarray) else f"{name}: {x}"
+        for name, x in values.items()
+    ]
+    html = "<br>".join(f"<code>{escape(line)}</code>" for line in lines)
+    _show("\n".join(wrap(printable(line), "    ", "        ") for line in lines), html)
+
+
+def show_errors(errors: Mapping[str, float]) -> None:
+    """The relative error of each gradient."""
+    rows = [[name, f"{e:.0e}", "ok" if e <= TOLERANCE else "WRONG"] for name, e in errors.items()]
+    show_table([["gradient of", "relative error", ""], *rows])
 
 
 def show_checks(comparisons: Sequence[Comparison]) -> None:
@@ -113,38 +137,35 @@ def show_question(question: Question) -> None:
     mentions = zip(passage.mentions, passage.mention_names(), strict=True)
     places = [place for place, name in mentions if name == question.target]
     by_need = sorted(spans, key=lambda span: not any(span[0] <= i < span[1] for i in places))
-    for i, span in enumerate(sorted(by_need[:MOST_SENTENCES])):
-        _field("" if i else "passage", marked(passage, *span))
+    kept = sorted(by_need[:MOST_SENTENCES])
+    fields = [_field("" if i else "passage", marked(passage, *s)) for i, s in enumerate(kept)]
     if len(spans) > MOST_SENTENCES:
-        _field("", f"(these are {MOST_SENTENCES} of its {len(spans)} sentences)")
-    _query_and_answer(question)
-    print()
+        fields.append(_field("", f"(these are {MOST_SENTENCES} of its {len(spans)} sentences)"))
+    _show_fields([*fields, *_query_and_answer(question)])
 
 
 def show_reading(reading: Prediction, top: int = 4) -> None:
     """Where a model looked: its `top` windows and the answer's best, painted on the passage."""
     question, attention = reading.question, reading.attention
-    names = list(question.passage.entities())
-    _query_and_answer(question)
-    _field("model", ", ".join(f"{name} ({p:.2f})" for name, p in reading.ranking[:3]))
+    names, fields = list(question.candidates()), _query_and_answer(question)
+    fields.append(_field("model", ", ".join(f"{x} ({p:.2f})" for x, p in reading.ranking[:3])))
     order = np.argsort(-attention, kind="stable").tolist()
     on_answer = [j for j in order if 0 <= reading.owners[j] == names.index(question.target or "")]
     if order:
-        _field("attention", f"the most of {len(order)} weights; * marks the answer")
+        fields.append(_field("attention", f"the largest of {len(order)} weights; * is the answer"))
     for j in dict.fromkeys(order[:top] + on_answer[:1]):
         share = attention[j] / attention.max()
-        shade = SHADES[min(int(share * len(SHADES)), len(SHADES) - 1)]
-        bar, star = "#" * round(BAR * share), "*" if j in on_answer else " "
-        first, end = reading.spans[j]
-        text = _painted(question.passage, first, end, shade)
-        print(f"    {star} {attention[j]:.3f} {bar:<{BAR}} {text}")
-    print()
-
-
-def _query_and_answer(question: Question) -> None:
-    answer, target = question.answers[0], question.target
-    _field("query", marked(question.query))
-    _field("answer", answer if answer.lower() == target else f"{answer}, or its synonym {target}")
+        shade = min(int(share * len(SHADES)), len(SHADES) - 1)
+        weight = f"{'*' if j in on_answer else ' '} {attention[j]:.3f}"
+        before, inside, after = _around(question.passage, *reading.spans[j])
+        text = f"{before} {styled('{' + inside + '}', SHADES[shade])} {after}".strip()
+        mark = (
+            f'<mark style="color: #000; background: {HTML_SHADES[shade]}">{escape(inside)}</mark>'
+        )
+        lead = f"    {weight} {'#' * round(BAR * share):<{BAR}} "
+        html = _row([weight, f"{escape(before)} {mark} {escape(after)}"], others="left")
+        fields.append((wrap(text, lead, " " * len(lead)), html))
+    _show_fields(fields)
 
 
 def marked(text: Text, start: int = 0, end: int | None = None) -> str:
@@ -152,22 +173,33 @@ def marked(text: Text, start: int = 0, end: int | None = None) -> str:
     return " ".join(f"[{t}]" if i in text.mentions else t for i, t in tokens).replace(GAP, "___")
 
 
-def _painted(text: Text, first: int, end: int, shade: str) -> str:
-    """Tokens `first` to `end` in braces, with a little of their sentence to each side."""
+def _around(text: Text, first: int, end: int) -> list[str]:
+    """A little of the sentence before, then the tokens from `first` to `end`, and a little more."""
     start = max([0, first - CONTEXT, *(stop for stop in text.sentence_ends if stop <= first)])
     stop = min([end + CONTEXT, *(stop for stop in text.sentence_ends if stop >= end)])
-    before, inside, after = (
-        _printable(" ".join(text.tokens[a:b]))
-        for a, b in ((start, first), (first, end), (end, stop))
+    return [printable(" ".join(text.tokens[a:b])) for a, b in pairwise((start, first, end, stop))]
+
+
+def _query_and_answer(question: Question) -> list[tuple[str, str]]:
+    answer, target = question.answers[0], question.target
+    answer = answer if answer.lower() == target else f"{answer}, or its synonym {target}"
+    return [_field("query", marked(question.query)), _field("answer", answer)]
+
+
+def _field(label: str, text: str) -> tuple[str, str]:
+    """A labelled line, as text and as a row of HTML."""
+    text = printable(text)
+    return wrap(text, f"    {label:<11}", " " * 15), _row([label, escape(text)], others="left")
+
+
+def _show_fields(fields: Sequence[tuple[str, str]]) -> None:
+    lines, rows = zip(*fields, strict=True)
+    _show("\n".join(lines), f'<table class="fields">{"".join(rows)}</table>')
+
+
+def _row(cells: Sequence[str], tag: str = "td", others: str = "right") -> str:
+    sides = ["left", *[others] * (len(cells) - 1)]
+    html = (
+        f'<{tag} style="text-align: {s}">{c}</{tag}>' for s, c in zip(sides, cells, strict=True)
     )
-    return f"{before} {styled('{' + inside + '}', shade)} {after}".strip()
-
-
-def _field(label: str, text: str) -> None:
-    lead = f"    {label:<11}"
-    print(textwrap.fill(_printable(text), WIDTH, initial_indent=lead, subsequent_indent=" " * 15))
-
-
-def _printable(text: str) -> str:
-    """A passage may hold anything, and none of it may steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+    return f"<tr>{''.join(html)}</tr>"

@@ -1,21 +1,27 @@
 """One sitting of a lesson: its data and settings, and the experiments that it runs on them."""
 
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
-from lessons.kit import plots
-from lessons.kit.cells import Script, course
-from lessons.kit.display import say, show_checks, show_table
+from lessons.kit import plain, plots
+from lessons.kit.cells import CAPSTONE, Script, course
+from lessons.kit.display import say, show_checks, show_reading, show_table
 from lessons.kit.results import Result, gap
-from minimemnet import Dataset, UserError, fit, load_data
+from minimemnet import Dataset, Run, UserError, fit, load_data
+from minimemnet.atomic import write_text
 from minimemnet.backend import Array, get_backend
 from minimemnet.models.base import AnyModel
+from minimemnet.reports.page.content import gather
+from minimemnet.reports.page.document import to_html
 from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
 from minimemnet.training.gradient_check import check_model
 from minimemnet.training.metrics import GROUPS
+from minimemnet.training.registry import configure, find_model
 
 # Less than `train` takes, so that all of a lesson's models train within a minute on a slow machine.
 DATA, EPOCHS = "toy-clinic:questions=3000", 5
@@ -28,6 +34,7 @@ class Lesson:
         if epochs < 1:
             raise UserError(f"--epochs must be at least 1, not {epochs}")
         self.script, self.settings = script, Settings(seed=seed, epochs=epochs)
+        self.seed, self.epochs = seed, epochs
         self.backend = get_backend(backend)
         self.data = load_data(data)
         self.held_out = self.data.test or self.data.dev
@@ -40,17 +47,33 @@ class Lesson:
             f"train on and {len(self.questions):,} held out, with seed {self.settings.seed}, on "
             f"{self.backend.name}. Epochs for each model: {self.settings.epochs}."
         )
+        if self.backend.name != "numpy":
+            say("The library's models use that backend. The plain code on the page uses NumPy.")
         if self.data.test is None:
             say("There is no test split. Scores are on dev, which also picks the best epoch.")
         if self.held_out.generated:
             say("Generated data shows how a mechanism works. It is no evidence about real text.")
 
+    @cached_property
+    def records(self) -> dict[str, list[dict[str, Any]]]:
+        """The questions of "train", "dev" and "test", as `minimemnet data export` writes them."""
+        splits = {"train": self.data.train, "dev": self.data.dev, "test": self.held_out}
+        return {name: plain.records(split.questions) for name, split in splits.items()}
+
+    def result(self, name: str, fitted: dict[str, Any]) -> Result:
+        """What lesson 2's `fit` returned, ready for `table`, `compare` and `show_reading`."""
+        run = plain.PlainRun(name, fitted, self.data)
+        return Result(name, cast(Run, run), run.predictions)
+
     def train(
         self, name: str, model: AnyModel | str, data: Dataset | None = None, **changes: Any
     ) -> Result:
-        """Train, keep the epoch that is best on dev, and answer the held-out questions."""
+        """Train a model of the library, keep its best epoch, and answer the held-out questions."""
         data = data or self.data
-        changes = {"seed": self.settings.seed, "epochs": self.settings.epochs} | changes
+        ours = {"seed": self.settings.seed, "epochs": self.settings.epochs}
+        usual, taken = find_model(model)[1], configure(model, ours, quiet=True)[1]
+        # A baseline has no use for these two, and would warn of that.
+        changes = {k: ours[k] for k in ours if getattr(taken, k) != getattr(usual, k)} | changes
         run = fit(replace(data, test=None), model, backend=self.backend, **changes)
         return Result(name, run, run.read((data.test or data.dev).questions))
 
@@ -116,6 +139,30 @@ class Lesson:
         lengths = np.array([len(question.passage.tokens) for question in self.questions])
         return int(np.lexsort((lengths, ~wanted))[0])
 
+    def revisit(self, result: Result, example: int, before: Result) -> None:
+        """Show a question that `before` got wrong, and say whether `result` has mended it."""
+        show_reading(result.readings[example])
+        mended, broken = result.right & ~before.right, before.right & ~result.right
+        if result.right[example]:
+            verdict = "answers this question correctly"
+        elif result.looked_right[example]:
+            verdict = "still gets it wrong, although its best window holds the answer"
+        else:
+            verdict = "still gets it wrong: its best window does not hold the answer"
+        say(
+            f"> {result.name} {verdict}. In all, it mends {mended.sum():,} mistakes of "
+            f"{before.name}, and makes {broken.sum():,} new ones."
+        )
+
+    def attention_page(self, *results: Result, file: str = "attention.html") -> None:
+        """Save the page of `minimemnet explain`, with these results side by side."""
+        on_dev = results[0].readings[0].question is self.data.dev.questions[0]
+        split = self.data.dev if on_dev else self.held_out
+        path = Path(plots.FOLDER, file)
+        path.parent.mkdir(exist_ok=True)
+        write_text(path, to_html(gather(split, [(r.name, r.run) for r in results])))
+        say(f"Open {path} in a browser to see where each model looked.")
+
     def plot_scores(self, *results: Result) -> None:
         present = [group for group in GROUPS if results[0].scores[group]["n"]]
         bars = {f"{g} answers": [result.scores[g]["em"] for result in results] for g in present}
@@ -132,9 +179,9 @@ class Lesson:
         )
 
     def plot(self, name: str, *panels: plots.Panel, about: str | None = None) -> None:
-        title = f"Lesson {self.script.number}: {about or self.data.name}"
+        title = f"{self.script.title.partition(':')[0]}: {about or self.data.name}"
         plots.draw(f"{self.script.path.stem}_{name}.png", title, panels)
 
     def end(self) -> None:
-        later = course()[self.script.number + 1 :]
+        later = [*course(), CAPSTONE][self.script.number + 1 :]
         say(f"Next: {later[0].command}" if later else "That is the end of the course.")

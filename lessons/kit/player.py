@@ -3,45 +3,64 @@
 import sys
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from lessons.kit.cells import Script, course
-from lessons.kit.display import in_notebook, show_prose, show_source, spell_signs
+from lessons.kit.cells import CAPSTONE, Script, course
 from lessons.kit.lesson import DATA, EPOCHS, Lesson
+from lessons.kit.prose import HINT, TRY, blocks, show_prose, show_source
+from lessons.kit.terminal import DIM, in_notebook, spell_signs, styled
+from minimemnet import UserError
 from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command
 
 _playing: dict[Script, Lesson] = {}
 
 
-def begin(number: int, data: str = DATA, **options: Any) -> Lesson:
-    """The lesson's data and settings. `options` are `backend`, `seed` and `epochs`.
+def begin(number: int | str, data: str = DATA, **options: Any) -> Lesson:
+    """The data and settings of a lesson, or of "capstone". `options`: `backend`, `seed`, `epochs`.
 
-    In a notebook that is all. Run as a program, this plays the whole file from its first cell,
-    with the command line's flags in place of these arguments, and exits.
+    In a notebook or a script of your own, that is all. If the lesson's own file is the program,
+    this plays it from its first cell, with the flags in place of these arguments, and exits.
     """
-    script = next(script for script in course() if script.number == number)
+    scripts: dict[int | str, Script] = {script.number: script for script in course()}
+    scripts["capstone"] = CAPSTONE
+    if number not in scripts:
+        raise UserError(f"there is no lesson {number!r}; choose from {list(scripts)}")
+    script = scripts[number]
     if script in _playing:  # the player has come to the cell that started it
         return _playing.pop(script)
-    if in_notebook() or hasattr(sys, "ps1"):  # someone is running the cells one by one
+    program = getattr(sys.modules["__main__"], "__file__", None)
+    if in_notebook() or program is None or Path(program).resolve() != script.path:
         return Lesson(script, data, **options)
     sys.exit(run_command(partial(play, script, data=data, **options)))
 
 
 def play(script: Script, argv: Sequence[str], **defaults: Any) -> int:
     flags = vars(_parser(script, defaults).parse_args(argv))
+    pauses = not flags.pop("no_pause") and sys.stdout.isatty() and sys.stdin.isatty()
     spell_signs()
-    lesson = Lesson(script, **flags)
+    _playing[script] = Lesson(script, **flags)
     namespace: dict[str, Any] = {"__name__": "__main__"}
-    _playing[script] = lesson
+    last = ""
     for cell in script.cells():
-        if cell.is_prose:
-            show_prose(cell.text)
-            continue
-        if not cell.text.startswith(("if __name__", "from ", "import ")):
-            show_source(cell.text)  # a definition is part of the text; an experiment has output
-        exec(compile("\n" * cell.lines_above + cell.text, script.path, "exec"), namespace)
+        for block in blocks(cell.text) if cell.is_prose else [""]:
+            if pauses and (block.startswith(("## ", HINT)) or last.startswith((TRY, HINT))):
+                pauses = _pause("for a hint" if block.startswith(HINT) else "to go on")
+            last = block
+            if cell.is_prose:
+                show_prose(block)
+        if not cell.is_prose:
+            if cell.is_shown:
+                show_source(cell.code)
+            exec(compile("\n" * cell.lines_above + cell.text, script.path, "exec"), namespace)
     return 0
+
+
+def _pause(purpose: str) -> bool:
+    """Wait for the reader. False if their input has ended."""
+    print(styled(f"[Enter {purpose}]", DIM), end="", flush=True)
+    return bool(sys.stdin.readline())
 
 
 def _parser(script: Script, defaults: dict[str, Any]) -> Parser:
@@ -51,5 +70,6 @@ def _parser(script: Script, defaults: dict[str, Any]) -> Parser:
     parser.add_argument("--backend", choices=BACKENDS, default="numpy", help=default)
     parser.add_argument("--seed", type=int, default=0, help=f"for training {default}")
     parser.add_argument("--epochs", type=int, default=EPOCHS, help=f"for each model {default}")
+    parser.add_argument("--no-pause", action="store_true", help="do not wait between sections")
     parser.set_defaults(**defaults)
     return parser

@@ -1,13 +1,14 @@
 """Curves and comparisons, if matplotlib is installed."""
 
-import importlib
+import base64
+import io
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from lessons.kit.display import in_notebook, say
+from lessons.kit.display import in_notebook, publish, say
 
 Panel: TypeAlias = Callable[[Any], None]  # draws on one pair of axes
 
@@ -52,6 +53,19 @@ def bars(names: Sequence[str], series: Mapping[str, Sequence[float]], label: str
     return panel
 
 
+def heat_map(values: Any, names: Sequence[str], title: str, limit: float, **labels: str) -> Panel:
+    """A square matrix, from blue at -limit to red at +limit. `labels`: `xlabel` and `ylabel`."""
+
+    def panel(axes: Any) -> None:
+        image = axes.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit)
+        axes.set_xticks(range(len(names)), names, rotation=90, fontsize=8, parse_math=False)
+        axes.set_yticks(range(len(names)), names, fontsize=8, parse_math=False)
+        axes.set(title=title, **labels)
+        axes.figure.colorbar(image, ax=axes, shrink=0.8)
+
+    return panel
+
+
 def draw(file_name: str, title: str, panels: Sequence[Panel]) -> None:
     """Save the panels side by side. A notebook shows them too."""
     try:
@@ -59,20 +73,20 @@ def draw(file_name: str, title: str, panels: Sequence[Panel]) -> None:
     except ImportError:
         say('(A plot goes here, after `pip install -e ".[plot]"`.)')
         return
-    figure = Figure(figsize=(3 + 4 * len(panels), 4.2), dpi=110, layout="constrained")
+    figure = Figure(figsize=(3.4 + 3 * len(panels), 4.2), dpi=160, layout="constrained")
     figure.suptitle(title, parse_math=False)
     for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         axes.set_prop_cycle(color=COLOURS)
         axes.spines[["top", "right"]].set_visible(False)
         panel(axes)
+    figure.savefig(png := io.BytesIO(), format="png")
+    if in_notebook():
+        publish({"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": title})
     try:
         FOLDER.mkdir(exist_ok=True)
-        figure.savefig(FOLDER / file_name)
+        (FOLDER / file_name).write_bytes(png.getvalue())
     except OSError as error:
         say(f"(The plot cannot be saved in {FOLDER}: {error.strerror}.)")
         return
-    if in_notebook():
-        display = importlib.import_module("IPython.display")
-        display.display(display.Image(str(FOLDER / file_name)))
-    else:
+    if not in_notebook():
         say(f"(Plot: {FOLDER / file_name})")

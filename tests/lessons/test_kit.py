@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 from lessons.kit import display
-from lessons.kit.cells import course
+from lessons.kit.cells import CAPSTONE, course
+from lessons.kit.diagram import to_svg
 from lessons.kit.results import Gap, gap
+from lessons.kit.tex import to_text
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.training.inference import Prediction
+from tests.processes import ROOT
 
 
 def about(passages):
@@ -41,10 +44,39 @@ def test_attention_is_painted_on_its_window_and_the_passage_stays_text(capsys, m
     display.show_reading(reading)
     out = capsys.readouterr().out
     assert "* 0.200 ##         Then {a fox ran} ." in out and "\x1b" not in out
-    monkeypatch.delenv("NO_COLOR", raising=False)
+    shown = []
     monkeypatch.setattr(display, "in_notebook", lambda: True)
+    monkeypatch.setattr(display, "publish", shown.append)
     display.show_reading(reading)
-    assert f"\x1b[{display.SHADES[1]}m{{a fox ran}}" in capsys.readouterr().out
+    display.say("<b>")
+    display.show_table([["<b>"]])
+    display.show_values({"<b>": "<b>"})
+    assert f'{display.HTML_SHADES[1]}">a fox ran</mark>' in shown[0]["text/html"]
+    assert all("&lt;b&gt;" in x["text/html"] and "<b>" not in x["text/html"] for x in shown[1:])
+
+
+@pytest.mark.parametrize(
+    ("tex", "text"),
+    [
+        (r"\frac{∂L}{∂x_i} = \sum_j \frac{∂L}{∂y_j} \, g", "∂L/∂x_i = Σ_j (∂L/∂y_j) g"),
+        (r"\frac{e^{2g}}{e^2 + n - 1}", "e^(2g) / (e² + n - 1)"),
+        (r"\frac{a + b}{\|q\| \, \|p\|} \qquad y_{k^*}", "(a + b) / (‖q‖ ‖p‖)\ty_k*"),
+        (r"α \left( \sqrt{q·q} - \text{noise} \right)", "α (√(q·q) - noise)"),
+    ],
+)
+def test_an_equation_as_text(tex, text):
+    assert to_text(tex) == text
+
+
+def test_a_wide_table_is_cut_into_tables_that_fit(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "30")
+    display.show_table([["name", "a" * 9, "b" * 9, "c" * 9], ["owl", "1", "2", "3"]])
+    rows = [line.split() for line in capsys.readouterr().out.splitlines() if "owl" in line]
+    assert rows == [["owl", "1", "2"], ["owl", "3"]]
+
+
+def test_the_readmes_diagram_is_the_lessons():
+    assert (ROOT / "docs/network.svg").read_text(encoding="utf-8") == to_svg()
 
 
 def test_importing_a_kernel_does_not_make_a_notebook():
@@ -52,7 +84,7 @@ def test_importing_a_kernel_does_not_make_a_notebook():
     assert not display.in_notebook()
 
 
-@pytest.mark.parametrize("script", course(), ids=lambda script: script.path.stem)
+@pytest.mark.parametrize("script", [*course(), CAPSTONE], ids=lambda script: script.path.stem)
 def test_every_sign_in_a_lesson_has_a_spelling(script):
     signs = {sign for sign in script.path.read_text(encoding="utf-8") if not sign.isascii()}
     assert signs <= set(display.SPELLINGS)

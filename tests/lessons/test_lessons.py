@@ -1,6 +1,8 @@
 import importlib
+import io
 import json
 import re
+import shutil
 import sys
 from dataclasses import fields
 from functools import partial
@@ -10,12 +12,13 @@ import pytest
 
 from lessons import __main__ as listing
 from lessons.kit import plots
-from lessons.kit.cells import course
+from lessons.kit.cells import CAPSTONE, course
+from lessons.kit.notebook import write_notebooks
 from lessons.kit.player import play
 from minimemnet.models import stages
 from tests.processes import ROOT, python
 
-SCRIPTS = course()
+SCRIPTS = [*course()[:10], CAPSTONE]  # lesson 10 has tests of its own
 SMALL = "toy-clinic:questions=60,candidates=12"
 COMPARISON = re.compile(r"([+-][\d.]+) points \(noise ([\d.]+)\)\. (Ahead|Behind|Too close)")
 every_lesson = pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.path.stem)
@@ -54,13 +57,14 @@ def test_a_lesson_runs_and_draws(script, lesson, tmp_path):
     pytest.importorskip("matplotlib", reason="needs the plot extra")
     text = lesson(script, "--data", SMALL, "--epochs", 2, "--seed", 3)
     assert "(generated)" in text and "with seed 3" in text
-    assert list(tmp_path.glob(f"plots/{script.path.stem}_*.png"))
+    assert list(tmp_path.glob(f"plots/{script.path.stem}*"))
 
 
 @every_lesson
 def test_a_lesson_runs_on_cupy(script, lesson, stand_in, no_plots):
     text = lesson(script, "--data", "toy-clinic:questions=8", "--epochs", 1, "--backend", "cupy")
-    assert "on cupy" in text and stand_in.counts["to_device"]
+    is_all_plain = script in (SCRIPTS[1], CAPSTONE)
+    assert "on cupy" in text and (stand_in.counts["to_device"] or is_all_plain)
 
 
 @every_lesson
@@ -128,14 +132,15 @@ def test_the_package_never_imports_the_lessons():
 def test_the_course_is_listed_in_order(run_main):
     status, out, _ = run_main(listing.main)
     assert status == 0
-    assert re.findall(r"lessons\.l0(\d)_", out) == [str(n) for n in range(len(SCRIPTS))]
+    assert re.findall(r"lessons\.l(\d\d)_", out) == [f"{n:02}" for n in range(len(course()))]
+    assert CAPSTONE.command in out
 
 
 def test_a_lesson_runs_as_a_file_on_an_ascii_terminal(tmp_path):
     arguments = SCRIPTS[3].path, "--data", SMALL, "--epochs", "1"
     result = python(*arguments, cwd=tmp_path, PYTHONIOENCODING="ascii")
     assert result.returncode == 0, result.stderr
-    assert b"d_s[j] = alpha_j - [j in A] alpha_j / a" in result.stdout
+    assert b"dL/ds_j = alpha_j - [j in A] (alpha_j / pi)" in result.stdout
     assert b"\\u" not in result.stdout
 
 
@@ -154,16 +159,61 @@ def test_a_lesson_runs_without_matplotlib(lesson, monkeypatch, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_lesson_runs_in_a_jupyter_kernel_started_in_its_folder(tmp_path):
-    jupytext = pytest.importorskip("jupytext", reason="needs the dev extra")
+def test_begin_returns_in_a_script_of_ones_own(tmp_path):
+    script = tmp_path / "mine.py"
+    script.write_text(
+        "from lessons.kit import begin\n"
+        "from lessons.l03_pointer import STAGE\n"
+        f"lesson = begin(3, {SMALL!r}, epochs=1)\n"
+        "print(lesson.train('mine', STAGE, dim=20).run.weights['E'].shape[1])"
+    )
+    result = python(script, "--a-flag-of-my-own")
+    assert (result.returncode, result.stdout.strip(), result.stderr) == (0, b"20", b"")
+
+
+@every_lesson
+def test_a_lesson_fits_a_narrow_terminal_and_shows_no_latex(
+    script, run_main, monkeypatch, no_plots
+):
+    monkeypatch.setenv("COLUMNS", "72")
+    _, out, _ = run_main(partial(play, script), "--data", "toy-clinic:questions=8", "--epochs", 1)
+    assert [line for line in out.splitlines() if len(line) > 72] == []
+    prose = [line for line in out.splitlines() if not line.startswith("  |")]
+    assert [line for line in prose if re.search(r"[$\\]|\*\*", line)] == []
+
+
+@pytest.mark.parametrize(("flags", "pauses"), [((), True), (("--no-pause",), False)])
+def test_a_terminal_waits_before_it_gives_a_derivation_away(flags, pauses, monkeypatch, no_plots):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("NO_COLOR", "1")
+    monkeypatch.setattr(sys, "stdout", screen := Terminal())
+    monkeypatch.setattr(sys, "stdin", Terminal("\n" * 5))  # and then the input ends
+    assert play(SCRIPTS[1], ["--data", SMALL, "--epochs", "1", *flags]) == 0
+    text = screen.getvalue()
+    assert ("Find ∂L/∂z_k.\n\n[Enter for a hint]" in text) == pauses
+    assert text.count("[Enter") == (6 if pauses else 0)
+
+
+def test_a_notebook_runs_what_its_cells_say(tmp_path):
     nbclient = pytest.importorskip("nbclient", reason="needs the dev extra")
-    source = SCRIPTS[3].path.read_text(encoding="utf-8")
-    start = f"__import__('os').chdir({str(tmp_path)!r}); lesson = begin(3, {SMALL!r}, epochs=1)"
-    notebook = jupytext.reads(source.replace("lesson = begin(3)", start), "py:percent")
-    nbclient.NotebookClient(
-        notebook, kernel_name="python3", resources={"metadata": {"path": ROOT / "lessons"}}
-    ).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert notebook.cells[0].cell_type == "markdown"
-    assert "pointer against vanilla" in "".join(output.get("text", "") for output in outputs)
-    assert any("image/png" in output.get("data", {}) for output in outputs)
+    nbformat = pytest.importorskip("nbformat", reason="needs the dev extra")
+    shutil.copytree(ROOT / "lessons", tmp_path / "lessons")
+    paths = write_notebooks(tmp_path / "notebooks")
+    for path in paths:
+        nbformat.validate(nbformat.read(path, 4))
+        assert "if __name__" not in path.read_text(encoding="utf-8")
+    source = paths[3].read_text(encoding="utf-8")
+    source = source.replace("begin(3)", f"begin(3, {SMALL!r}, epochs=1)")
+    # An edit to the page's own head: with no gradient, training can change nothing.
+    source = source.replace("d_totals = d_z /", "d_totals = 0 * d_z /")
+    notebook = nbformat.reads(source, 4)
+    start = {"metadata": {"path": tmp_path / "notebooks"}}
+    nbclient.NotebookClient(notebook, kernel_name="python3", resources=start).execute()
+    shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
+    text = " ".join(" ".join(data.get("text/plain", "") for data in shown).split())
+    assert "pointer against untrained pointer: +0.0 points (noise 0.0)" in text
+    assert {"image/png", "image/svg+xml", "text/html"} <= {kind for data in shown for kind in data}
+    assert (tmp_path / "plots").is_dir() and "\x1b" not in text

@@ -1,0 +1,81 @@
+"""Between the lessons' plain network and the library, whose tables and pages show its results."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from lessons import memnet
+from lessons.memnet import Dict
+from minimemnet import Dataset, UserError
+from minimemnet.corpus.formats.tokenized import to_jsonl
+from minimemnet.corpus.question import Question
+from minimemnet.settings import Settings
+from minimemnet.training.inference import Prediction
+from minimemnet.training.run import Origin
+
+
+def records(questions: Sequence[Question]) -> list[Dict]:
+    """What `data export` would write, each record with the question that it came from."""
+    if any(question.gap < 0 or question.options for question in questions):
+        raise UserError("this lesson needs cloze questions, each with a gap and marked entities")
+    lines = to_jsonl(questions).split("\n")
+    return [json.loads(line) | {"source": q} for line, q in zip(lines, questions, strict=False)]
+
+
+@dataclass(frozen=True)
+class PlainPrediction(Prediction):
+    pick: int = 0  # the candidate that the lesson's own `predict` chose
+
+    @property
+    def answer(self) -> str:
+        return list(self.question.candidates().values())[self.pick]
+
+
+class PlainRun:
+    """What lesson 2's `fit` returned, with the parts of a library `Run` that reports use.
+
+    A rule that learns nothing needs to give only its "questions" and "picks".
+    """
+
+    oracle = None
+
+    def __init__(self, name: str, fitted: Dict, data: Dataset) -> None:
+        answers = frozenset(question.target or "" for question in data.train.questions)
+        self.origin = Origin(data.name, data.train.generated, "", answers, frozenset())
+        self.settings, self.weights = Settings(model=name), fitted.get("w", {})
+        self.parameters = sum(weight.size for weight in self.weights.values())
+        history = [{"epoch": n, **row} for n, row in enumerate(fitted.get("history", []), 1)]
+        self.epoch = max(history, key=lambda row: row["dev_em"])["epoch"] if history else 0
+        self.metrics = {"history": history}
+        self.predictions = [_prediction(fitted, i) for i in range(len(fitted["questions"]))]
+
+    def read(self, questions: Sequence[Question]) -> list[Prediction]:
+        """Only for the questions that it was scored on."""
+        found = {prediction.question: prediction for prediction in self.predictions}
+        return [found[question] for question in questions]
+
+
+def _prediction(fitted: Dict, i: int) -> Prediction:
+    question, pick = fitted["questions"][i]["source"], fitted["picks"][i]
+    if "model" not in fitted:
+        y, none = np.eye(1, len(question.candidates()), pick)[0], np.empty(0, int)
+        return PlainPrediction(question, y, np.ones(len(y), bool), none, none, none, pick)
+    example = fitted["examples"][i]
+    batch, owners = memnet.make_batch([example]), example["owners"]
+    z, alpha, _ = fitted["model"](fitted["w"], batch)
+    y = memnet.softmax(z, batch["mask"])[0]
+    if fitted["point"]:  # the pointer ranks a candidate by its best window
+        y = np.zeros_like(y)
+        np.maximum.at(y, owners, alpha[0])
+    spans = _spans(question, example["windows"].shape[1] // 2)
+    return PlainPrediction(question, y / y.sum(), batch["mask"][0], alpha[0], spans, owners, pick)
+
+
+def _spans(question: Question, width: int) -> Any:
+    sentences = pairwise((0, *question.passage.sentence_ends))
+    places = [(i, a, b) for a, b in sentences for i in question.passage.mentions if a <= i < b]
+    return np.array([(max(start, i - width), min(end, i + width + 1)) for i, start, end in places])
