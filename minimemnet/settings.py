@@ -9,7 +9,7 @@ from minimemnet.errors import UserError
 
 # Settings that exchange one part of a model. A model that has no such part refuses them.
 NETWORK_PARTS = ("hops", "names", "memories", "encoding", "attention", "output", "feature")
-PARTS = (*NETWORK_PARTS, "hidden", "dropout", "without")
+PARTS = (*NETWORK_PARTS, "hidden", "dropout", "without", "linear_start")
 CUSTOM = "custom"  # the value of such a setting where the user wrote the part
 
 
@@ -34,7 +34,9 @@ class Settings:
     epochs: int = _setting(10, int, "passes over the training questions; 0 trains nothing", least=0)
     dim: int = _setting(50, int, "width of the embeddings", least=1, most=10_000)
     window: int = _setting(2, int, "tokens to each side of an entity", least=1, most=100)
-    memory: int = _setting(300, int, "most windows kept for a question", least=1, most=10**6)
+    memory: int = _setting(
+        300, int, "most windows or sentences kept for a question", least=1, most=10**6
+    )
     lr: float = _setting(0.005, float, "Adam's learning rate", above=0)
     batch_size: int = _setting(32, int, "questions in a step", least=1)
     optimizer: str = _choice("lazy-adam updates only the rows a batch read", "lazy-adam", "adam")
@@ -54,6 +56,7 @@ class Settings:
     hidden: int = _setting(64, int, "width of a rival's hidden state", least=1, most=10_000)
     dropout: float = _setting(0.0, float, "share of a rival's inputs dropped", least=0, below=1)
     without: str = _setting("", str, "features or ingredients to leave out, separated by commas")
+    linear_start: int = _setting(0, int, "first epochs without the memory's softmax", least=0)
 
     def __post_init__(self) -> None:
         for setting in fields(self):

@@ -95,7 +95,7 @@ def _try_addresses(remote: Remote, path: Path) -> list[str]:
 
 
 def unpack(archive: Path, names: Sequence[str], folder: Path) -> None:
-    """Copy the files with these names out of a .zip or a .tar.gz.
+    """Copy the files whose paths end in these names out of a .zip or a .tar.gz.
 
     We name every path that is written, so no path or link in an archive can lead elsewhere.
     """
@@ -107,11 +107,11 @@ def unpack(archive: Path, names: Sequence[str], folder: Path) -> None:
         else:
             tar = stack.enter_context(tarfile.open(archive))
             members = {item.name: partial(tar.extractfile, item) for item in tar if item.isfile()}
-        by_name = {name.rpartition("/")[2]: opener for name, opener in members.items()}
         for name in names:
-            if name not in by_name or (member := by_name[name]()) is None:
+            found = [opener for path, opener in members.items() if f"/{path}".endswith(f"/{name}")]
+            if not found or (member := found[-1]()) is None:
                 raise UserError(f"{archive}: the archive has no file {name}")
-            with member, (folder / name).open("wb") as stream:
+            with member, (folder / Path(name).name).open("wb") as stream:
                 shutil.copyfileobj(member, stream)
 
 

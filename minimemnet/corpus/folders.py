@@ -17,9 +17,14 @@ USUAL_NAMES = {
 }
 
 
+def files_of_split(folder: Path, part: str) -> list[Path]:
+    """Everything in the folder whose name has a usual word for this split."""
+    return [path for path in _entries(folder) if _part_of(path) == part]
+
+
 def find_split(folder: Path, part: str) -> Path | None:
     """The file, or folder of `.question` files, whose name has a usual word for this split."""
-    found = [path for path in _entries(folder) if _part_of(path) == part]
+    found = files_of_split(folder, part)
     if len(found) > 1:  # CBT's folder has cbt_valid.txt, a book, beside cbtest_NE_valid_2000ex.txt
         found = [path for path in found if _holds_questions(path)] or found
     if len(found) > 1:

@@ -4,17 +4,18 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from minimemnet.corpus import cloze
 from minimemnet.corpus.blemishes import Blemish
 from minimemnet.corpus.files import Malformed, error_at, excerpt, read_blocks, read_lines
-from minimemnet.corpus.formats import cbt, clicr, cnn, jsonl, pubtator, record, table
+from minimemnet.corpus.formats import babi, cbt, clicr, cnn, jsonl, pubtator, record, table
 from minimemnet.corpus.formats.json_records import Record, read_records
-from minimemnet.corpus.question import Skipped, Split
+from minimemnet.corpus.question import Split
 from minimemnet.corpus.raw_questions import RawQuestion, collect
 from minimemnet.errors import UserError
 
-Reader = Callable[[Path], Iterator[RawQuestion | Skipped | Blemish]]
+Reader = Callable[[Path], Iterator[Any]]  # of what `collect` takes, or of bAbI's questions
 
 _JSON = re.compile(r'\{|\[[\s\[]*([\]{"]|$)')  # but not text that starts with an [[entity]]
 _NUMBERED = re.compile(r"[0-9]{1,2}(\s|$)")
@@ -44,6 +45,8 @@ def read_questions(path: str | Path, *, need_answers: bool = True) -> Split:
             return collect(path, cnn.read_files(files), need_answers)
         raise UserError(f"{path}: this folder has no .question files; name a file, not a folder")
     if reader := recognise(path):
+        if reader is babi.read:  # it has no gaps or entities for `collect` to check
+            return babi.read_split(path, need_answers)
         return collect(path, reader(path), need_answers)
     raise _unrecognised(path)
 
@@ -69,7 +72,7 @@ def recognise(path: Path) -> Reader | None:
     if pubtator.starts_file(lines):
         return cloze.read
     if all(_NUMBERED.match(text) for text in lines[:2]):
-        return cbt.read
+        return babi.read if babi.is_babi(path) else cbt.read
     if any(text.startswith('{"') for text in lines):  # its reader will name the line in the way
         return _read_json
     if {".csv", ".tsv"} & set(map(str.lower, path.suffixes)):  # and this one the missing header
@@ -127,6 +130,6 @@ def _unrecognised(path: Path) -> UserError:
         path,
         line,
         f"{excerpt(text)} starts no format of questions (JSON Lines, CSV, CliCR, CBT, CNN / Daily "
-        "Mail, ReCoRD, PubTator); to make questions from plain text, run "
+        "Mail, ReCoRD, PubTator, bAbI); to make questions from plain text, run "
         "`minimemnet data build FILE --out DIR`",
     )

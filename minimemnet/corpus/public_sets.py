@@ -11,6 +11,7 @@ from minimemnet.corpus.files import read_text
 from minimemnet.corpus.folders import write_folder
 from minimemnet.corpus.formats.pubtator import read_abstracts
 from minimemnet.corpus.raw_questions import collect
+from minimemnet.corpus.tasks import TASKS
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,11 @@ _GLOVE = Remote(
     "617afb2fe6cbd085c235baf7a465b96f4112bd7f7ccb2b2cbd649fed9cbcf2fb",
     ("https://downloads.cs.stanford.edu/nlp/data/glove.6B.zip",),
 )
+_BABI = Remote(
+    "babi_tasks_1-20_v1-2.tar.gz",
+    "84f5296ab9a1ad0dc9464e08c491d65cd08830fca3acae9ab86f75e0fb81573c",
+    ("https://s3.amazonaws.com/text-datasets/babi_tasks_1-20_v1-2.tar.gz",),
+)
 
 VECTORS = "glove"  # the one name that holds no questions
 PUBLIC = {
@@ -95,6 +101,15 @@ PUBLIC = {
         )
         for kind in ("NE", "CN", "V", "P")
     },
+    "babi": _unpacked(
+        "The bAbI tasks 1.2, generated text by Weston et al. 2015. Licence: CC BY 3.0.",
+        _BABI,
+        *(
+            f"en/qa{number}_{task}_{part}.txt"
+            for number, task in enumerate(TASKS, 1)
+            for part in ("train", "test")
+        ),
+    ),
     VECTORS: _unpacked(
         "GloVe 6B word vectors, by Pennington, Socher and Manning 2014. Licence: PDDL 1.0.",
         _GLOVE,

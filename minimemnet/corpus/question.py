@@ -44,6 +44,9 @@ class Question:
     target: str | None  # the name of the first accepted answer that is a candidate
     options: tuple[str, ...] = ()  # the candidates, if they are not the passage's entities
     ignores_marks: bool = False  # CliCR's scorer drops punctuation and articles from answers
+    any_word: bool = False  # as in bAbI: a run replaces `options` by the words that it knows
+    task: str = ""  # scores are also given by task
+    support: tuple[int, ...] = ()  # the sentences that the answer rests on; no model sees them
 
     @property
     def gap(self) -> int:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from minimemnet.console import warn
-from minimemnet.corpus import cloze, public_sets
+from minimemnet.corpus import cloze, public_sets, tasks
 from minimemnet.corpus.files import STDIN, display_name
 from minimemnet.corpus.folders import find_split, missing_split
 from minimemnet.corpus.formats.cnn import question_files
@@ -39,9 +39,13 @@ def load_data(
     source = DEFAULT_SOURCE if source is None else source
     if _names_generated(source):
         return generate(str(source))
-    path = _locate(source)
+    path, task = _locate_task(source)
+    if folder := tasks.task_folder(path):
+        return tasks.load_tasks(folder, display_name(path), task)
     if is_one_file(path):
         whole = read_questions(path)
+        if whole.questions[0].any_word:
+            return tasks.cut_stories(whole)
         by_id = not path.is_dir() and recognise(path) is cloze.read
         return cloze.cut_by_id(whole) if by_id else cut_dataset(whole)
     if (train := find_split(path, "train")) is None:
@@ -56,7 +60,9 @@ def load_split(source: str | Path) -> Split:
         test = generate(str(source)).test
         assert test is not None  # every generated set has one
         return test
-    path = _locate(source)
+    path, task = _locate_task(source)
+    if (folder := tasks.task_folder(path)) and (test := tasks.read_tasks(folder, "test", task)):
+        return test
     if is_one_file(path):
         return read_questions(path)
     if (test_file := find_split(path, "test")) is None:
@@ -78,6 +84,16 @@ def _exists(path: Path) -> bool:
 
 def _names_generated(source: str | Path) -> bool:
     return isinstance(source, str) and is_generated(source)
+
+
+def _locate_task(source: str | Path) -> tuple[Path, str | None]:
+    """A path, and the task's number if the source is like `babi:task=2` or `FOLDER:task=2`."""
+    name, has_task, task = str(source).rpartition(":task=")
+    if not has_task or _exists(Path(source)):
+        return _locate(source), None
+    if not tasks.task_folder(path := _locate(name)):
+        raise UserError(f"{name} is not a folder of bAbI's files, so it has no task {task}")
+    return path, task
 
 
 def _locate(source: str | Path) -> Path:
@@ -104,5 +120,7 @@ def _from_files(
     for part, path in ("dev", dev), ("test", test):
         if path is not None and os.path.realpath(path) == os.path.realpath(train):
             warn(f"warning: {path} is both train and {part}, so its scores will flatter the model")
-    parts = cut_dev(whole) if dev_split is None else (whole, dev_split)
+    if dev_split is not None:
+        return Dataset(name, whole, dev_split, test_split)
+    parts = tasks.hold_out(whole, "dev") if whole.questions[0].any_word else cut_dev(whole)
     return Dataset(name, *parts, test_split)

@@ -32,7 +32,7 @@ def describe(split: Split, train: Split | None = None) -> Stats:
         "skipped_ids": {},
         "passages": len(set(passages)),
         "answers": len({question.target for question in split.questions}),
-        "candidates": _spread([candidates(passage) for passage in passages]),
+        "candidates": _spread([len(q.options) or candidates(q.passage) for q in split.questions]),
         "windows": _spread([len(passage.mentions) for passage in passages]),
         "tokens": _spread([len(passage.tokens) for passage in passages]),
     }
@@ -46,6 +46,8 @@ def describe(split: Split, train: Split | None = None) -> Stats:
         for passage in {question.passage for question in train.questions}:
             for name in unseen.keys() & passage.mention_names():
                 del unseen[name]
+        for name in train.questions[0].options:
+            del unseen[name]
         stats["never_an_entity"] = unseen.total()
     return stats
 

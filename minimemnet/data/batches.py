@@ -53,12 +53,15 @@ class Examples:
     def shortlist(self, size: int, seed: int, questions: Sequence[Question] = ()) -> None:
         """The oracle: allow only the answer and others drawn at random, `size` in all."""
         for i, question in enumerate(questions or self.text.questions):
-            if question.target is not None:
+            if question.target in question.candidates():
                 names, allowed = list(question.candidates()), self.allowed.row(i)
                 rng = rng_for("candidates", seed, *question.query.tokens, *names)
                 answer, others = names.index(question.target), np.flatnonzero(allowed)
                 others = rng.permutation(others[others != answer])
                 allowed[others[size - int(allowed[answer]) :]] = False
+
+    def start_epoch(self, number: int) -> None:
+        """Called before each epoch of training, for batches that change as training goes on."""
 
     def label_ids(self, indices: Array) -> Array:
         ids: Array = self.text.candidates[self.text.passage_of[indices]] * self.allowed[indices]

@@ -56,6 +56,7 @@ def embeddings(d: int) -> Weight:
 class Output:
     scores: Array  # (B, K); their softmax is what training fits to the answer
     attention: Array | None = None  # (B, M), for people to look at
+    hops: Sequence[Array] = ()  # the same for every hop, if a model shows them all
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +66,7 @@ class Model(ABC, Generic[BatchType]):
     needs_gap: bool = True  # in every query
     needs_entities: bool = True  # as the candidates
     lr_decay: float = 1.0  # the learning rate is multiplied by this after each epoch
+    weight_decay: float = 0.0  # each step multiplies the weights by 1 - lr * weight_decay
 
     @abstractmethod
     def weights(self, settings: Settings) -> dict[str, Weight]:
@@ -85,6 +87,10 @@ class Model(ABC, Generic[BatchType]):
     def with_parts(self, settings: Settings) -> "AnyModel":
         """This model with the `parts` that `settings` describe."""
         return replace(self, naming=NAMINGS.get(settings.names, self.naming))
+
+    def learning_rate(self, lr: float, epoch: int) -> float:
+        """The rate for this epoch, counted from 1."""
+        return lr * self.lr_decay ** (epoch - 1)
 
     def training_questions(self, questions: Sequence[Question]) -> Sequence[Question]:
         """The training split's questions, followed by any that the model makes from them."""

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minimemnet.backend import Array, Backend
-from minimemnet.nn import layers, ops, selection
+from minimemnet.nn import layers, ops, selection, sparse
 
 Case: TypeAlias = tuple[Callable[..., Any], dict[str, Array]]  # an operation and its inputs
 
@@ -24,6 +24,8 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
     owner = np.array([[1, 0, 1], [0, 0, 0]])
     q, p = random(3, 4), random(3, 2, 4)
     q[1] = p[0, 1] = 0  # zero vectors
+    # Two entries at one place, a row in two slots, and slots with no entry.
+    X = sparse.Sparse((2, 3, 5), np.array([0, 0, 1, 3]), np.array([2, 2, 2, 9]), random(4))
     return {
         "mean_of_bags": (partial(ops.mean_of_bags, bags=bags), {"table": random(6, 4)}),
         "cosine": (ops.cosine, {"q": q, "p": p}),
@@ -61,4 +63,9 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
         "log": (selection.log, {"x": np.exp(random(2, 3))}),
         "hard_attention": (selection.hard_attention, {"alpha": random(2, 3)}),
         "soft_attention": (selection.soft_attention, {"alpha": random(2, 3)}),
+        "match_slots": (partial(sparse.match_slots, X=X), {"table": random(5, 4), "u": q[:2]}),
+        "read_slots": (
+            partial(sparse.read_slots, X=X),
+            {"table": random(5, 4), "alpha": random(2, 3)},
+        ),
     }

@@ -17,6 +17,8 @@ from minimemnet.nn.gradients import Weights
 from minimemnet.settings import Settings
 from minimemnet.training.vocabulary import Lookup, Vocabulary
 
+_TRY = "; for stories and questions like bAbI's, use --model memn2n"
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -28,6 +30,7 @@ class Prediction:
     attention: Array  # (n,)
     spans: Array  # (n, 2) the passage's tokens under each weight: first, and one past the last
     owners: Array  # (n,) the candidate under each weight, or -1
+    hops: Array | None = None  # (H, n) the attention of every hop, if the model shows them all
 
     @property
     def answer(self) -> str:
@@ -44,12 +47,20 @@ class Prediction:
 def prepare(
     model: AnyModel, questions: Sequence[Question], settings: Settings, hide_answers: bool = False
 ) -> Examples:
-    shown = [replace(q, answers=(), target=None) for q in questions] if hide_answers else questions
+    shown = (
+        [replace(q, answers=(), target=None, support=()) for q in questions]
+        if hide_answers
+        else questions
+    )
     text = encode(shown, model.naming)
     if model.needs_gap and (text.gaps < 0).any():
-        raise UserError(f"{settings.model} needs a gap in the query, and these questions have none")
+        raise UserError(
+            f"{settings.model} needs a gap in the query, and these questions have none{_TRY}"
+        )
     if model.needs_entities and any(question.options for question in questions):
-        raise UserError(f"{settings.model} chooses among marked entities, and this data has none")
+        raise UserError(
+            f"{settings.model} chooses among marked entities, and this data has none{_TRY}"
+        )
     examples = model.examples(text, settings)
     if settings.candidates is not None:  # our own method, not one that the model could override
         Examples.shortlist(examples, settings.candidates, settings.seed, questions)
@@ -68,7 +79,7 @@ class Predictor:
         backend: Backend,
     ) -> None:
         self.model, self.backend, self.batch_size = model, backend, settings.batch_size
-        self.questions = questions
+        self.questions = questions = _with_known_words(questions, vocabulary)
         self.examples = prepare(model, questions, settings, hide_answers=True)
         self.lookup = Lookup(model.weights(settings), vocabulary, self.examples.text, backend)
 
@@ -77,14 +88,17 @@ class Predictor:
         weights, predictions = self.lookup(weights), []
         for start in range(0, len(questions), self.batch_size):
             indices = np.arange(start, min(start + self.batch_size, len(questions)))
-            probabilities, attention = self._forward(weights, indices)
+            probabilities, attention, hops = self._forward(weights, indices)
             for row, i in enumerate(indices.tolist()):
                 allowed, spans = examples.allowed.row(i), examples.spans(i)
                 own = probabilities[row, : len(allowed)], allowed, attention[row, : len(spans)]
-                predictions.append(Prediction(questions[i], *own, spans, examples.owners(i)))
+                own_hops = None if hops is None else hops[row, :, : len(spans)]
+                predictions.append(
+                    Prediction(questions[i], *own, spans, examples.owners(i), own_hops)
+                )
         return predictions
 
-    def _forward(self, weights: Weights, indices: Array) -> tuple[Array, Array]:
+    def _forward(self, weights: Weights, indices: Array) -> tuple[Array, Array, Array | None]:
         batch = self.examples.batch(indices, self.backend)
         output, _ = self.model.forward(weights, batch)
         on_device, _ = ops.softmax(self.model.ranking(output, batch), batch.mask)
@@ -92,12 +106,23 @@ class Predictor:
         if not np.isfinite(probabilities).all():
             raise UserError("the model's scores are not finite; train with a lower --lr or --clip")
         if output.attention is None:
-            return probabilities, np.empty((len(indices), 0))
-        return probabilities, self.backend.to_host(output.attention)
+            return probabilities, np.empty((len(indices), 0)), None
+        hops = np.stack([*map(self.backend.to_host, output.hops)], axis=1) if output.hops else None
+        return probabilities, self.backend.to_host(output.attention), hops
+
+
+def _with_known_words(questions: Sequence[Question], vocabulary: Vocabulary) -> Sequence[Question]:
+    """Where any word may be the answer, the options are the run's. The file's would be a hint."""
+    tokens = set().union(*(q.passage.tokens for q in questions if q.any_word))
+    spellings = {token.lower(): token for token in sorted(tokens)}  # lower case wins, if it occurs
+    options = tuple(spellings.get(label, label) for label in vocabulary.labels[1:] if tokens)
+    return [replace(q, options=options) if q.any_word else q for q in questions]
 
 
 def average(predictions: Sequence[Prediction]) -> Prediction:
     """The mean of several runs' probabilities for one question, with the first run's attention."""
+    if len({prediction.question.options for prediction in predictions}) > 1:
+        raise UserError("these runs know different words, so they cannot answer together")
     return replace(
         predictions[0],
         probabilities=np.mean([prediction.probabilities for prediction in predictions], axis=0),

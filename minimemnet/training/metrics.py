@@ -13,7 +13,9 @@ from typing import Any, TypeAlias
 
 from minimemnet.corpus.question import Question
 
-Scores: TypeAlias = dict[str, Any]  # {"all" | "seen" | "unseen": {"n", "em", "f1"}}
+Scores: TypeAlias = dict[
+    str, Any
+]  # {"all" | "seen" | "unseen": {"n", "em", "f1"}}; bAbI adds "tasks"
 GROUPS = ("all", "seen", "unseen")
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -69,15 +71,22 @@ def score(
 ) -> Scores:
     """Percentages for all questions, and for those whose answer was and was not seen."""
     marks: dict[str, list[tuple[float, float]]] = {group: [] for group in GROUPS}
+    by_task: dict[str, list[tuple[float, float]]] = {}
     for question, prediction in zip(questions, predictions, strict=True):
         mark = score_answer(question, prediction)
         marks["all"].append(mark)
         marks["seen" if question.target in training_answers else "unseen"].append(mark)
+        if question.task:
+            by_task.setdefault(question.task, []).append(mark)
+    scores: Scores = {group: _percentages(pairs) for group, pairs in marks.items()}
+    if by_task:
+        scores["tasks"] = {task: _percentages(pairs) for task, pairs in by_task.items()}
+    return scores
+
+
+def _percentages(pairs: Sequence[tuple[float, float]]) -> dict[str, float]:
     return {
-        group: {
-            "n": len(pairs),
-            "em": 100 * sum(em for em, _ in pairs) / max(1, len(pairs)),
-            "f1": 100 * sum(overlap for _, overlap in pairs) / max(1, len(pairs)),
-        }
-        for group, pairs in marks.items()
+        "n": len(pairs),
+        "em": 100 * sum(em for em, _ in pairs) / max(1, len(pairs)),
+        "f1": 100 * sum(overlap for _, overlap in pairs) / max(1, len(pairs)),
     }

@@ -9,7 +9,7 @@ from minimemnet.errors import UserError
 from minimemnet.models import stages
 from minimemnet.models.base import AnyModel, Entry, Model
 from minimemnet.models.variants import parts_of, vary
-from minimemnet.rivals import recurrent, shallow
+from minimemnet.rivals import end_to_end, recurrent, shallow
 from minimemnet.settings import PARTS, Settings, flag
 from minimemnet.training import user_models
 from minimemnet.training.gradient_check import PROBES, depends_on
@@ -27,6 +27,7 @@ MODELS: dict[str, Entry] = {
     "sim-window": Entry("baseline: the best window by fixed vectors", stages.SIM_WINDOW),
     **shallow.MODELS,
     **recurrent.MODELS,
+    **end_to_end.MODELS,
 }
 
 

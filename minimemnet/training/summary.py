@@ -14,14 +14,17 @@ def count_questions(split: Split, examples: Examples, run: Run) -> dict[str, Any
     questions = split.questions
     rows = ((question, examples.allowed.row(i)) for i, question in enumerate(questions))
     lost = [
-        not ok[[*q.candidates()].index(q.target)] for q, ok in rows if q.target and not ok.all()
+        not ok[[*q.candidates()].index(q.target)]
+        for q, ok in rows
+        if q.target and not (q.any_word or ok.all())
     ]
+    unknown = "never_a_word" if any(q.any_word for q in questions) else "never_an_entity"
     return {
         "name": split.name,
         "questions": len(questions),
         "skipped": len(split.skipped),
         "answer_lost": sum(lost),
-        "never_an_entity": sum(q.target not in run.origin.entities for q in questions),
+        unknown: sum(q.target not in run.origin.entities for q in questions),
     }
 
 
@@ -31,6 +34,7 @@ def describe_counts(part: str, counts: Mapping[str, Any]) -> str:
         "answer_lost": "lost their answer to --memory"
         + (" and are left out" if part == "train" else " and are still scored"),
         "never_an_entity": "with an answer that was never a training entity",
+        "never_a_word": "with an answer that is not among the training words",
     }
     details = [f"{counts[key]:,} {note}" for key, note in notes.items() if counts.get(key)]
     return "; ".join([f"{part}: {counts['name']}, {counts['questions']:,} questions", *details])
@@ -56,8 +60,11 @@ def introduction(run: Run) -> Iterator[str]:
 def scores_table(scores_by_split: Mapping[str, Scores]) -> str:
     rows = [["", "questions", "EM", "F1"]]
     for name, scores in scores_by_split.items():
-        for group in GROUPS:
-            n, em, f1 = (scores[group][key] for key in ("n", "em", "f1"))
+        groups = {group: scores[group] for group in GROUPS}
+        if len(scores.get("tasks", ())) > 1 and name == [*scores_by_split][-1]:
+            groups |= {f"task {task}": own for task, own in scores["tasks"].items()}
+        for group, own in groups.items():
+            n, em, f1 = (own[key] for key in ("n", "em", "f1"))
             figures = [f"{em:.1f}", f"{f1:.1f}"] if n else ["-", "-"]
             rows.append([name if group == "all" else f"  {group}", f"{n:,}", *figures])
     oracles = {scores["oracle"] for scores in scores_by_split.values() if "oracle" in scores}

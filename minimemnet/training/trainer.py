@@ -49,13 +49,16 @@ class Trainer:
         if self.run.settings.clip is not None:
             gradients = clip_gradients(gradients, self.run.settings.clip)
         self.optimizer.step(gradients)
+        for weight in self.optimizer.weights.values() if self.run.model.weight_decay else ():
+            weight *= 1 - self.optimizer.lr * self.run.model.weight_decay
         return loss
 
     def epoch(self, show_progress: bool = False) -> float:
         """One pass over the questions in a new order. Returns the mean loss."""
         backend, size = self.run.backend, self.run.settings.batch_size
         order, number = self.rng.permutation(self.usable), len(self.history) + 1
-        self.optimizer.lr = self.run.settings.lr * self.run.model.lr_decay ** (number - 1)
+        self.optimizer.lr = self.run.model.learning_rate(self.run.settings.lr, number)
+        self.examples.start_epoch(number)
         starts = range(0, len(order), size)
         total: Any = 0.0
         quiet = None if show_progress else True  # None: quiet unless there is a terminal
@@ -108,7 +111,9 @@ def start_training(
         generated=data.train.generated,
         fingerprint=fingerprint(data, vectors),
         answers=frozenset(question.target for question in questions if question.target),
-        entities=frozenset(name for passage in passages for name in passage.mention_names()),
+        entities=frozenset(name for passage in passages for name in passage.mention_names()).union(
+            *{question.options for question in questions}
+        ),
     )
     on_device = {name: backend.to_device(weight) for name, weight in weights.items()}
     trainer = Trainer(Run(settings, model, backend, vocabulary, origin, on_device), examples)

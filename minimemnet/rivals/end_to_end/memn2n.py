@@ -1,0 +1,122 @@
+"""The end-to-end memory network of Sukhbaatar, Szlam, Weston and Fergus (2015).
+
+With H hops there are H + 1 word tables E and as many tables T of ages. Adjacent tying: hop k
+matches by tables k and reads from tables k + 1, the question uses the first, and the answer layer
+is the last. Shapes: see `nn/ops.py` and `stories.py`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from minimemnet.backend import Array, array_module
+from minimemnet.data.encoding import Encoded
+from minimemnet.models.base import Model, ModelBackward, Output, Weight, embeddings, normal
+from minimemnet.nn import ops
+from minimemnet.nn.gradients import Gradients, RowGradient, Weights
+from minimemnet.nn.sparse import match_slots, read_slots
+from minimemnet.rivals.end_to_end.stories import StoryBatch, StoryExamples
+from minimemnet.settings import Settings, remaining
+
+INGREDIENTS = ("position", "temporal", "empty-memories")
+
+
+def stacked_table(
+    E: Array, T: Array, words: Array
+) -> tuple[Array, Callable[[Array], tuple[RowGradient, Array]]]:
+    """E (V, d), T (M, d), words (U,) → (2U + M, d), the rows that a batch's matrices add up.
+
+    Position encoding weights column k of the word at place j by l_jk = 1 + 4 x_j y_k, where the
+    place x and the column y both run from -1/2 to 1/2. So l_j ⊙ E[w] = E[w] + x_j (4y ⊙ E[w]).
+    """
+    xp, U, d = array_module(E), len(words), E.shape[1]
+    tilt = 4 * ((xp.arange(d, dtype=E.dtype) + 0.5) / d - 0.5)  # 4y
+    rows = E[words]
+
+    def backward(d_table: Array) -> tuple[RowGradient, Array]:
+        return RowGradient(words, d_table[:U] + tilt * d_table[U : 2 * U]), d_table[2 * U :]
+
+    return xp.concatenate([rows, tilt * rows, T]), backward
+
+
+def hop(
+    A: Array, C: Array, u: Array, batch: StoryBatch
+) -> tuple[Array, Array, Callable[[Array], tuple[Array, Array, Array]]]:
+    """Input table A and output table C (F, d), u (B, d) → the next u, and the attention (B, M)."""
+    s, match_backward = match_slots(A, u, batch.memory)  # s_j = u · m_j
+    if (scale := batch.linear_scale) is None:
+        alpha, attention_backward = ops.softmax(s, batch.slots)
+    else:
+        alpha, attention_backward = scale * s, lambda d_alpha: scale * d_alpha
+    o, read_backward = read_slots(C, alpha, batch.memory)  # o = Σ_j α_j c_j
+
+    def backward(d_next: Array) -> tuple[Array, Array, Array]:
+        d_C, d_alpha = read_backward(d_next)
+        d_A, d_u = match_backward(attention_backward(d_alpha))
+        return d_A, d_C, d_u + d_next  # u reaches the next hop through o, and directly
+
+    return u + o, alpha, backward
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemN2N(Model[StoryBatch]):
+    hops: int = 3
+    linear_start: int = 20  # epochs without the softmax over the memory
+    ingredients: tuple[str, ...] = INGREDIENTS
+    needs_gap: bool = False
+    needs_entities: bool = False
+    lr_decay: float = 0.94
+    weight_decay: float = 0.03
+
+    def parts(self) -> dict[str, Any]:
+        without = ",".join(name for name in INGREDIENTS if name not in self.ingredients)
+        return {"hops": self.hops, "linear_start": self.linear_start, "without": without}
+
+    def with_parts(self, settings: Settings) -> "MemN2N":
+        kept = remaining(INGREDIENTS, settings)
+        return replace(
+            self, hops=settings.hops, linear_start=settings.linear_start, ingredients=kept
+        )
+
+    def learning_rate(self, lr: float, epoch: int) -> float:
+        """A fifth of the rate during the linear start. The decay begins when that ends."""
+        after = epoch - self.linear_start
+        return super().learning_rate(lr, after) if after > 0 else lr / 5
+
+    def weights(self, settings: Settings) -> dict[str, Weight]:
+        ages = Weight((settings.memory, settings.dim), normal(0.1))
+        tables = range(self.hops + 1)
+        return {f"E{k}": embeddings(settings.dim) for k in tables} | {f"T{k}": ages for k in tables}
+
+    def examples(self, text: Encoded, settings: Settings) -> StoryExamples:
+        return StoryExamples(text, settings, self.ingredients)
+
+    def forward(self, weights: Weights, batch: StoryBatch) -> tuple[Output, ModelBackward]:
+        xp, H = batch.backend.xp, self.hops
+        stacked = [
+            stacked_table(weights[f"E{k}"], weights[f"T{k}"], batch.words) for k in range(H + 1)
+        ]
+        tables, table_backwards = zip(*stacked, strict=True)
+        whole = xp.ones((len(batch.label_ids), 1), tables[0].dtype)
+        u, query_backward = read_slots(tables[0], whole, batch.query)  # u = Σ_j l_j ⊙ E0[q_j]
+        attentions, hop_backwards = [], []
+        for k in range(H):
+            u, alpha, hop_backward = hop(tables[k], tables[k + 1], u, batch)
+            attentions.append(alpha)
+            hop_backwards.append(hop_backward)
+        scores, answer_backward = match_slots(tables[H], u, batch.candidates)  # z_w = E_H[w] · u
+
+        def backward(d_scores: Array) -> Gradients:
+            # Every table is used twice, so its gradient is a sum of two.
+            d_tables = {}
+            d_tables[H], d_u = answer_backward(d_scores)
+            for k in reversed(range(H)):
+                d_tables[k], d_C, d_u = hop_backwards[k](d_u)
+                d_tables[k + 1] += d_C
+            d_tables[0] += query_backward(d_u)[0]
+            gradients: Gradients = {}
+            for k, d_table in d_tables.items():
+                gradients[f"E{k}"], gradients[f"T{k}"] = table_backwards[k](d_table)
+            return gradients
+
+        return Output(scores, attentions[-1], hops=attentions), backward
