@@ -4,19 +4,24 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command, table, warn
 from minimemnet.corpus.files import Malformed, excerpt, read_text
+from minimemnet.corpus.formats.babi import parse_story
 from minimemnet.corpus.names import names_in_passage
 from minimemnet.corpus.question import GAP, Question
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.errors import UserError
+from minimemnet.models.base import WORDS
+from minimemnet.reports.hops import hops_table, sentences_by_hop
 from minimemnet.reports.page.supporting_window import quote, unit_of, window_behind
 from minimemnet.runs.saving import load_run
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Prediction, average, within_limits
+from minimemnet.training.run import Run
 
 RANKED = 10  # candidates that are printed; --json has them all
 
@@ -30,9 +35,14 @@ def main(argv: Sequence[str]) -> int:
         "--passage",
         metavar="FILE",
         required=True,
-        help="text; its entities are its [[bracketed phrases]], or else its names",
+        help="text, whose entities are its [[bracketed phrases]] or its names; or a story",
     )
-    add("--query", metavar="TEXT", required=True, help=f"with one gap: ___, XXXXX or {GAP}")
+    add(
+        "--query",
+        metavar="TEXT",
+        required=True,
+        help=f"with one gap: ___, XXXXX or {GAP}; for memn2n, a question in plain words",
+    )
     candidate = "an entity of the passage, in place of brackets; give it once for each"
     add("--candidate", metavar="TEXT", action="append", default=[], help=candidate)
     add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
@@ -40,9 +50,16 @@ def main(argv: Sequence[str]) -> int:
     parser.add_model()
     args = parser.parse_args(argv)
 
-    question = _read_question(args.passage, args.query, args.candidate)
+    if not os.path.exists(args.passage):
+        raise UserError(
+            f"there is no file {excerpt(args.passage)}; save the passage in one, and name it"
+        )
     with within_limits():
         runs = [load_run(path, args.backend, args.model) for path in args.runs]
+        if all(run.takes_story(args.query) for run in runs):
+            question = _read_story(args.passage, args.query, args.candidate, runs[0])
+        else:
+            question = _read_question(args.passage, args.query, args.candidate)
         predictions = [run.read([question])[0] for run in runs]
     together = average(predictions)
     best, ranking = int(together.probabilities.argmax()), together.ranking
@@ -61,14 +78,13 @@ def main(argv: Sequence[str]) -> int:
     print(table([[name, f"{probability:.1%}"] for name, probability in ranking[:RANKED]]))
     if len(ranking) > RANKED:
         print(f"and {len(ranking) - RANKED} more")
-    for path, run, window in zip(args.runs, runs, windows, strict=True):
-        print(f"\n{path}: {run.settings.model} trained on {run.origin.name}\n{_describe(window)}")
+    for path, run, prediction, window in zip(args.runs, runs, predictions, windows, strict=True):
+        evidence = _describe(window) if prediction.hops is None else hops_table(prediction)
+        print(f"\n{path}: {run.settings.model} trained on {run.origin.name}\n{evidence}")
     return 0
 
 
 def _read_question(path: str, query: str, candidates: Sequence[str]) -> Question:
-    if not os.path.exists(path):
-        raise UserError(f"there is no file {excerpt(path)}; save the passage in one, and name it")
     passage, source = read_text(path), path
     if not candidates and "[[" not in passage and (candidates := names_in_passage(passage)):
         warn(
@@ -84,7 +100,22 @@ def _read_question(path: str, query: str, candidates: Sequence[str]) -> Question
         raise UserError(f"{source}: {fault}") from None
 
 
+def _read_story(path: str, query: str, candidates: Sequence[str], run: Run) -> Question:
+    question = parse_story(read_text(path), query)
+    if unknown := [word for word in question.options if word not in run.vocabulary.ids[WORDS]]:
+        warn(
+            f"note: the run never saw {', '.join(map(excerpt, unknown[:RANKED]))}"
+            f"{' and more' * (len(unknown) > RANKED)}; such a word has no trained vector"
+        )
+    if len(question.passage.sentence_ends) > run.settings.memory:
+        warn(f"note: only the last {run.settings.memory} sentences fit in the memory")
+    names = tuple(dict.fromkeys(name.strip().lower() for name in candidates))
+    return replace(question, options=names, any_word=False) if names else question
+
+
 def _window(prediction: Prediction, settings: Settings, candidate: int) -> dict[str, Any] | None:
+    if prediction.hops is not None:
+        return {"unit": "sentence", "sentences": sentences_by_hop(prediction)}
     index = window_behind(prediction, settings, candidate)
     if index is None:
         return None

@@ -13,6 +13,7 @@ from minimemnet.console import Parser, run_command, warn
 from minimemnet.corpus.files import NOT_TEXT
 from minimemnet.corpus.sources import load_data
 from minimemnet.errors import UserError
+from minimemnet.reports.reproduction import babi
 from minimemnet.reports.reproduction.cache import Cache
 from minimemnet.reports.reproduction.markdown import to_markdown
 from minimemnet.reports.reproduction.report import make_report
@@ -67,32 +68,41 @@ def main(argv: Sequence[str]) -> int:
             parser.error(f"--{name} must be at least 1")
     if args.out.exists() and not args.out.is_dir():
         raise UserError(f"{args.out} is a file, and --out must be a folder")
-    default = BESIDE_USERS if args.model else DEFAULT_GROUPS
-    rows = select_rows(args.rows or default, has_vectors=bool(args.embeddings))
-    for row in map(user_row, args.model or ()):
-        if row not in rows and any(row.name == other.name for other in rows):
-            raise UserError(f"two models are called {row.name}; rename one of the files")
-        rows += [row] * (row not in rows)
+    own_rows = [user_row(source) for source in args.model or ()]
     get_backend(args.backend)
-    cores = min(os.cpu_count() or 1, MOST_JOBS_UNASKED) if args.backend == "numpy" else 1
-    plan = Plan(
-        rows, args.seeds, args.epochs, args.embeddings, args.tune, args.backend, args.jobs or cores
-    )
 
     data = load_data(args.data, train=args.train, dev=args.dev, test=args.test)
     if data.test is None:
         raise UserError(f"{data.name} has no test split; give --train FILE --test FILE")
+    if is_babi := data.test.questions[0].any_word:
+        if args.tune or args.embeddings:
+            raise UserError("--tune and --embeddings are for cloze questions, not for bAbI")
+        rows = babi.select_rows(args.rows)
+    else:
+        default = BESIDE_USERS if args.model else DEFAULT_GROUPS
+        rows = select_rows(args.rows or default, has_vectors=bool(args.embeddings))
+    for row in own_rows:
+        if row not in rows and any(row.name == other.name for other in rows):
+            raise UserError(f"two models are called {row.name}; rename one of the files")
+        rows += [row] * (row not in rows)
+    cores = min(os.cpu_count() or 1, MOST_JOBS_UNASKED) if args.backend == "numpy" else 1
+    plan = Plan(
+        rows, args.seeds, args.epochs, args.embeddings, args.tune, args.backend, args.jobs or cores
+    )
+    cache = Cache(args.out / "cache")
+    study = Study(data, plan, cache)
     with locked(args.out):
         check_results(args.out, args.overwrite)
-        cache = Cache(args.out / "cache")
-        study = Study(data, plan, cache)
         cache.folder.mkdir(exist_ok=True)
         try:
             findings = study.run()
         except KeyboardInterrupt:
             raise KeyboardInterrupt("interrupted; repeat the command to continue") from None
-        report = make_report(data, findings, _command(parser, args))
-        page = NOT_TEXT.sub("?", to_markdown(report))  # a file's name need not be UTF-8
+        report = (babi.make_report if is_babi else make_report)(
+            data, findings, _command(parser, args)
+        )
+        page = babi.to_markdown(report) if is_babi else to_markdown(report)
+        page = NOT_TEXT.sub("?", page)  # a file's name need not be UTF-8
         save_results(args.out, report, page)
     print(page, end="")
     warn(f"saved {args.out / 'results.md'} and results.json")
@@ -110,7 +120,7 @@ def _listed_rows() -> str:
             subsequent_indent=" " * 13,
             break_on_hyphens=False,
         )
-        for group, rows in GROUPS.items()
+        for group, rows in (*GROUPS.items(), ("with bAbI", babi.ROWS))
     )
 
 

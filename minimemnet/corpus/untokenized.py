@@ -77,6 +77,10 @@ def parse_spans(passage: str, spans: Iterable[tuple[int, int]]) -> Text:
     return _text(text, _spelled_alike(tokens, known=()), typed=passage)
 
 
+def has_gap(query: str) -> bool:
+    return bool(_WRITTEN_GAP.search(query))
+
+
 def parse_query(query: str, passage: Text) -> Text:
     """Its entities are the bracketed phrases, and the passage's entities wherever they occur."""
     check_length(len(query))

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from minimemnet.backend import Backend
+from minimemnet.corpus.formats.babi import parse_story
 from minimemnet.corpus.question import Question, Split
-from minimemnet.corpus.untokenized import parse_question
+from minimemnet.corpus.untokenized import has_gap, parse_question
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
 from minimemnet.nn.gradients import Weights
@@ -83,8 +84,16 @@ class Run:
         return {p.question.id: p.answer for p in self.read(split.questions)}
 
     def predict(self, passage: str, query: str) -> list[tuple[str, float]]:
-        """The passage's [[bracketed]] entities with their probabilities, best first."""
-        return self.read([parse_question(passage, query)])[0].ranking
+        """The passage's [[bracketed]] entities with their probabilities, best first.
+
+        For a run on bAbI, the passage is a story and the query a question in plain words.
+        """
+        parse = parse_story if self.takes_story(query) else parse_question
+        return self.read([parse(passage, query)])[0].ranking
+
+    def takes_story(self, query: str) -> bool:
+        """Whether this query is to be read as bAbI's are: with no gap, and any word as answer."""
+        return not (self.model.needs_gap or self.model.needs_entities or has_gap(query))
 
 
 def score_predictions(predictions: Sequence[Prediction], runs: Sequence[Run]) -> Scores:

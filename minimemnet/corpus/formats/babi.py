@@ -79,6 +79,10 @@ def is_word(token: str) -> bool:
     return any(map(str.isalnum, token))
 
 
+def as_typed(tokens: Sequence[str]) -> str:
+    return re.sub(" (?=[.,;:!?])", "", " ".join(tokens))
+
+
 def parse_story(story: str, query: str) -> Question:
     """A question in plain words. A statement ends with its line or its full stop."""
     if NOT_TEXT.search(story + query):

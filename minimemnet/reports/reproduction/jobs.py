@@ -45,6 +45,7 @@ class Outcome:
     seconds: float
     cpu_seconds: float
     hardware: str
+    train_em: float | None = None  # on bAbI only, where it chooses among the runs
 
 
 def run_job(job: Job, data: Dataset) -> Outcome:
@@ -70,6 +71,9 @@ def run_job(job: Job, data: Dataset) -> Outcome:
         seconds=seconds,
         cpu_seconds=cpu_seconds,
         hardware=_hardware(job.backend),
+        train_em=run.evaluate(data.train)["all"]["em"]
+        if data.train.questions[0].any_word
+        else None,
     )
 
 
