@@ -228,7 +228,8 @@ if __name__ == "__main__":
 #
 # ## Exercises
 #
-# **Code.** Close this lesson, and fill in `lessons/exercises/e04_anonymization.py`.
+# **Code.** Close this lesson, and fill in `lessons/exercises/e04_anonymization.py`. Its `renumber`
+# is the numbering that `anonymize` does in its first two lines.
 #
 #     python -m lessons.check 4
 #

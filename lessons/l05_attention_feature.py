@@ -327,11 +327,13 @@ if __name__ == "__main__":
 #
 # ## Exercises
 #
-# **Code.** Close this lesson, and fill in `lessons/exercises/e05_attention_feature.py`. The second
-# command marks everything, and ends by training a network that is made only of your functions.
+# **Code.** Close this lesson, and fill in `lessons/exercises/e05_attention_feature.py`. Your
+# answers then make a whole network. The second command tests whether it can learn fresh questions,
+# and the third trains it on any data.
 #
 #     python -m lessons.check 5
-#     python -m lessons.check
+#     python -m lessons.check own_network
+#     python -m lessons.train own_network --data toy-stories --model pointer
 #
 # **On paper.** Derive the ceiling with a scale $g > 0$. How large must $g$ be for one of 300
 # windows to be able to reach 0.9? How large must it be if the other windows have the cosine 0, and

@@ -4,31 +4,35 @@
 # **The network that failed in lesson 2 was known as a good reader. How?**
 #
 # It made its name on the Children's Book Test (CBT; Hill et al. 2016), whose questions are cut from
-# stories. The paper's vanilla network, unchanged, scores 44.5 on CBT's named entities, against
-# 12.8 on the medical reports. A model that does not change cannot have become a better reader, so
-# the difference must lie in the test. We will find three things that raise a score for free.
+# stories. The paper's vanilla network, unchanged, scores 44.5 on CBT's named entities, against 12.8
+# on the medical reports. A model that does not change cannot have become a better reader, so the
+# difference must lie in the test. We will find three things that raise a score for free.
 #
 # This lesson starts from generated stories in the manner of CBT, but with thirty characters in
-# each, so that we can cut the list down ourselves.
+# each, so that we can cut the list down ourselves. It trains many models, so it uses the library's.
 
 # %%
 from dataclasses import replace
 from math import comb
+from typing import Any
 
 import numpy as np
 
-from lessons import l02_vanilla, l03_pointer
-from lessons.kit import begin, plots, say, show_checks, show_code, show_reading, show_table
+from lessons.kit import begin, plots, say, show_arrays, show_errors, show_reading, show_table
 from lessons.kit.results import Result
+from lessons.l00_task import Array, Dict
+from lessons.l01_gradients import mean_of_bags, mean_of_bags_backward, softmax_loss_backward
+from lessons.l02_vanilla import (
+    check_gradients,
+    label_bias_backward,
+    label_scores,
+    label_scores_backward,
+    tiny_problem,
+)
 from minimemnet import load_data
-from minimemnet.data.batches import Examples
-from minimemnet.models.query_only import QueryOnly
-from minimemnet.models.stages import RANDOM
-from minimemnet.nn import ops
-from minimemnet.nn.checker import check_gradients
 from minimemnet.training.inference import Prediction
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
     lesson = begin(6, data="toy-stories:questions=3000,candidates=30")
     lesson.introduce()
@@ -36,13 +40,13 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## First: ten candidates
 #
-# CBT hands over ten candidates with each question, and promises that the answer is among them.
-# Only someone who knows the answer can make such a list, so it is an **oracle**: help that no real
-# user could give. Let us play the oracle. We keep the answer and nine others drawn at random, and
-# mask the rest. The weights stay exactly as they are.
+# CBT hands over ten candidates with each question, and promises that the answer is among them. Only
+# someone who knows the answer can make such a list, so it is an **oracle**: help that no real user
+# could give. Let us play the oracle. We keep the answer and nine others drawn at random, and mask
+# the rest. The weights stay exactly as they are.
 
 
-# %%
+# %% tags=["hide"]
 def with_ten(result: Result) -> Result:
     """The same trained model, allowed to choose only from the oracle's list."""
     run = replace(result.run, settings=replace(result.run.settings, candidates=10))
@@ -52,9 +56,8 @@ def with_ten(result: Result) -> Result:
 
 # %%
 if __name__ == "__main__":
-    show_code(Examples.shortlist)
-    chance = lesson.train("random", RANDOM)
-    vanilla = lesson.train("vanilla", l02_vanilla.STAGE)
+    chance = lesson.train("random", "random")
+    vanilla = lesson.train("vanilla", "vanilla")
     helped = with_ten(vanilla)
     lesson.table(chance, with_ten(chance), vanilla, helped)
     if all(reading.allowed.sum() <= 10 for reading in vanilla.readings):
@@ -67,17 +70,23 @@ if __name__ == "__main__":
         show_reading(helped.readings[example], top=0)
 
 # %% [markdown]
-# We can work out the size of this gift beforehand. Suppose that a model ranks r wrong candidates
-# above the answer, out of K in all. With the list, it is right exactly when none of those r is
-# drawn. The nine are drawn from K - 1, and K - 1 - r of these are harmless:
+# We can work out the size of this help beforehand.
 #
-#     P(right) = choose(K - 1 - r, 9) / choose(K - 1, 9)
+# **Try it.** A model ranks $r$ wrong candidates above the answer, out of $K$ in all. What is its
+# chance of being right with the list?
+#
+# It is right exactly when none of those $r$ is drawn. The nine are drawn from $K - 1$, and
+# $K - 1 - r$ of these are harmless:
+#
+# $$
+# P(\text{right}) = \frac{\binom{K - 1 - r}{9}}{\binom{K - 1}{9}}
+# $$
 #
 # The paper's passages have 112 candidates on average. A model that puts the answer only in sixth
 # place there is never right without the list, and right 65% of the time with it.
 
 
-# %%
+# %% tags=["hide"]
 def chance_with_ten(reading: Prediction) -> float:
     """The chance that the answer comes first among itself and nine others."""
     names = [name.lower() for name, _ in reading.ranking]
@@ -99,27 +108,26 @@ if __name__ == "__main__":
 
 # %% [markdown]
 # On CBT the lists are used in training too, and that needs no new gradient. A candidate off the
-# list is masked, so y_k = 0 and d_z[k] = 0: the network is never taught to reject it. Here is the
-# check, with the last two of five candidates masked.
+# list is masked, so its probability and its gradient are 0, and the network is never taught to
+# reject it. Here the last two of five candidates are masked.
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
     on_list, z = np.array([[True, True, True, False, False]]), lesson.rng.normal(size=(1, 5))
-    d_z = ops.softmax_loss(z, on_list, np.array([0]))[1]()
-    show_table([["d_z", *(f"{x:.3f}" for x in d_z[0])]])
-    show_checks(
-        check_gradients(lambda z: ops.softmax_loss(z, on_list, np.array([0])), {"z": z}, lesson.rng)
-    )
+    d_z = softmax_loss_backward(z, on_list, np.array([0]))
+    show_arrays({"z": z, "d_z": d_z}, ["", "answer", "listed", "listed", "off", "off"])
 
 # %% [markdown]
 # ## Second: answers that were seen
 #
 # Lesson 2 showed that the classifier can hardly give an answer that it was not trained to give. A
-# score is a mixture of two, weighted by the share u of unseen answers:
+# score is a mixture of two, weighted by the share $u$ of unseen answers:
 #
-#     EM = (1 - u) EM_seen + u EM_unseen
+# $$
+# \text{EM} = (1 - u) \, \text{EM}_{\text{seen}} + u \, \text{EM}_{\text{unseen}}
+# $$
 #
-# The model decides the two scores, but whoever built the benchmark decided u. In CBT's
+# The model decides the two scores, but whoever built the benchmark decided $u$. In CBT's
 # prepositions every answer has been seen. Holding our model's two scores fixed, we could report:
 
 # %%
@@ -134,21 +142,43 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## Third: queries that give the answer away
 #
-# "The big bad ___ knocked at the door." You need no passage for that. A query cut from a story is
-# a sentence of ordinary language, and often predicts its own missing word. Lesson 2's query-only
-# model measures how often. It is Eq. 1 and an output layer, so you know its gradient:
+# "The big bad ___ knocked at the door." You need no passage for that. A query cut from a story is a
+# sentence of ordinary language, and often predicts its own missing word. Lesson 2's query-only
+# model measures how often. It is Eq. 1 and an output layer, so we can build it from parts that we
+# have:
 #
-#     z_k = W[c_k]·q + b[c_k]          d_q = Σ_k d_z[k] W[c_k]          W: (C, d)
-#
+# $$
+# z_k = W[c_k]·q + b[c_k]
+# $$
+
+
+# %%
+def query_only(w: Dict, batch: Dict) -> tuple[Any, ...]:
+    """A model that never looks at the windows. Here W has the shape (C, d)."""
+    q, labels = mean_of_bags(w["E"], batch["query"])[:, 0], batch["labels"]
+
+    def backward(d_z: Array) -> Dict:
+        d_W, d_q = label_scores_backward(d_z, w["W"], q, labels)
+        d_E = mean_of_bags_backward(d_q[:, None], batch["query"], len(w["E"]))
+        return {"E": d_E, "W": d_W, "b": label_bias_backward(d_z, labels, len(w["b"]))}
+
+    no_attention = np.zeros(batch["owners"].shape)
+    return label_scores(w["W"], q, labels) + w["b"][labels], no_attention, backward
+
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    w, batch, answer = tiny_problem(lesson.rng)
+    show_errors(check_gradients(query_only, w | {"W": w["W"][:, :3]}, batch, answer))
+
+# %% [markdown]
 # The paper has it at 43.1 on CBT's named entities, where the whole network has 44.5. Below is our
 # run, with a question that the model answers without having seen the passage.
 
 # %%
 if __name__ == "__main__":
-    show_code(QueryOnly.forward)
-    lesson.check(QueryOnly())
-    blind = lesson.train("query-only", QueryOnly())
-    pointer = lesson.train("pointer", l03_pointer.STAGE)
+    blind = lesson.train("query-only", "query-only")
+    pointer = lesson.train("pointer", "pointer")
     show_reading(blind.readings[lesson.example(blind.right)])
     lesson.table(chance, blind, vanilla, pointer)
     lesson.compare(blind, chance, ahead="That much of this test can be passed without reading.")
@@ -163,19 +193,18 @@ if __name__ == "__main__":
 
 # %% [markdown]
 # With real text we can only observe such a bias. With generated text we can cause it, which is
-# better evidence. So, whatever --data is, this last experiment uses generated stories. Their
-# setting `bias` is the chance that the word before the gap is one that goes with the answer's
-# name, as "bad" goes with "wolf". The passages have no more to tell as it rises. Even at 0, a
-# model can bet on the names that were popular in training.
+# better evidence. So, whatever `--data` is, this last experiment uses generated stories. Their
+# setting `bias` is the chance that the word before the gap is one that goes with the answer's name,
+# as "bad" goes with "wolf". The passages have no more to tell as it rises. Even at 0, a model can
+# bet on the names that were popular in training.
 
 # %%
 if __name__ == "__main__":
     size, biases = min(1500, max(40, len(lesson.data.train.questions))), (0.0, 0.5, 1.0)
     stories = {bias: load_data(f"toy-stories:bias={bias},questions={size}") for bias in biases}
-    models = {"vanilla": l02_vanilla.STAGE, "query-only": QueryOnly()}
     curves = {
-        name: {x: lesson.train(name, model, stories[x]).scores["all"]["em"] for x in biases}
-        for name, model in models.items()
+        name: {x: lesson.train(name, name, stories[x]).scores["all"]["em"] for x in biases}
+        for name in ("vanilla", "query-only")
     }
     rows = [[name, *(f"{em:.1f}" for em in curve.values())] for name, curve in curves.items()]
     show_table([["EM on toy-stories (generated), bias", *map(str, biases)], *rows])
@@ -196,8 +225,8 @@ if __name__ == "__main__":
 # 4. Who chose the candidates, and did they know the answer?
 # 5. Is the lead larger than the noise, and does it survive another seed?
 #
-# Try them on this lesson with --data toy-clinic, or on the real thing with --data cbt-ne, which is
-# a large download and a long run.
+# Try them on this lesson with `--data toy-clinic:questions=3000`, or on the real benchmark with
+# `--data cbt-ne`, which is a large download and a long run.
 
 # %%
 if __name__ == "__main__":

@@ -1,202 +1,281 @@
 # %% [markdown]
-# # Lesson 7: The same code on a GPU
+# # Lesson 7: From plain to fast, and to a GPU
 #
-# **What has to change for a GPU, and what makes a training step slow?**
+# **What makes a training step slow, and what has to change for a GPU?**
 #
-# Very little has to change, and it is seldom the arithmetic. You need no GPU for this lesson. It
-# measures whichever backend you give it, and says which that is. With an NVIDIA card and CuPy
-# installed, run it again with --backend cupy.
+# Our network is plain: it is written to be read. The library has the same network, written to be
+# fast. This lesson takes the three steps that lead from one to the other, and then shows that the
+# two are equal.
 #
-# A word of warning. This project's CuPy code is tested against a strict imitation of CuPy, and has
-# not been run on a real GPU. What follows about GPUs is how they work, not something we measured.
+# You need no GPU. With an NVIDIA card and CuPy installed, run the lesson again with
+# `--backend cupy`. This project's CuPy code has not been run on a real GPU, so what we say about
+# GPUs is how they work, and not something that we measured.
 
 # %%
 import time
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
-from lessons import l02_vanilla
-from lessons.kit import begin, plots, say, show_code, show_table
-from minimemnet.backend import Array, Backend, array_module, get_backend
-from minimemnet.nn.adam import Adam
-from minimemnet.nn.gradients import RowGradient, dense
-from minimemnet.training.trainer import Trainer, start_training
+from lessons.kit import begin, plots, say, show_arrays, show_code, show_table
+from lessons.kit.library import copy_of, time_steps
+from lessons.l00_task import Array, Dict, Function, encode, encode_all, make_batch, parse
+from lessons.l01_gradients import adam_step, softmax_loss, softmax_loss_backward
+from lessons.l02_vanilla import initial_weights, vanilla_model
+from minimemnet.backend import array_module
+from minimemnet.models import stages
+from minimemnet.nn import ops
+from minimemnet.training.trainer import start_training
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
     lesson = begin(7)  # in a notebook, try begin(7, backend="cupy")
     lesson.introduce()
 
 # %% [markdown]
-# ## What changes
-#
-# CuPy offers NumPy's functions for arrays that live in a GPU's memory. The GPU is called the
-# **device**, and the rest of the computer the **host**. You may have noticed that our operations
-# never call `np.exp`. They ask which library their input belongs to, call it xp, and use `xp.exp`.
-# So the model is the one from lesson 2, with no change at all:
-
-# %%
-STAGE = l02_vanilla.STAGE
-
-# %% [markdown]
-# A **backend** adds the little that differs: moving arrays across, summing rows into bags, and
-# updating rows. Weights and Adam's moments go to the device once, and stay there. Each step sends
-# only a batch of ids. Random numbers are drawn on the host, so every backend starts alike.
-
-# %%
-if __name__ == "__main__":
-    show_code(array_module, Backend, Trainer.step)
-
-# %% [markdown]
-# A fast version earns trust by agreeing with a plain one. We take the first batch's gradient on
-# the plain backend above, whose sums are lesson 1's `np.add.at`, and on this run's backend. Expect
-# a difference in the last digits of float32, because sums in another order round differently. On
-# a GPU even two runs can differ so, as thousands of threads add to one row in no fixed order.
-
-
-# %%
-def first_gradients(trainer: Trainer) -> dict[str, Array]:
-    run = trainer.run
-    indices = trainer.rng.permutation(trainer.usable)[: run.settings.batch_size]
-    batch = trainer.examples.batch(indices, run.backend)
-    answers = run.backend.to_device(trainer.examples.text.answers[indices])
-    gradients = run.model.loss(run.weights, batch, answers)[1]()
-    return {name: run.backend.to_host(dense(gradients[name], w)) for name, w in run.weights.items()}
-
-
-# %%
-if __name__ == "__main__":
-    plain = first_gradients(start_training(lesson.data, STAGE, lesson.settings, Backend()))
-    trainer = start_training(lesson.data, STAGE, lesson.settings, lesson.backend)
-    ours = first_gradients(trainer)
-    rows = [["gradient of", "largest entry", f"largest difference, {lesson.backend.name} to plain"]]
-    for name, g in plain.items():
-        rows.append([name, f"{abs(g).max():.1e}", f"{abs(g - ours[name]).max():.1e}"])
-    show_table(rows)
-
-# %% [markdown]
 # ## The failure: updating what nobody read
 #
-# The gradient of a table is zero in every row that the batch did not read. How many rows is that?
+# Here is one step of lesson 2's `train`, as a function. Its gradients are **dense**: each has the
+# full shape of its table, with zeros in every row that the batch did not read.
+#
+# **Try it.** The tables have about ten thousand rows. What share of them does a batch of 32
+# questions read?
+
+
+# %%
+def dense_step(model: Function, state: Dict, t: int, batch: Dict, answer: Array) -> float:
+    """Step number t. `state` holds the weights w, and Adam's m and v."""
+    w, m, v = state["w"], state["m"], state["v"]
+    z, _, backward = model(w, batch)
+    for name, g in backward(softmax_loss_backward(z, batch["mask"], answer)).items():
+        w[name], m[name], v[name] = adam_step(g, w[name], m[name], v[name], t, lr=0.005)
+    return softmax_loss(z, batch["mask"], answer)
+
+
+def start(w: Dict) -> Dict:
+    """A copy of the weights, with Adam's m and v at zero."""
+    m, v = ({name: np.zeros_like(weight) for name, weight in w.items()} for _ in range(2))
+    return {"w": {name: weight.copy() for name, weight in w.items()}, "m": m, "v": v}
+
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    questions = [parse(record) for record in lesson.records["train"]]
+    examples, words, labels = encode_all({"train": questions})
+    w = initial_weights(len(words), len(labels), 50, np.random.default_rng(lesson.seed))
+    batch = make_batch(examples["train"][:32])
+    answer = np.array([question["target"] for question in questions[:32]])
+    z, _, backward = vanilla_model(w, batch)
+    gradients = backward(softmax_loss_backward(z, batch["mask"], answer))
 
 # %%
 if __name__ == "__main__":
-    rows = [["table", "rows", "rows with a gradient", "share"]]
-    for name, g in ours.items():
-        touched = g.any(axis=1)
-        rows.append([name, f"{len(g):,}", f"{touched.sum():,}", f"{touched.mean():.1%}"])
-    show_table(rows)
+    table = [["table", "rows", "rows with a gradient", "share"]]
+    for name, g in gradients.items():
+        touched = g.reshape(len(g), -1).any(axis=1)
+        table.append([name, f"{len(g):,}", f"{touched.sum():,}", f"{touched.mean():.1%}"])
+    show_table(table)
 
 # %% [markdown]
-# The textbook Adam of lesson 1 visits every row at every step. For the paper's 567,000 labels at
-# d = 100, W alone has 227 million numbers, and m and v as many again each. A batch of 32 questions
-# with 112 candidates each reads at most 3,584 of those rows, or 0.6%.
+# At the paper's size it is far worse. For its 567,000 labels at d = 100, $W$ alone has 227 million
+# numbers, and Adam's $m$ and $v$ have as many each. A batch of 32 questions with 112 candidates
+# each reads at most 3,584 of those rows, or 0.6%.
 #
-# The remedy is **lazy Adam**: apply the same rule, but only to the rows that were read. That is why
-# our tables' gradients are a `RowGradient`, and it is `update_rows` above. A step then costs in
-# proportion to the batch, however large the vocabulary is.
+# ## Step 1: touched rows only
 #
-# It is not quite the same optimizer. Let a row get one gradient g and then no more. After k further
-# steps of the textbook rule,
+# We can avoid the zeros without changing a line of the network. Cut the rows that the batch reads
+# out of each table, and renumber the batch's ids to point into these small tables. The network
+# cannot tell the difference, and its gradients come out small too.
 #
-#     m = (1 - β₁) β₁^k g              v = (1 - β₂) β₂^k g²
+# `np.unique` gives the distinct ids in order, and `np.searchsorted` finds each id's place among
+# them. We always include 0, so that padding keeps its id.
+
+
+# %%
+def shrink(w: Dict, batch: Dict) -> tuple[Dict, Dict, Dict]:
+    """The rows that a batch reads from each table, those small tables, and the renumbered batch."""
+    words = np.unique(np.concatenate([[0], batch["query"].ravel(), batch["windows"].ravel()]))
+    labels = np.unique(np.concatenate([[0], batch["labels"].ravel()]))
+    rows = {"E": words, "E_prime": words, "W": labels, "b": labels}
+    ids = {key: np.searchsorted(words, batch[key]) for key in ("query", "windows")}
+    ids["labels"] = np.searchsorted(labels, batch["labels"])
+    return rows, {name: w[name][rows[name]] for name in w}, batch | ids
+
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    rows, small_w, small_batch = shrink(w, batch)
+    z, _, backward = vanilla_model(small_w, small_batch)
+    small = backward(softmax_loss_backward(z, batch["mask"], answer))
+    differences = {name: abs(g - gradients[name][rows[name]]).max() for name, g in small.items()}
+    say(f"The largest difference from the dense gradients is {max(differences.values()):.0e}.")
+
+# %% [markdown]
+# ## Step 2: lazy Adam
 #
-# and, leaving aside ε and the two bias corrections, which fade as training goes on, step k moves by
+# Adam still visits every row. **Lazy Adam** applies the same rule, but only to the rows that were
+# read. A step then costs in proportion to the batch, however large the vocabulary is.
+
+
+# %%
+def lazy_step(model: Function, state: Dict, t: int, batch: Dict, answer: Array) -> float:
+    rows, small_w, small_batch = shrink(state["w"], batch)
+    z, _, backward = model(small_w, small_batch)
+    for name, g in backward(softmax_loss_backward(z, batch["mask"], answer)).items():
+        read = rows[name]
+        if name == "E_prime":  # only the windows read this table, and the query does not
+            in_windows = np.isin(read, batch["windows"])
+            read, g = read[in_windows], g[in_windows]
+        w, m, v = (state[part][name] for part in ("w", "m", "v"))
+        w[read], m[read], v[read] = adam_step(g, w[read], m[read], v[read], t, lr=0.005)
+    return softmax_loss(z, batch["mask"], answer)
+
+
+# %% [markdown]
+# This is not quite the same optimizer.
 #
-#     lr m / √v = lr (1 - β₁) / √(1 - β₂) · ρ^k              ρ = β₁ / √β₂ ≈ 0.9
+# **Try it.** Late in training, a row gets one gradient $g$, and then never another. How far does it
+# move under each rule?
 #
-# So the textbook row coasts on. Summing the series, it travels 1 / (1 - ρ) ≈ 10 times as far as its
-# first step. The lazy row takes that first step and stops. Let us check that with the real code.
+# **Hint.** Under the textbook rule, $m$ and $v$ decay, but the row keeps moving while $m$ is not
+# zero.
+#
+# After $k$ further steps of the textbook rule, $m = 0.1 · 0.9^k g$ and $v = 0.001 · 0.999^k g^2$.
+# Late in training the two corrections are 1, so step $k$ moves the row by
+#
+# $$
+# η \, \frac{m}{\sqrt{v}} = η \, \frac{0.1}{\sqrt{0.001}} \, ρ^k \qquad ρ = \frac{0.9}{\sqrt{0.999}}
+# $$
+#
+# The sum of this series is $1 / (1 - ρ) ≈ 10$ times the first step. The lazy row takes only that
+# first step.
 
 
 # %%
 def distance_travelled(lazy: bool) -> float:
-    """How far row 1 moves, in units of lr, if it is read once, late in training."""
-    table, lr = np.zeros((3, 1)), 0.01
-    adam = Adam(get_backend("numpy"), {"E": table}, lr, lazy)
-    adam.t = 10_000
-    for row in [1] + [2] * 200:
-        adam.step({"E": RowGradient(np.array([row]), np.ones((1, 1)))})
-    return float(-table[1, 0] / lr)
+    """How far a row moves, in units of lr, if it is read once, late in training."""
+    w, m, v = np.zeros(3)
+    for t, g in enumerate([1.0] if lazy else [1.0] + [0.0] * 200, 10_001):
+        w, m, v = adam_step(g, w, m, v, t, lr=1)
+    return float(-w)
 
 
 # %%
 if __name__ == "__main__":
     first_step, rho = 0.1 / np.sqrt(0.001), 0.9 / np.sqrt(0.999)
-    show_table(
-        [
-            ["distance / lr", "by the formula", "by the code"],
-            ["lazy", f"{first_step:.2f}", f"{distance_travelled(lazy=True):.2f}"],
-            ["textbook", f"{first_step / (1 - rho):.2f}", f"{distance_travelled(lazy=False):.2f}"],
-        ]
-    )
+    distances = {
+        "lazy": [first_step, distance_travelled(lazy=True)],
+        "textbook": [first_step / (1 - rho), distance_travelled(lazy=False)],
+    }
+    show_arrays(distances, ["distance / lr", "by the formula", "by the code"], digits=2)
 
 # %% [markdown]
-# ## Where the time goes
+# ## Step 3: either array library
 #
-# Never guess at this. One thing makes timing a GPU tricky: a CuPy call only puts work in a queue,
-# and returns before it is done. So our stopwatch fetches a number from the device before it reads
-# the clock, which makes the host wait until the queue is empty. It keeps the fastest of many
-# steps, because the first are slow, and because other programs get in the way.
+# CuPy offers NumPy's functions for arrays that live in a GPU's memory. The GPU is called the
+# **device**, and the rest of the computer the **host**. The weights go to the device once and stay
+# there, and each step sends only a batch of ids.
+#
+# Most NumPy functions notice a CuPy array and pass it on to CuPy. That is why
+# `lessons/memnet.py --gpu` only has to move its arrays. But a function such as `np.arange` has no
+# array to look at. So the library asks which of the two modules its input belongs to, calls that
+# module `xp`, and writes `xp.exp` where we wrote `np.exp`. Here is the library's softmax. Apart
+# from `xp`, it is ours, with the backward pass inside it.
+
+# %%
+if __name__ == "__main__":
+    show_code(array_module, ops.softmax)
+
+# %% [markdown]
+# ## The library's network
+#
+# Three more names are enough to read the library:
+#
+# - A `Backend` moves arrays between host and device, and updates rows of a table.
+# - `Bags` holds a batch's ids after `shrink`'s renumbering. It sums rows into bags, and sums
+#   gradients into rows. It does the work of `np.add.at`, and the fast backends replace that by
+#   sorting and matrix products.
+# - A `RowGradient` is a small gradient together with the rows that it belongs to.
+
+# %%
+if __name__ == "__main__":
+    show_code(ops.mean_of_bags)
+
+# %% [markdown]
+# A model is an object with parts, such as its head. Python's `dataclasses.replace` copies an object
+# with one part exchanged, so the library's pointer is `replace(VANILLA, head=Pointer())`, much as
+# ours was `partial(network, head=pointer)`.
+#
+# A fast version earns trust by agreeing with a plain one. We give our `lazy_step` the library's
+# vocabularies and starting weights, and let both take 20 steps on the same batches. Expect
+# differences in the last digits of float32, because sums in another order round differently.
+
+# %%
+STAGE = stages.VANILLA
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    settings = replace(lesson.settings, memory=10**6)  # keep every window, as our network does
+    trainer = start_training(lesson.data, STAGE, settings, lesson.backend)
+    w, words, labels = copy_of(trainer)
+    state, losses = start(w), []
+    for t in range(1, 21):
+        chosen = lesson.rng.permutation(len(questions))[:32]
+        batch = make_batch([encode(questions[i], words, labels) for i in chosen])
+        answer = np.array([questions[i]["target"] for i in chosen])
+        ours = lazy_step(vanilla_model, state, t, batch, answer)
+        their_batch = trainer.examples.batch(chosen, lesson.backend)
+        losses.append([ours, float(trainer.step(their_batch, lesson.backend.to_device(answer)))])
+
+# %%
+if __name__ == "__main__":
+    plain, fast = np.transpose(losses)
+    shown = {
+        "plain": plain[[0, 4, 9, 19]],
+        f"library, on {lesson.backend.name}": fast[[0, 4, 9, 19]],
+    }
+    show_arrays(shown, ["loss at step", "1", "5", "10", "20"], digits=5)
+    apart = abs(plain - fast).max()
+    verdict = "They are the same network." if apart < 1e-3 else "That is more than rounding."
+    say(f"> Over 20 steps, the two losses differ by at most {apart:.0e}. {verdict}")
+
+# %% [markdown]
+# ## What each step saved
+#
+# Never guess at speed. We keep the fastest of several steps, because the first are slow, and
+# because other programs get in the way. A GPU needs one more precaution. A CuPy call only puts work
+# in a queue, and returns before it is done. So the library's stopwatch, `time_steps`, fetches a
+# number from the device before it reads the clock.
 
 
 # %%
-def time_steps(trainer: Trainer, size: int, steps: int = 21) -> dict[str, float]:
-    """The fewest milliseconds taken by each part of a step, for batches of `size` questions."""
-    run, times = trainer.run, defaultdict(list)
-
-    def lap(part: str, since: float) -> float:
-        run.backend.to_host(run.weights["E"][0, :1])
-        times[part].append(1000 * (time.perf_counter() - since))
-        return time.perf_counter()
-
-    for _ in range(steps):
-        indices, clock = trainer.rng.choice(trainer.usable, size), time.perf_counter()
-        batch = trainer.examples.batch(indices, run.backend)
-        answers = run.backend.to_device(trainer.examples.text.answers[indices])
-        clock = lap("batch", clock)
-        _, backward = run.model.loss(run.weights, batch, answers)
-        clock = lap("forward", clock)
-        gradients = backward()
-        clock = lap("backward", clock)
-        trainer.optimizer.step(gradients)
-        lap("update", clock)
-    return {part: min(laps) for part, laps in times.items()}
+def milliseconds(step: Function, w: Dict, batch: Dict, answer: Array) -> float:
+    state, times = start(w), []
+    for t in range(1, 11):
+        started = time.perf_counter()
+        step(vanilla_model, state, t, batch, answer)
+        times.append(1000 * (time.perf_counter() - started))
+    return min(times)
 
 
 # %%
 if __name__ == "__main__":
-    textbook = replace(lesson.settings, optimizer="adam")
-    trainers = {
-        f"{lesson.backend.name}, textbook Adam": (textbook, lesson.backend),
-        f"{lesson.backend.name}, lazy Adam": (lesson.settings, lesson.backend),
-        "plain NumPy, lazy Adam": (lesson.settings, Backend()),
-    }
-    if lesson.backend.name != "numpy":
-        trainers["numpy, lazy Adam"] = (lesson.settings, get_backend("numpy"))
     timed = {
-        name: time_steps(start_training(lesson.data, STAGE, *how), lesson.settings.batch_size)
-        for name, how in trainers.items()
+        "plain, dense": milliseconds(dense_step, w, batch, answer),
+        "plain, touched rows and lazy Adam": milliseconds(lazy_step, w, batch, answer),
     }
-    parts = list(next(iter(timed.values())))
-    rows = [
-        [name, *(f"{x:.2f}" for x in (*t.values(), sum(t.values())))] for name, t in timed.items()
-    ]
-    show_table([["milliseconds", *parts, "step"], *rows])
-    eager, lazy, *_ = timed.values()
-    say(
-        f"> On {lesson.backend.name}, the update is {eager['update'] / sum(eager.values()):.0%} of "
-        f"a step with textbook Adam, and {lazy['update'] / sum(lazy.values()):.0%} with lazy Adam. "
-        "Timings vary from run to run, so trust only large differences."
+    parts = time_steps(trainer, len(answer))
+    timed[f"library, on {lesson.backend.name}"] = sum(parts.values())
+    show_arrays(timed, ["one step", "milliseconds"], digits=1)
+    show_arrays({"milliseconds": list(parts.values())}, ["the library's step", *parts], digits=2)
+    say("Timings vary from run to run, so trust only large differences.")
+    lesson.plot(
+        "step", plots.bars(list(timed), {"": list(timed.values())}, "milliseconds in a step")
     )
-    series = {part: [t[part] for t in timed.values()] for part in parts}
-    lesson.plot("step", plots.bars(list(timed), series, "milliseconds in a step"))
 
 # %% [markdown]
-# Since the two are different optimizers, we must also ask what laziness does to the answers. The
-# textbook rule can be slow, so each gets one epoch.
+# Since the two Adams are different optimizers, we must also ask what laziness does to the answers.
+# The textbook rule can be slow, so each gets one epoch.
 
 # %%
 if __name__ == "__main__":
@@ -217,7 +296,9 @@ if __name__ == "__main__":
 # A step makes a few hundred calls to the array library. Each has a fixed cost, however small its
 # arrays are, and so roughly
 #
-#     time of a step = fixed cost + cost of a question × B
+# $$
+# \text{time of a step} = \text{fixed cost} + B × \text{cost of a question}
+# $$
 #
 # A GPU shrinks the second term and leaves the first, since Python must still **launch** every
 # operation. For a small model and a small batch, it can be slower than the CPU. Changing the size
@@ -225,34 +306,36 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    steps = {size: sum(time_steps(trainer, size, steps=9).values()) for size in (1, 8, 32, 128)}
-    show_table(
-        [
-            [f"batch size, on {lesson.backend.name}", *map(str, steps)],
-            ["milliseconds for a step", *(f"{t:.2f}" for t in steps.values())],
-            ["milliseconds for a question", *(f"{t / size:.3f}" for size, t in steps.items())],
-        ]
+    sizes = np.array([1, 8, 32, 128])
+    steps = np.array([sum(time_steps(trainer, size, steps=9).values()) for size in sizes])
+    show_arrays(
+        {"milliseconds for a step": steps, "milliseconds for a question": steps / sizes},
+        [f"batch size, on {lesson.backend.name}", *map(str, sizes)],
     )
 
 # %% [markdown]
 # Three habits follow, and the library keeps all of them.
 #
-# - **Do not wait.** `float(loss)` stops the host until the device has caught up. So does anything
-#   whose shape depends on the data, such as `unique` or indexing with a mask. The trainer adds up
-#   the loss on the device and looks at it every hundred steps, and `Bags` finds a batch's distinct
-#   rows on the host.
+# - **Do not wait.** Our `float(loss)` stops the host until the device has caught up. So does
+#   anything whose shape depends on the data, such as `unique`. The library adds up the loss on the
+#   device and looks at it every hundred steps, and `Bags` finds a batch's distinct rows on the
+#   host.
 # - **Stay in float32.** Dividing by an array of int64 counts silently gives float64, which doubles
-#   the memory traffic and is far slower on most cards. That is why `Bags.sizes` is float32.
+#   the memory traffic and is far slower on most cards. That is why `mean_of_bags` converts its
+#   counts.
 # - **Launch less.** Adam on a table's rows is over a dozen operations. Written as one **kernel**, a
-#   function that the GPU runs for every number at once, it is one launch. --backend cupy-fused does
-#   that for the three primitives, in the few lines of minimemnet/backend/kernels.cu.
+#   function that the GPU runs for every number at once, it is one launch. `--backend cupy-fused`
+#   does that, with the few lines of `minimemnet/backend/kernels.cu`.
 #
 # ## What is still wrong
 #
-# Speed makes no model read better: it only lets you be wrong sooner, and try again. To go further,
-# run this lesson with --data toy-clinic:questions=1000 and then 30000. Which cells of the timing
-# table should grow with the vocabulary, and which should not?
+# Speed does not make a model read better. It only lets you try more ideas. To go further, run this
+# lesson with `--data toy-clinic:questions=1000`, and then with 30000. Which of the timings should
+# grow with the vocabulary, and which should not?
 
 # %%
 if __name__ == "__main__":
     lesson.end()
+
+# %% tags=["omit"]
+from lessons.kit.released import first_gradients  # noqa: E402, F401

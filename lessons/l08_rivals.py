@@ -3,26 +3,27 @@
 #
 # **What does a reader know that a bag of five words does not?**
 #
-# The paper ends with its best memory network still well behind other readers. There are two ways
-# to get ahead of it. You can think hard about what gives an answer away, and hand the model those
+# The paper ends with its best memory network still well behind other readers. There are two ways to
+# get ahead of it. You can think hard about what gives an answer away, and hand the model those
 # clues. Or you can build a model that reads every word in order, and let it find its own. Chen,
 # Bolton and Manning (2016) tried both, and so will we.
 #
-# Prediction every word is slow, so this lesson starts from shorter passages, and fewer of them.
+# These models are larger than ours, so from here on we read and run the library's code, in the
+# style that lesson 7 explained: an operation returns its result and a function `backward`. Reading
+# every word is slow, so this lesson uses shorter passages, and fewer of them.
 
 # %%
 import time
 
 import numpy as np
 
-from lessons import l03_pointer
 from lessons.kit import begin, say, show_code, show_reading, show_table
 from minimemnet.backend import Array
 from minimemnet.nn import gru
 from minimemnet.rivals.recurrent.attention_sum import AttentionSumReader, attention_sum
 from minimemnet.rivals.shallow.entity_features import WIDTHS, EntityFeatures
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
     lesson = begin(8, data="toy-clinic:questions=2000,candidates=6", epochs=3)
     lesson.introduce()
@@ -35,32 +36,35 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    pointer = lesson.train("pointer", l03_pointer.STAGE)
+    pointer = lesson.train("pointer", "pointer")
     ranking = pointer.run.predict("[[fox]] chased [[hen]]", "___ chased [[hen]]")
     show_table([["___ chased hen", "probability"], *([name, f"{p:.3f}"] for name, p in ranking)])
 
 # %% [markdown]
 # ## First rival: clues chosen by a person
 #
-# The **entity-features** model describes each candidate by a few numbers, f_k:
+# The **entity-features** model describes each candidate by a vector of F numbers, $f_k$:
 #
-#     in-passage      whether it occurs in the passage
-#     in-query        whether it occurs in the query, which seldom names its own answer
-#     frequency       how often it is mentioned: lesson 0's max-freq
-#     position        where it first occurs: lesson 4's leak
-#     co-occurrence   whether it shares a sentence with another word of the query
-#     word-distance   how near the query's words are to one of its mentions
-#     n-gram          whether the one or two words to its left, or right, are those beside the gap
+# | Feature | Says |
+# |---|---|
+# | in-passage | whether the candidate occurs in the passage |
+# | in-query | whether it occurs in the query, which seldom names its own answer |
+# | frequency | how often it is mentioned, as in lesson 0's max-freq |
+# | position | where it first occurs, as in lesson 4's leak |
+# | co-occurrence | whether it shares a sentence with another word of the query |
+# | word-distance | how near the query's words are to one of its mentions |
+# | n-gram | whether the one or two words to its left, or right, are those beside the gap |
 #
 # The last knows left from right. None knows any name, so there is nothing to memorise. Chen et al.
 # also use a parser, and rank with boosted trees. We have no parser, and rank with one weight for
 # each number, and lesson 1's loss:
 #
-#     z_k = w·f_k                  f: (B, K, F)   w: (F,)
-#     d_w = Σ_k d_z[k] f_k = Σ_k y_k f_k - f_a
+# $$
+# z_k = w·f_k \qquad \frac{∂L}{∂w} = \sum_k y_k \, f_k - f_{k^*}
+# $$
 #
-# That is the features that the model expects, less those that the answer has. Training ends when
-# the two agree on average. So few weights can simply be read:
+# That is the features that the model expects, minus those that the answer has. Training ends when
+# the two agree on average. There are so few weights that we can read them:
 
 # %%
 if __name__ == "__main__":
@@ -72,36 +76,63 @@ if __name__ == "__main__":
     show_table([["feature", "weight"], *rows])
 
 # %% [markdown]
-# Ignore the weight of in-passage. Every candidate has that feature, and d_z sums to 0, so its true
-# gradient is 0. What is left is rounding error, which Adam scales up as it would any gradient.
+# Ignore the weight of in-passage. Every candidate has that feature, and the gradients of the scores
+# sum to 0, so its true gradient is 0. What is left is rounding error, which Adam scales up as it
+# would any gradient.
 #
 # ## Second rival: read in order
 #
-# A **recurrent** network carries a state h along the text, and updates it at each token from that
-# token's vector x. The **gated recurrent unit** (GRU; Cho et al. 2014) does so with two gates.
-# σ(a) = 1 / (1 + exp -a) squeezes each into the range from 0 to 1:
+# A **recurrent** network carries a **state** $h$ of H numbers along the text, and updates it at
+# each token from that token's vector $x$. The **gated recurrent unit** (GRU; Cho et al. 2014) does
+# so with two gates. The sigmoid, $σ(u) = 1 / (1 + e^{-u})$, keeps each gate between 0 and 1. The
+# gate $r$ says how much of the past to consult, and the gate $z$ how much of it to keep. $c$ is
+# what may be written, and $h'$ is the new state:
 #
-#     r  = σ(x W_r + b_r + h U_r)                 how much of the past to consult
-#     z  = σ(x W_z + b_z + h U_z)                 how much of the past to keep
-#     c  = tanh(x W_c + b_c + r ⊙ (h U_c))        what to write
-#     h' = z ⊙ h + (1 - z) ⊙ c                    x: (B, D)   h: (B, H)   W: (D, H)   U: (H, H)
+# $$
+# \begin{aligned}
+# r &= σ(x W_r + b_r + h U_r) \\
+# z &= σ(x W_z + b_z + h U_z) \\
+# c &= \tanh(x W_c + b_c + r ⊙ (h U_c)) \\
+# h' &= z ⊙ h + (1 - z) ⊙ c
+# \end{aligned}
+# $$
 #
-# In this lesson z is the gate, and no longer a score. The step looks forbidding, but lesson 1's two
-# rules are all that we need, with σ' = σ (1 - σ) and tanh' = 1 - tanh². Write δ for the gradient
-# of what goes into a σ or the tanh. Starting from the last line and working up,
+# As is usual for the GRU, $z$ is here a gate, and no longer a score. Each $W$ has the shape (D, H),
+# where D is the width of $x$, and each $U$ is (H, H).
 #
-#     δ_c = d_h' ⊙ (1 - z) ⊙ (1 - c²)
-#     δ_z = d_h' ⊙ (h - c) ⊙ z (1 - z)
-#     δ_r = δ_c ⊙ (h U_c) ⊙ r (1 - r)
+# **Try it.** Lesson 1's two rules are all that you need, with $σ' = σ (1 - σ)$ and
+# $\tanh' = 1 - \tanh^2$. Given $g = ∂L/∂h'$, find the gradients of $x$ and $h$.
 #
-# The rest is matrix products. For y = x W, the gradients are d_x = d_y Wᵀ and d_W = xᵀ d_y. Count
-# the uses: x has three, and h has four.
+# **Hint.** Count the uses first: $x$ has three, and $h$ has four.
 #
-#     d_x = δ_r W_rᵀ + δ_z W_zᵀ + δ_c W_cᵀ
-#     d_h = δ_r U_rᵀ + δ_z U_zᵀ + (δ_c ⊙ r) U_cᵀ + d_h' ⊙ z
-#     d_W_c = xᵀ δ_c        d_U_c = hᵀ (δ_c ⊙ r)        d_b_c = Σ δ_c over the batch
+# Write $δ$ for the gradient of what goes into a sigmoid or the tanh. Starting from the last line
+# and working up,
 #
-# The weights of r and z follow the last line, without its factor r.
+# $$
+# \begin{aligned}
+# δ_c &= g ⊙ (1 - z) ⊙ (1 - c^2) \\
+# δ_z &= g ⊙ (h - c) ⊙ z ⊙ (1 - z) \\
+# δ_r &= δ_c ⊙ (h U_c) ⊙ r ⊙ (1 - r)
+# \end{aligned}
+# $$
+#
+# The rest is matrix products. If $y = x W$ has the gradient $δ$, then $x$ has $δ \, W^\top$, and
+# $W$ has $x^\top δ$:
+#
+# $$
+# \begin{aligned}
+# \frac{∂L}{∂x} &= δ_r W_r^\top + δ_z W_z^\top + δ_c W_c^\top \\
+# \frac{∂L}{∂h} &= δ_r U_r^\top + δ_z U_z^\top + (δ_c ⊙ r) U_c^\top + g ⊙ z
+# \end{aligned}
+# $$
+#
+# $$
+# \frac{∂L}{∂W_c} = x^\top δ_c \qquad \frac{∂L}{∂U_c} = h^\top (δ_c ⊙ r) \qquad
+# \frac{∂L}{∂b_c} = \sum δ_c
+# $$
+#
+# The last sum is over the batch. The weights of $r$ and $z$ follow the same three formulas, without
+# the factor $r$.
 
 # %%
 if __name__ == "__main__":
@@ -125,8 +156,8 @@ if __name__ == "__main__":
 # What survives such a journey? At each step the gradient is multiplied by a matrix. If those shrink
 # it, it **vanishes** exponentially, and the network cannot learn from distant words. If they
 # stretch it, it **explodes**, and so these readers clip the gradient's norm. Now look at the last
-# term of d_h. It passes through no matrix and no tanh: where z is near 1, the gradient goes back
-# almost untouched. That is what the gate is for. We can watch it, by setting the bias of z.
+# term of $∂L/∂h$. It passes through no matrix and no tanh: where $z$ is near 1, the gradient goes
+# back almost untouched. That is what the gate is for. We can watch it, by setting the bias of $z$.
 
 
 # %%
@@ -155,12 +186,13 @@ if __name__ == "__main__":
 # ## Three readers
 #
 # Run one GRU from the left and another from the right, and set their states side by side. Each
-# token now has a vector p_j that can depend on the whole passage: a window with no edges, and with
-# word order. Another pair of GRUs gives q. From there on, you have met every part before.
+# token now has a vector $p_j$ that can depend on the whole passage: a window with no edges, and
+# with word order. Another pair of GRUs gives $q$. From there on, you have met every part before.
 #
-# - **stanford** (Chen et al. 2016) attends with s_j = qᵀ A p_j, blends, and classifies numbered
-#   entities. It is lesson 4's design, but with a score that has no ceiling.
-# - **attention-sum** (Kadlec et al. 2016) attends with s_j = q·p_j, and adds up the attention on
+# - **stanford** (Chen et al. 2016) attends with $s_j = q^\top A \, p_j$ for a learned matrix $A$,
+#   blends, and classifies numbered entities. It is lesson 4's design, but with a score that has no
+#   ceiling.
+# - **attention-sum** (Kadlec et al. 2016) attends with $s_j = q·p_j$, and adds up the attention on
 #   each candidate's mentions. It is lesson 3's design.
 # - **gated-attention** (Dhingra et al. 2017) reads the passage more than once. Between readings it
 #   multiplies each token's vector by the part of the query that the token attends to.
@@ -229,18 +261,19 @@ if __name__ == "__main__":
 #
 # ## Exercises
 #
-# **Code.** Fill in the three functions of lessons/exercises/e08_rivals.py.
+# **Code.** Fill in `lessons/exercises/e08_rivals.py`.
 #
 #     python -m lessons.check 8
 #
-# **On paper.** Let every U be 0, and let z be the same number at every step. By what factor is the
-# gradient of the state multiplied on its way back over n tokens? With W_z = 0, what bias b_z lets
-# half of it survive 100 tokens? What does such a gate cost the network in the forward pass?
+# **On paper.** Let every $U$ be 0, and let $z$ be the same number at every step. By what factor is
+# the gradient of the state multiplied on its way back over $n$ tokens? With $W_z = 0$, what bias
+# $b_z$ lets half of it survive 100 tokens? What does such a gate cost the network in the forward
+# pass?
 #
 # **Experiment.** Which clue matters most? Train entity-features seven times, passing
-# without="n-gram" and so on to `lesson.train`, and compare with the weights above. Why can a clue
-# have a large weight and yet not be missed? Then raise questions= and --epochs, and see whether
-# and where the recurrent readers pass the features.
+# `without="n-gram"` and so on to `lesson.train`, and compare with the weights above. Why can a clue
+# have a large weight and yet not be missed? Then raise `questions=` in `--data`, and `--epochs`,
+# and see whether and where the recurrent readers pass the features.
 
 # %%
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """A lesson as a Jupyter notebook. This needs nothing but the standard library."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
+from lessons.grading import notebook as exercises
 from lessons.kit.cells import CAPSTONE, Script, course
 from lessons.kit.prose import HINT, blocks
 
@@ -34,6 +36,8 @@ def to_notebook(script: Script, for_reading: bool = False) -> dict[str, Any]:
     for cell in script.cells():
         if cell.is_prose:
             cells.append(_cell("markdown", "\n\n".join(map(_fold_hint, blocks(cell.text)))))
+            if not for_reading and re.search(r"(?m)^## Exercises$", cell.text):
+                cells += [_cell("code", code) for code in exercises.cells(script.number)]
         elif "omit" not in cell.tags:
             cells.append(_cell("code", cell.code, *(() if cell.is_shown else ("hide-input",))))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}

@@ -1,4 +1,4 @@
-"""Names that scripts may import from lessons 1, 3 and 4. They work on the library's types."""
+"""Names that scripts may import from lessons 1, 3, 4 and 7. They work on the library's types."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,9 +15,10 @@ from minimemnet.data.windows import windows
 from minimemnet.models import stages
 from minimemnet.nn import ops
 from minimemnet.nn.adam import Adam
-from minimemnet.nn.gradients import RowGradient
+from minimemnet.nn.gradients import RowGradient, dense
 from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
+from minimemnet.training.trainer import Trainer
 
 RENAMED_POINTER = replace(stages.POINTER, naming=numbered)
 SHUFFLED = replace(stages.ANONYMIZED, naming=shuffled)
@@ -76,3 +77,12 @@ def shared_words(question: Question, width: int) -> int:
 def earliest(text: Encoded, i: int, settings: Settings) -> Array:
     """Always answer @entity0."""
     return -np.arange(text.candidates.lengths[text.passage_of[i]], dtype=np.float32)
+
+
+def first_gradients(trainer: Trainer) -> dict[str, Array]:
+    run = trainer.run
+    indices = trainer.rng.permutation(trainer.usable)[: run.settings.batch_size]
+    batch = trainer.examples.batch(indices, run.backend)
+    answers = run.backend.to_device(trainer.examples.text.answers[indices])
+    gradients = run.model.loss(run.weights, batch, answers)[1]()
+    return {name: run.backend.to_host(dense(gradients[name], w)) for name, w in run.weights.items()}

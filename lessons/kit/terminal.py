@@ -9,6 +9,7 @@ import sys
 
 WIDTH = 98
 BOLD, DIM, CYAN = "1", "2", "36"
+ESCAPE = r"\x1b\[[\d;]*m"  # it changes the style, and takes no room
 
 _SIGNS = """
     α=alpha β=beta δ=delta η=eta ε=eps λ=lambda ρ=rho σ=sigma τ=tau φ=phi π=pi θ=theta Σ=sum_ Š=S
@@ -52,8 +53,9 @@ def width() -> int:
 def wrap(text: str, first: str = "", rest: str = "", most: int = WIDTH) -> str:
     """Break one line at its spaces. Its parts start with `first`, and then with `rest`."""
     lines, limit = [first], min(most, width())
-    for i, word in enumerate(re.findall(r"\s*[^ ]+ *(?:\x1b\[0m)?", text)):
-        if i and len(re.sub(r"\x1b\[[\d;]*m", "", lines[-1] + word).rstrip()) > limit:
+    longest = "" if "\x1b" in text else max(10, limit - len(re.sub(ESCAPE, "", rest)))
+    for i, word in enumerate(re.findall(rf"\s*[^ ]{{1,{longest}}} *(?:\x1b\[0m)?", text)):
+        if i and len(re.sub(ESCAPE, "", lines[-1] + word).rstrip()) > limit:
             lines.append(rest)
         lines[-1] += word
     return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,138 @@
+"""The plain network: the lessons against the one file, and both against the library."""
+
+import ast
+import sys
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+from lessons import l02_vanilla, l03_pointer, l05_attention_feature, l06_flattery, l07_gpu, memnet
+from lessons.kit.cells import course
+from lessons.kit.library import copy_of
+from lessons.kit.plain import records
+from lessons.l00_task import encode, make_batch, parse
+from lessons.l04_anonymization import anonymize
+from minimemnet import load_data
+from minimemnet.backend import Backend
+from minimemnet.corpus import command
+from minimemnet.training.registry import configure
+from minimemnet.training.trainer import Trainer, start_training
+from tests.processes import ROOT, python
+
+FILE = ROOT / "lessons" / "memnet.py"
+FEATURE = partial(l02_vanilla.network, head=l05_attention_feature.feature_classifier)
+STAGES = {
+    "vanilla": (l02_vanilla.vanilla_model, dict, "vanilla", {}),
+    "pointer": (l03_pointer.pointer_model, dict, "pointer", {}),
+    "anonymized": (l02_vanilla.vanilla_model, anonymize, "anonymized", {}),
+    "attention-feat": (FEATURE, anonymize, "attention-feat", {}),
+    "scaled": (
+        l05_attention_feature.scaled_model,
+        anonymize,
+        "anonymized",
+        {"attention": "scaled"},
+    ),
+    "query-only": (l06_flattery.query_only, dict, "query-only", {}),
+}
+
+
+def functions(path):
+    """Each top-level function's code, without its docstring and comments."""
+    found = [n for n in ast.parse(path.read_bytes()).body if isinstance(n, ast.FunctionDef)]
+    for node in found:
+        node.body = node.body[bool(ast.get_docstring(node)) :]
+    return {node.name: ast.unparse(node) for node in found}
+
+
+def test_the_one_file_is_the_code_of_lessons_0_to_5():
+    taught = {name: code for s in course()[:6] for name, code in functions(s.path).items()}
+    in_file = functions(FILE)
+    del in_file["main"]
+    assert in_file == {name: taught.get(name) for name in in_file}
+
+
+def test_the_one_file_is_short_and_needs_only_numpy():
+    source = FILE.read_text(encoding="utf-8")
+    nodes = list(ast.walk(ast.parse(source)))
+    imported = {n.module for n in nodes if isinstance(n, ast.ImportFrom)}
+    imported |= {alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names}
+    assert {name.split(".")[0] for name in imported} - sys.stdlib_module_names == {"numpy"}
+    assert len(source.splitlines()) <= 300
+
+
+@pytest.fixture(scope="module")
+def data():
+    """One batch, whose questions differ in their numbers of windows and candidates."""
+    sets = [load_data(f"{name}:questions=16") for name in ("toy-clinic", "toy-stories")]
+    questions = sets[0].train.questions + sets[1].train.questions
+    return replace(sets[0], train=replace(sets[0].train, questions=questions))
+
+
+def twins(data, stage, optimizer):
+    """The library's trainer in float64, and the plain network's copy of its start."""
+    _, rename, name, changes = STAGES[stage]
+    first = start_training(data, *configure(name, changes | {"optimizer": optimizer}), Backend())
+    first.run.weights = {name: w.astype(np.float64) for name, w in first.run.weights.items()}
+    trainer = Trainer(first.run, first.examples)
+    trainer.optimizer.weights.pop("scale", None)  # the lessons' scale is a constant
+    w, words, labels = copy_of(trainer)
+    questions = [parse(record) for record in records(data.train.questions)]
+    examples = [encode(rename(question), words, labels) for question in questions]
+    return trainer, w, examples, np.array([question["target"] for question in questions])
+
+
+def assert_same_weights(w, trainer):
+    for name, theirs in copy_of(trainer)[0].items():
+        np.testing.assert_allclose(w[name], theirs, rtol=1e-5, atol=1e-7, err_msg=name)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_plain_stage_equals_the_librarys_over_20_steps(stage, data, rng):
+    trainer, w, examples, answers = twins(data, stage, "adam")
+    model = STAGES[stage][0]
+    losses = list(l02_vanilla.train(model, w, examples, answers, 20, rng))
+    assert losses == pytest.approx([trainer.epoch() for _ in range(20)], rel=1e-6)
+    assert losses[-1] < losses[0]
+    assert_same_weights(w, trainer)
+    picks = list(l02_vanilla.predict(model, w, examples, point=stage == "pointer"))
+    assert picks == [p.probabilities.argmax() for p in trainer.run.read(data.train.questions)]
+
+
+@pytest.mark.parametrize(
+    ("step", "optimizer"), [(l07_gpu.lazy_step, "lazy-adam"), (l07_gpu.dense_step, "adam")]
+)
+def test_lesson_7s_steps_equal_the_librarys(step, optimizer, data, rng):
+    trainer, w, examples, answers = twins(data, "vanilla", optimizer)
+    state = l07_gpu.start(w)
+    for t in range(1, 21):
+        chosen = rng.permutation(32)[:5]
+        batch = make_batch([examples[i] for i in chosen])
+        step(l02_vanilla.vanilla_model, state, t, batch, answers[chosen])
+        trainer.step(trainer.examples.batch(chosen, Backend()), answers[chosen])
+    assert_same_weights(state["w"], trainer)
+
+
+def test_the_one_file_finds_that_a_scale_lets_the_classifier_read(tmp_path, run_main):
+    source = "toy-clinic:questions=1000,candidates=12"
+    assert run_main(command.main, "export", source, "--out", tmp_path / "data")[0] == 0
+
+    def score(*flags):
+        result = python("-I", FILE, tmp_path / "data", *flags)
+        lines = result.stdout.decode().splitlines()
+        assert float(lines[0].removeprefix("gradient error ")) < 1e-5, result.stderr
+        return float(lines[-1].removeprefix("test EM "))
+
+    flat = score("--model", "anonymized")
+    assert score("--model", "anonymized", "--scale", "10") > flat + 15
+    assert score("--model", "pointer", "--epochs", "1") > flat + 15
+    assert score("--model", "attention-feat") > flat
+
+
+@pytest.mark.parametrize("line", [None, "{", '{"passage": "[[a]]", "query": "b", "answer": ["c"]}'])
+def test_the_one_file_names_a_folder_that_it_cannot_read(line, tmp_path):
+    for split in memnet.SPLITS if line else ():
+        (tmp_path / f"{split}.jsonl").write_text(line)
+    result = python(FILE, tmp_path)
+    assert result.returncode == 2 and b"is not as `minimemnet data export` writes" in result.stderr
