@@ -1,4 +1,4 @@
-"""The primitives of `plain.py`, tuned for NumPy: no `add.at`, and work in cache-sized blocks."""
+"""The primitives of `plain.py`, tuned for NumPy: matrix products, in cache-sized blocks."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,7 +10,10 @@ import numpy as np
 from minimemnet.backend.blocks import Workers, blocks
 from minimemnet.backend.plain import Array, Backend, Bags, RowRule
 
-Terms: TypeAlias = tuple[Array, Array]  # for n sums of T terms: rows (n, T) and weights (n, T)
+# For n sums of T terms: where each sum goes (n,), the rows to add (n, T), and their weights (n, T).
+Sums: TypeAlias = tuple[Array, Array, Array]
+
+LARGEST_DENSE_BATCH = 256  # beyond it, a (B, U) matrix is so empty that it no longer pays
 
 
 class NumpyBackend(Backend):
@@ -23,7 +26,7 @@ class NumpyBackend(Backend):
         np.empty(31 << 20, np.uint8)
 
     def bags(self, ids: Array) -> Bags:
-        return SortedBags(self, ids)
+        return (DenseBags if len(ids) <= LARGEST_DENSE_BATCH else SortedBags)(self, ids)
 
     def update_rows(
         self, rule: RowRule, tables: Sequence[Array], rows: Array, gradient: Array
@@ -36,23 +39,24 @@ class NumpyBackend(Backend):
 
         self.workers.each(update, blocks(len(rows), gradient.shape[1]))
 
-    def weighted_rows(self, source: Array, groups: Sequence[Terms]) -> Array:
-        """(n, d): weighted sums of `source`'s rows, for one group of sums after another."""
-        d = source.shape[1]
-        sums = np.empty((sum(len(rows) for rows, _ in groups), 1, d), source.dtype)
-        jobs, rest = [], sums
-        for rows, weights in groups:
-            weights = weights.astype(source.dtype, copy=False)[:, None, :]
-            jobs += [(rows[b], weights[b], rest[b]) for b in blocks(len(rows), rows.shape[1] * d)]
-            rest = rest[len(rows) :]
+    def weighted_rows(self, source: Array, groups: Sequence[Sums], out: Array) -> Array:
+        """Write weighted sums of `source`'s rows into rows of `out`."""
 
-        def add_up(job: tuple[Array, Array, Array]) -> None:
-            rows, weights, out = job
-            product = np.matmul if rows.shape[1] > 1 else np.multiply  # the same, but faster
-            product(weights, source.take(rows, axis=0), out=out)
+        def add_up(job: Sums) -> None:
+            targets, rows, weights = job
+            if rows.shape[1] == 1:  # a sum of one term has no padding
+                out[targets] = source.take(rows[:, 0], axis=0)
+            else:
+                weights = weights.astype(source.dtype)[:, None, :]
+                out[targets] = (weights @ source.take(rows, axis=0))[:, 0]
 
+        jobs = [
+            (targets[block], rows[block], weights[block])
+            for targets, rows, weights in groups
+            for block in blocks(len(rows), rows.shape[1] * source.shape[1])
+        ]
         self.workers.each(add_up, jobs)
-        return sums[:, 0]
+        return out
 
 
 class SortedBags(Bags):
@@ -61,44 +65,58 @@ class SortedBags(Bags):
     backend: NumpyBackend
 
     @cached_property
-    def _readers(self) -> tuple[Array, list[Terms]]:
-        """The distinct rows, and the bags that read each, in groups of about equal count."""
-        places = np.flatnonzero(self.ids != 0)
-        # Sorting brings together the bags that read a row. Each (id, bag) is packed in one number.
-        pairs = np.sort(self.ids.take(places).astype(np.int64) << 32 | places // self.ids.shape[2])
-        ids, bags = pairs >> 32, pairs & 0xFFFFFFFF
-        bounds = np.flatnonzero(np.diff(ids, prepend=0, append=0) != 0)
-        counts = np.diff(bounds)
+    def _groups(self) -> list[Sums]:
+        """The bags that read each distinct row, in groups of about equal count."""
+        bags, starts = self.readers()
+        counts = np.diff(starts)
         levels = np.frexp(counts - 1)[1].astype(np.uint8)  # read once, twice, 3 or 4 times, ...
-        order = levels.argsort(kind="stable")
-        starts, counts = bounds[order], counts[order]
-        groups = []
+        order, groups = levels.argsort(kind="stable"), []
         for first, end in pairwise(np.unique(np.append(0, np.bincount(levels).cumsum()))):
-            turn = np.arange(counts[first:end].max())
-            readers = bags.take(starts[first:end, None] + turn, mode="clip")
-            groups.append((readers, turn < counts[first:end, None]))
-        return ids[starts], groups
-
-    @property
-    def rows(self) -> Array:
-        return self._readers[0]
+            rows = order[first:end]
+            turn = np.arange(counts[rows].max())
+            readers = bags.take(starts[rows, None] + turn, mode="clip")
+            groups.append((rows, readers, turn < counts[rows, None]))
+        return groups
 
     def sum(self, table: Array) -> Array:
         B, M, T = self.ids.shape
         ids = self.ids.reshape(B * M, T)
-        real = ids != 0
-        used = np.flatnonzero(np.einsum("nt->n", real))
-        if len(used) == len(ids):
-            return self.backend.weighted_rows(table, [(ids, real)]).reshape(B, M, -1)
         # Passages differ in length, so about half of a real batch's bags are empty.
-        sums = np.zeros((B * M, table.shape[1]), table.dtype)
-        sums[used] = self.backend.weighted_rows(table, [(ids[used], real[used])])
-        return sums.reshape(B, M, -1)
+        used = np.flatnonzero(np.einsum("nt->n", ids != 0))
+        ids, sums = ids.take(used, axis=0), np.zeros((B * M, table.shape[1]), table.dtype)
+        return self.backend.weighted_rows(table, [(used, ids, ids != 0)], sums).reshape(B, M, -1)
 
     def sum_gradients(self, d_sums: Array) -> Array:
-        return self.backend.weighted_rows(d_sums.reshape(-1, d_sums.shape[2]), self._readers[1])
+        d = d_sums.shape[2]
+        d_rows = np.empty((len(self.rows), d), d_sums.dtype)
+        return self.backend.weighted_rows(d_sums.reshape(-1, d), self._groups, d_rows)
+
+
+class DenseBags(SortedBags):
+    """Questions share many rows. A (B, U) matrix turns three of the sums into one product each."""
+
+    @cached_property
+    def _cells(self) -> Array:
+        """For each real id, the cell of its question and its row in a flattened (B, U) matrix."""
+        rows, _, bag_of_id, row_of_id = self.index
+        cells: Array = bag_of_id // self.ids.shape[1] * len(rows) + row_of_id
+        return cells
+
+    def _by_row(self, weights: Array) -> Array:
+        """weights (B, M) → (B, U): the weight that each question puts on each distinct row."""
+        matrix = np.zeros((len(weights), len(self.rows)), weights.dtype)
+        np.add.at(matrix.reshape(-1), self._cells, weights.take(self.index.bag_of_id))
+        return matrix
 
     def outer(self, weights: Array, vectors: Array) -> Array:
-        M = self.ids.shape[1]
-        groups = [(bags // M, weights.take(bags) * real) for bags, real in self._readers[1]]
-        return self.backend.weighted_rows(vectors, groups)
+        d_rows: Array = self._by_row(weights).T @ vectors
+        return d_rows
+
+    def blend(self, table: Array, weights: Array) -> Array:
+        blended: Array = self._by_row(weights) @ table.take(self.rows, axis=0)
+        return blended
+
+    def dots(self, table: Array, vectors: Array) -> Array:
+        (B, M, _), by_row = self.ids.shape, vectors @ table.take(self.rows, axis=0).T  # (B, U)
+        products = np.bincount(self.index.bag_of_id, by_row.take(self._cells), B * M)
+        return products.reshape(B, M).astype(by_row.dtype)

@@ -7,7 +7,7 @@ Shapes: B questions, M bags for each, T ids in a bag, U distinct rows, d columns
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -54,6 +54,15 @@ class Backend:
             table[rows] = part
 
 
+class Index(NamedTuple):
+    """What a set of bags reads. All but `rows` have an entry for each id that is not padding."""
+
+    rows: Array  # (U,) the distinct ids
+    ids: Array
+    bag_of_id: Array
+    row_of_id: Array  # its place in `rows`
+
+
 class Bags:
     """Bags of table rows, from ids (B, M, T) on the host. Id 0 is padding and is never read.
 
@@ -75,13 +84,25 @@ class Bags:
         return self._tokens[0]
 
     @cached_property
+    def index(self) -> Index:
+        """On the host. It does the work of `np.unique`, and sorts only the distinct ids."""
+        places = np.flatnonzero(self.ids != 0)
+        ids, turns = self.ids.take(places).astype(np.int64), np.arange(len(places))
+        note = np.empty(ids.max(initial=0) + 1, np.int64)
+        note[ids] = turns  # of a repeated id, one turn stays
+        rows = np.sort(ids[note[ids] == turns])
+        note[rows] = turns[: len(rows)]
+        return Index(rows, ids, places // self.ids.shape[2], note[ids])
+
+    def readers(self) -> tuple[Array, Array]:
+        """On the host: bags, and starts (U + 1,). Row u is read by bags[starts[u]:starts[u+1]]."""
+        rows, _, bag_of_id, row_of_id = self.index
+        order = row_of_id.astype(np.min_scalar_type(len(rows))).argsort(kind="stable")  # by radix
+        return bag_of_id[order], np.append(0, np.bincount(row_of_id).cumsum())
+
+    @cached_property
     def _tokens(self) -> list[Array]:
-        """The distinct rows and, for each real id: the id, its bag, and its place in `rows`."""
-        places = np.flatnonzero(self.ids)
-        ids = self.ids.ravel()[places]
-        rows, row_of_id = np.unique(ids, return_inverse=True)
-        parts = rows, ids, places // self.ids.shape[2], row_of_id
-        return [self.backend.to_device(part) for part in parts]
+        return [self.backend.to_device(part) for part in self.index]
 
     def sum(self, table: Array) -> Array:
         """(B, M, d): the sum of each bag's rows."""
@@ -103,3 +124,13 @@ class Bags:
     def outer(self, weights: Array, vectors: Array) -> Array:
         """(U, d): `sum_gradients` of the outer product of `weights` (B, M) and `vectors` (B, d)."""
         return self.sum_gradients(weights[:, :, None] * vectors[:, None, :])
+
+    def dots(self, table: Array, vectors: Array) -> Array:
+        """(B, M): the dot product of each bag's sum with its question's row of `vectors` (B, d)."""
+        products: Array = (self.sum(table) @ vectors[:, :, None])[:, :, 0]
+        return products
+
+    def blend(self, table: Array, weights: Array) -> Array:
+        """(B, d): the sums of each question's bags, added up with `weights` (B, M)."""
+        blended: Array = (weights[:, None, :] @ self.sum(table))[:, 0]
+        return blended

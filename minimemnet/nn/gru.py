@@ -6,9 +6,13 @@ Shapes, here and in the readers:
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from minimemnet.backend import Array, array_module
+from minimemnet.nn import fast_gru
 from minimemnet.nn.layers import transposed
 from minimemnet.nn.packing import Packing
 
@@ -93,7 +97,8 @@ def bi_gru(
     Reading from the right is reading the mirrored text from the left, so one loop does both.
     """
     xp, mirror, H = array_module(x), texts.mirror, U.shape[-1]
-    h, time_backward = through_time(xp.stack([x, x[mirror]]), W, U, b, texts.steps)
+    loop = _loop_for(sigmoid, gru_step, through_time)
+    h, time_backward = loop(xp.stack([x, x[mirror]]), W, U, b, texts.steps)
     states = xp.concatenate([h[0], h[1][mirror]], axis=1)
 
     def backward(d_states: Array) -> tuple[Array, Array, Array, Array]:
@@ -101,3 +106,17 @@ def bi_gru(
         return d_x[0] + d_x[1][mirror], d_W, d_U, d_b
 
     return states, backward
+
+
+@lru_cache(maxsize=4)
+def _loop_for(*functions: Any) -> Callable[..., tuple[Array, SequenceBackward]]:
+    """The fast loop, unless you have replaced a function above or edited what it computes."""
+    if any(getattr(function, "__globals__", None) is not globals() for function in functions):
+        return through_time
+    shapes = (2, 3, 2), (3, 2, 2, 2), (3, 2, 2, 2), (3, 2, 1, 2), (2, 3, 2)
+    x, W, U, b, d_states = map(np.random.default_rng(0).standard_normal, shapes)
+    results = []
+    for loop in through_time, fast_gru.through_time:
+        states, backward = loop(x, W, U, b, [slice(0, 2), slice(2, 3)])
+        results.append([states, *backward(d_states)])
+    return fast_gru.through_time if all(map(np.allclose, *results)) else through_time

@@ -85,14 +85,13 @@ def weighted_sum(alpha: Array, values: Array) -> tuple[Array, Backward2]:
 
 
 def read_memory(table: Array, alpha: Array, bags: Bags) -> tuple[Array, TableBackward]:
-    """`weighted_sum` of `mean_of_bags`, fused so that ∂L/∂p' is never built. → (B, d)."""
-    sums = bags.sum(table)  # (B, M, d), which is |P_j| p'_j
+    """`weighted_sum` of `mean_of_bags`, fused so that p' need not be built. → (B, d)."""
     shares = alpha / bags.sizes  # (B, M), the weight of each word in window j
-    o = (shares[:, None, :] @ sums)[:, 0]  # o = Σ_j α_j p'_j
+    o = bags.blend(table, shares)  # o = Σ_j α_j p'_j
 
     def backward(d_o: Array) -> tuple[RowGradient, Array]:
         d_table = bags.outer(shares, d_o)  # ∂L/∂E'[w] = Σ α_j / |P_j| ∂L/∂o, over w's places
-        d_alpha = (sums @ d_o[:, :, None])[:, :, 0] / bags.sizes  # ∂L/∂α_j = p'_j · ∂L/∂o
+        d_alpha = bags.dots(table, d_o) / bags.sizes  # ∂L/∂α_j = p'_j · ∂L/∂o
         return RowGradient(bags.rows, d_table), d_alpha
 
     return o, backward
@@ -111,12 +110,11 @@ def interactions(o: Array, q: Array) -> tuple[Array, Backward2]:
 
 def label_scores(table: Array, h: Array, labels: Bags) -> tuple[Array, TableBackward]:
     """W h in Eq. 4, for the candidates only. table (C, H), h (B, H), labels (B, K, 1) → (B, K)."""
-    rows = labels.sum(table)  # (B, K, H); a bag of one label is that label's row
-    z = (rows @ h[:, :, None])[:, :, 0]  # z_k = W[c_k] · h
+    z = labels.dots(table, h)  # z_k = W[c_k] · h; a bag of one label is that label's row
 
     def backward(d_z: Array) -> tuple[RowGradient, Array]:
         d_table = labels.outer(d_z, h)  # ∂L/∂W[c_k] = ∂L/∂z_k h, summed over the batch
-        d_h = (d_z[:, None, :] @ rows)[:, 0]  # ∂L/∂h = Σ_k ∂L/∂z_k W[c_k]
+        d_h = labels.blend(table, d_z)  # ∂L/∂h = Σ_k ∂L/∂z_k W[c_k]
         return RowGradient(labels.rows, d_table), d_h
 
     return z, backward

@@ -8,7 +8,7 @@ import numpy as np
 from minimemnet.corpus.question import Split
 from minimemnet.errors import UserError
 from minimemnet.reports.bootstrap import Bootstrap, documents, interval
-from minimemnet.training.metrics import exact_match
+from minimemnet.training.metrics import is_right
 from minimemnet.training.run import Run
 
 
@@ -21,7 +21,7 @@ def compare_runs(runs: Sequence[Run], split: Split) -> list[dict[str, Any]]:
         raise UserError("a comparison needs two runs or more, and at least one question")
     bootstrap, scores, rows = Bootstrap(documents(split)), [], []
     for run in runs:
-        marks = [exact_match(p.answer, p.question.answers) for p in run.read(split.questions)]
+        marks = [is_right(p.question, p.answer) for p in run.read(split.questions)]
         scores.append(100 * bootstrap.mean(np.array(marks)))
         gain = interval(scores[-1] - scores[0])
         assert gain is not None

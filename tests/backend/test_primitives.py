@@ -27,6 +27,7 @@ def backend(request, monkeypatch):
     monkeypatch.setattr("minimemnet.backend.fused.MOST_BLOCKS", 3)  # so a wrong stride shows
     if request.param == "numpy in threads":
         monkeypatch.setattr(blocks, "BLOCK_SIZE", 16)
+        monkeypatch.setattr("minimemnet.backend.cpu.LARGEST_DENSE_BATCH", 2)
         return NumpyBackend(threads=3)
     if request.param.endswith("stand-in"):
         request.getfixturevalue("stand_in")
@@ -88,6 +89,17 @@ def test_outer(backend, ids, rng):
     values = bags.outer(backend.to_device(weights), backend.to_device(vectors))
     expected = gradient_by_loop(ids, np.einsum("bm,bd->bmd", weights, vectors))
     assert_rows_equal(backend, bags, values, expected)
+
+
+def test_dots_and_blend(backend, ids, rng):
+    table, weights = floats(rng, N_ROWS, WIDTH), floats(rng, *ids.shape[:2])
+    vectors, sums = floats(rng, len(ids), WIDTH), (table[ids] * (ids != 0)[..., None]).sum(axis=2)
+    bags, on_device = backend.bags(ids), backend.to_device(table)
+    dots = backend.to_host(bags.dots(on_device, backend.to_device(vectors)))
+    blend = backend.to_host(bags.blend(on_device, backend.to_device(weights)))
+    np.testing.assert_allclose(dots, np.einsum("bmd,bd->bm", sums, vectors), atol=1e-4)
+    np.testing.assert_allclose(blend, np.einsum("bmd,bm->bd", sums, weights), atol=1e-4)
+    assert dots.dtype == blend.dtype == np.float32
 
 
 @pytest.mark.parametrize("n_rows", [0, 1, 40])

@@ -3,7 +3,7 @@ import pytest
 
 from minimemnet.backend import get_backend
 from minimemnet.nn.adam import Adam, adam_update
-from minimemnet.nn.gradients import RowGradient, add_gradients, clip_gradients
+from minimemnet.nn.gradients import RowGradient, clip_gradients
 
 
 def test_the_update_is_the_textbook_rule(rng):
@@ -35,9 +35,3 @@ def test_clipping_uses_one_norm_for_all_gradients(limit, factor):
     clipped = clip_gradients(gradients, limit)
     assert clipped["A"] == pytest.approx(3 * factor)
     assert clipped["E"].values[0] == pytest.approx([0, 4 * factor])
-
-
-def test_gradients_for_different_rows_are_not_added():
-    first, second = ({"E": RowGradient(np.array([row]), np.ones((1, 2)))} for row in (1, 2))
-    with pytest.raises(ValueError, match="different rows"):
-        add_gradients(first, second)

@@ -1,5 +1,6 @@
 """The recurrent readers and their parts. `gradcheck` also checks each reader whole."""
 
+import inspect
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,7 @@ from minimemnet import fit
 from minimemnet.backend import get_backend
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.models.variants.similarity import Dot
-from minimemnet.nn import gru
+from minimemnet.nn import fast_gru, gru
 from minimemnet.nn.checker import check_gradients
 from minimemnet.nn.packing import Packing, gate, last_states, pack, pad
 from minimemnet.rivals.recurrent import MODELS, parts
@@ -89,6 +90,23 @@ def test_a_patched_step_is_used_and_its_mistake_is_caught(monkeypatch, rng):
     monkeypatch.setattr(gru, "gru_step", truncated_step)
     settings = make_settings("attention-sum")
     assert not any(c.ok for c in check_model(build_model(settings), settings, BACKEND, rng))
+
+
+def test_the_fast_loop_is_used_and_equals_the_plain_one(rng):
+    assert gru._loop_for(gru.sigmoid, gru.gru_step, gru.through_time) is fast_gru.through_time
+    *inputs, d_states = map(rng.standard_normal, [(2, 9, 3), *TWO_WAYS.values(), (2, 9, 2)])
+    plain, plain_backward = gru.through_time(*inputs, TEXTS.steps)
+    fast, fast_backward = fast_gru.through_time(*inputs, TEXTS.steps)
+    np.testing.assert_allclose(fast, plain)
+    for found, expected in zip(fast_backward(d_states), plain_backward(d_states), strict=True):
+        np.testing.assert_allclose(found, expected)
+
+
+def test_an_edit_of_the_plain_step_takes_effect():
+    edited = {}
+    exec(inspect.getsource(gru).replace("c + z * (h - c)", "h + z * (c - h)"), edited)
+    functions = [edited[name] for name in ("sigmoid", "gru_step", "through_time")]
+    assert edited["_loop_for"](*functions) is edited["through_time"]
 
 
 def test_packing_goes_by_time_and_then_by_length():
