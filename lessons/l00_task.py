@@ -359,7 +359,7 @@ if __name__ == "__main__":
 #
 # ## Exercises
 #
-# **Code.** Close this lesson, and fill in `lessons/exercises/e00_task.py`. The exercises of lessons
+# **Code.** Without looking back, fill in `lessons/exercises/e00_task.py`. The exercises of lessons
 # 0 to 5 add up to a network of your own. This command marks them, and gives hints:
 #
 #     python -m lessons.check 0

@@ -435,7 +435,7 @@ if __name__ == "__main__":
 #
 # ## Exercises
 #
-# **Code.** Close this lesson, and fill in `lessons/exercises/e01_gradients.py` from the equations.
+# **Code.** Without looking back, fill in `lessons/exercises/e01_gradients.py` from the equations.
 # Loops are welcome.
 #
 #     python -m lessons.check 1

@@ -463,7 +463,7 @@ if __name__ == "__main__":
 #
 # ## Exercises
 #
-# **Code.** Close this lesson, and fill in `lessons/exercises/e02_vanilla.py`. With your answers to
+# **Code.** Without looking back, fill in `lessons/exercises/e02_vanilla.py`. With your answers to
 # lessons 0 and 1, that is a whole memory network.
 #
 #     python -m lessons.check 2

@@ -287,7 +287,7 @@ if __name__ == "__main__":
 #
 # ## Exercises
 #
-# **Code.** Close this lesson, and fill in `lessons/exercises/e03_pointer.py`. Its `max_by_owner` is
+# **Code.** Without looking back, fill in `lessons/exercises/e03_pointer.py`. Its `max_by_owner` is
 # `sum_by_owner` with a maximum in place of the sum. It ranks all the candidates by their best
 # windows, where `predict` finds only the winner.
 #

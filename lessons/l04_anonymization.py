@@ -228,7 +228,7 @@ if __name__ == "__main__":
 #
 # ## Exercises
 #
-# **Code.** Close this lesson, and fill in `lessons/exercises/e04_anonymization.py`. Its `renumber`
+# **Code.** Without looking back, fill in `lessons/exercises/e04_anonymization.py`. Its `renumber`
 # is the numbering that `anonymize` does in its first two lines.
 #
 #     python -m lessons.check 4

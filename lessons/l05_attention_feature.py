@@ -327,7 +327,7 @@ if __name__ == "__main__":
 #
 # ## Exercises
 #
-# **Code.** Close this lesson, and fill in `lessons/exercises/e05_attention_feature.py`. Your
+# **Code.** Without looking back, fill in `lessons/exercises/e05_attention_feature.py`. Your
 # answers then make a whole network. The second command tests whether it can learn fresh questions,
 # and the third trains it on any data.
 #

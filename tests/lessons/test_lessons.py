@@ -217,3 +217,9 @@ def test_a_notebook_runs_what_its_cells_say(tmp_path):
     assert "pointer against untrained pointer: +0.0 points (noise 0.0)" in text
     assert {"image/png", "image/svg+xml", "text/html"} <= {kind for data in shown for kind in data}
     assert (tmp_path / "plots").is_dir() and "\x1b" not in text
+
+
+def test_the_script_in_the_courses_readme_runs(capsys):
+    page = (ROOT / "lessons" / "README.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert "mine against library" in capsys.readouterr().out
