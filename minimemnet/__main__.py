@@ -18,6 +18,7 @@ COMMANDS = {
     "gradcheck": "compare every hand-derived gradient with finite differences",
     "reproduce": "make the paper's tables on any data set",
     "data": "describe, download or build a data set",
+    "course": "write a student's copy of the course into a new folder",
 }
 
 

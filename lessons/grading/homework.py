@@ -4,6 +4,7 @@ The right gradients are finite differences along an imaginary step, Im f(x + ih)
 numbers are subtracted, so they are exact to about 15 digits, and no derivation is needed here.
 """
 
+import ast
 import hashlib
 import re
 import textwrap
@@ -95,8 +96,11 @@ def student_id(typed: str) -> str:
 def declared_id(path: Path) -> str | None:
     """The id that a homework file says it was drawn for."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    found = re.search(r"""^STUDENT *= *(["'])(.*\S.*?)\1""", text, re.MULTILINE)
-    return student_id(found[2]) if found else None
+    found = re.search(r"(?m)^STUDENT *= *(.*)", text)
+    try:
+        return student_id(str(ast.literal_eval(found[1].strip()))) if found else None
+    except (SyntaxError, ValueError, UserError):
+        return None
 
 
 def problems(student: str) -> list[Problem]:

@@ -1,7 +1,7 @@
 """The parts from which each student's homework is put together. Only forward passes are here.
 
 Each part is a few lines of NumPy, in which `{c}` is a constant drawn for the student. All are
-smooth and have five to eight operations, so that no draw is much harder than another.
+smooth and have six to eight operations, so that no draw is much harder than another.
 
 The order of the parts decides who gets which. Changing it changes homework that is already set.
 """

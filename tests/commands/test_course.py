@@ -1,0 +1,126 @@
+import inspect
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lessons.grading.catalog import SHEETS
+from minimemnet import course
+from tests.lessons import solutions
+from tests.processes import ROOT, python
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("course") / "copy é"
+    assert course.main([str(folder), "--student", "ada"]) == 0
+    return folder
+
+
+@pytest.fixture
+def copy(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "copy")
+
+
+def texts(folder):
+    paths = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".png"]
+    return {path: path.read_text(encoding="utf-8") for path in paths}
+
+
+def test_the_copy_has_the_course_and_nothing_meant_for_teachers(original):
+    lessons = {path.stem for path in (ROOT / "lessons").glob("l[0-9]*.py")}
+    assert lessons <= {path.stem for path in original.glob("notebooks/*.ipynb")}
+    assert (original / "LICENSE").is_file() and not (original / "tests").exists()
+    private = re.compile(r"teaching\.md|solutions\.py|teachers' page", re.IGNORECASE)
+    assert [p.name for p, text in texts(original).items() if private.search(p.name + text)] == []
+
+
+def test_every_link_in_the_copy_leads_somewhere(original):
+    for page in original.rglob("*.md"):
+        targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+        assert [target for target in targets if not (page.parent / target).exists()] == [], page
+
+
+def test_a_copy_of_a_solved_course_is_blank(copy, tmp_path):
+    sheet = copy / "lessons/exercises/e09_beyond.py"
+    solved = sheet.read_text(encoding="utf-8").replace(
+        "raise NotImplementedError", "return secret()"
+    )
+    sheet.write_text(solved + "\n\ndef secret():\n    return 7\n", encoding="utf-8")
+    (copy / "lessons/exercises/secret.py").write_text("")
+    done = python("-m", "minimemnet", "course", tmp_path / "second", cwd=copy, PYTHONPATH="")
+    assert done.returncode == 0, done.stderr
+    blank, ours = (texts(root / "lessons/exercises") for root in (tmp_path / "second", ROOT))
+    assert {path.name: text for path, text in blank.items()}.items() <= {
+        path.name: text for path, text in ours.items()
+    }.items()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs bash")
+def test_the_workflows_steps_mark_the_copy(copy, tmp_path):
+    yaml = pytest.importorskip("yaml")
+    workflow = yaml.safe_load((copy / ".github/workflows/marks.yml").read_text())
+    assert "push" in workflow[True]  # YAML reads the key `on` as true
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {"PATH": path, "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
+    statuses = [
+        subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=copy, env=environment)
+        for step in workflow["jobs"]["mark"]["steps"][-2:]
+    ]
+    assert [done.returncode for done in statuses] == [1, 0]
+    assert "    Homework of ada" in (tmp_path / "summary").read_text()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs bash")
+def test_the_script_on_the_teachers_page_writes_gradescopes_results(original, tmp_path):
+    page = (ROOT / "docs/teaching.md").read_text(encoding="utf-8")
+    script = next(block for block in page.split("```")[1::2] if "results.json" in block)
+    script = script.partition("\n")[2].replace("/autograder/venv/bin/python", sys.executable)
+    (tmp_path / "source").symlink_to(original)
+    for folder in ("submission", "results"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "submission/e01_gradients.py").write_text(inspect.getsource(solutions))
+    (tmp_path / "submission_metadata.json").write_text('{"users": [{"email": "ada@example.com"}]}')
+    script = script.replace("/autograder", str(tmp_path))
+    subprocess.run(["bash", "-c", script], env={"PYTHONDONTWRITEBYTECODE": "1"}, check=True)
+    results = json.loads((tmp_path / "results/results.json").read_text())
+    assert results["score"] == len(SHEETS[1].names) == sum(t["score"] for t in results["tests"])
+    assert [test["name"] for test in results["tests"]][-1] == "read_backward"
+    assert all(test["max_score"] == 1 and test["output"] for test in results["tests"])
+
+
+def test_a_notebook_saves_and_marks_an_exercise_in_place(copy):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    notebook = nbformat.read(copy / "notebooks/l03_pointer.ipynb", 4)
+    load, blank, *_ = [
+        cell for cell in notebook.cells if "%%exercise" in cell.source and cell.cell_type == "code"
+    ]
+    right = "%%exercise\n" + inspect.getsource(solutions.sum_by_owner)
+    wrong = "%%exercise\ndef twice(x): return 2 * x\n" + right[11:].replace(
+        "return totals", "return twice(totals)"
+    )
+    sources = [notebook.cells[0].source, load.source, blank.source, wrong, right, blank.source]
+    notebook.cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    nbclient.NotebookClient(
+        notebook, resources={"metadata": {"path": copy / "notebooks"}}
+    ).execute()
+    shown = ["".join(output.text for output in cell.outputs) for cell in notebook.cells[2:]]
+    for text, expected in zip(
+        shown, ["not attempted", "2 times", "right  ", "right  "], strict=True
+    ):
+        assert expected in text
+    assert "np.add.at" in (copy / "lessons/exercises/e03_pointer.py").read_text(encoding="utf-8")
+    assert "twice(totals)" in (copy / "lessons/exercises/replaced_answers.txt").read_text()
+
+
+def test_a_folder_with_work_in_it_is_left_alone(command):
+    Path("mine").mkdir()
+    Path("mine/work.py").write_text("x = 1")
+    status, _, err = command("course", "mine")
+    assert status == 2 and "not an empty folder" in err and os.listdir("mine") == ["work.py"]
+    assert command("course", "new", "--student", " ")[0] == 2 and not Path("new").exists()
