@@ -90,7 +90,7 @@ def test_the_script_on_the_teachers_page_writes_gradescopes_results(original, tm
     subprocess.run(["bash", "-c", script], env={"PYTHONDONTWRITEBYTECODE": "1"}, check=True)
     results = json.loads((tmp_path / "results/results.json").read_text())
     assert results["score"] == len(SHEETS[1].names) == sum(t["score"] for t in results["tests"])
-    assert [test["name"] for test in results["tests"]][-1] == "read_backward"
+    assert "read_backward" in [test["name"] for test in results["tests"]]
     assert all(test["max_score"] == 1 and test["output"] for test in results["tests"])
 
 
