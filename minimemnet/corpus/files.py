@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import IO, TextIO
 
@@ -113,7 +114,7 @@ def read_lines(path: Path, strict: bool = True) -> Iterator[tuple[int, str]]:
         if len(lines[0]) > MAX_LINE:  # the other lines are shorter than a block
             raise error_at(path, first, f"the line is over the limit of {MAX_LINE:,} characters")
         unfinished = lines.pop()
-        yield from ((number, line) for number, line in enumerate(lines, first) if line.strip())
+        yield from compress(enumerate(lines, first), map(str.strip, lines))
         first += len(lines)
     if unfinished.strip():
         yield first, unfinished

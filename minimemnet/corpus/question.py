@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
 
 GAP = "@placeholder"  # the token that stands in a query's gap, however the file wrote it
+
+Pieces = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -17,20 +22,73 @@ class Text:
 
     def mention_names(self) -> list[str]:
         """The entity at each mention. An entity's name is its lower-cased text."""
-        return [self.tokens[position].lower() for position in self.mentions]
+        tokens = self.tokens
+        return [tokens[position].lower() for position in self.mentions]
 
     def entities(self) -> dict[str, str]:
         """Each entity's name and its first spelling, in order of first occurrence."""
         spellings: dict[str, str] = {}
-        for position in self.mentions:
-            spellings.setdefault(self.tokens[position].lower(), self.tokens[position])
+        for spelling in map(self.tokens.__getitem__, self.mentions):
+            spellings.setdefault(spelling.lower(), spelling)
         return spellings
 
     def sentences(self) -> list[tuple[str, ...]]:
-        starts = (0, *self.sentence_ends)
-        return [
-            self.tokens[start:end] for start, end in zip(starts, self.sentence_ends, strict=False)
-        ]
+        return [self.tokens[start:end] for start, end in pairwise((0, *self.sentence_ends))]
+
+    def pieces(self) -> Pieces:
+        """The tokens in the runs in which they are stored. Texts may share a run."""
+        return (self.tokens,)
+
+
+class OverlappingText(Text):
+    """A passage that shares its sentences with its neighbours, as those of CBT do.
+
+    It holds the sentences, and joins them only when its tokens are asked for.
+    """
+
+    __slots__ = ("_names", "_sentences")
+    _sentences: Pieces
+    _names: tuple[str, ...]  # the entity at each mention
+
+    def __new__(cls, **fields: Any) -> Text:  # type: ignore[misc]
+        """A copy that `dataclasses.replace` makes is a plain text."""
+        return Text(**fields)
+
+    @classmethod
+    def of(
+        cls,
+        sentences: Pieces,
+        ends: tuple[int, ...],
+        mentions: tuple[int, ...],
+        names: tuple[str, ...],
+    ) -> Text:
+        text, assign = object.__new__(cls), object.__setattr__  # a Text is frozen
+        assign(text, "_sentences", sentences)
+        assign(text, "sentence_ends", ends)
+        assign(text, "mentions", mentions)
+        assign(text, "_names", names)
+        assign(text, "typed", "")
+        return text
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OverlappingText.of, (self._sentences, self.sentence_ends, self.mentions, self._names)
+
+    @property
+    @lru_cache(maxsize=32)  # noqa: B019 (the few texts in use stay joined)
+    def tokens(self) -> tuple[str, ...]:
+        tokens: list[str] = []
+        for sentence in self._sentences:
+            tokens += sentence
+        return tuple(tokens)
+
+    def mention_names(self) -> list[str]:
+        return list(self._names)
+
+    def sentences(self) -> list[tuple[str, ...]]:
+        return list(self._sentences)
+
+    def pieces(self) -> Pieces:
+        return self._sentences
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from minimemnet.corpus.blemishes import Blemish, tolerate
 from minimemnet.corpus.files import display_name, error_at, excerpt
-from minimemnet.corpus.question import GAP, Question, Skipped, Split, Text, find_target
+from minimemnet.corpus.question import (
+    GAP,
+    Question,
+    Skipped,
+    Split,
+    Text,
+    find_target,
+)
 from minimemnet.corpus.text import gap_fault
 from minimemnet.errors import UserError
 
@@ -21,9 +28,7 @@ class RawQuestion(NamedTuple):
     passage: Text
     query: Text
     answers: tuple[str, ...]
-    no_answer: str | None = (
-        None  # the error, if answers are needed and the file leaves this one out
-    )
+    no_answer: str | None = None  # the error, if the answer is left out where one is needed
     ignores_marks: bool = False
 
 
@@ -56,7 +61,7 @@ def collect(
         if reason := _why_unusable(raw, target, need_answers):
             skipped.append(Skipped(id, reason))
             continue
-        key = (passage.tokens, passage.sentence_ends, passage.mentions)
+        key = (passage.pieces(), passage.sentence_ends, passage.mentions)
         passage = passages.setdefault(key, passage)
         questions.append(
             Question(id, passage, raw.query, raw.answers, target, ignores_marks=raw.ignores_marks)

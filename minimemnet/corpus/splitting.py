@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain, repeat
 
 from minimemnet.console import warn
 from minimemnet.corpus.formats.cnn import SYMBOL
-from minimemnet.corpus.question import GAP, Dataset, Question, Skipped, Split, Text
+from minimemnet.corpus.question import GAP, Dataset, Question, Skipped, Split
 from minimemnet.errors import UserError
 
 LONG_SENTENCE = 40  # characters; shorter sentences, such as "He said so .", recur by chance
@@ -45,16 +46,18 @@ def groups(questions: Sequence[Question]) -> list[Group]:
             position = parent[position]
         return position
 
-    first_user: dict[int, int] = {}  # the first question with each text
+    last_user: dict[int, int] = {}  # the latest question with each text
     passage_user: dict[int, int] = {}
     for position, question in enumerate(questions):
         earlier = {passage_user.setdefault(id(question.passage), position)}
-        texts = _long(_sentences(question.query, filling=question.answers[0]))
+        filling = question.answers[0]
+        texts = _long(_plain(sentence, filling) for sentence in question.query.sentences())
         if position in earlier:
-            sentences = _sentences(question.passage)
+            sentences = list(map(_plain, question.passage.sentences()))
             texts += [" ".join(sentences), *_long(sentences)]
-        # The texts' hashes take far less memory than they would themselves.
-        earlier.update(map(first_user.setdefault, map(hash, texts), repeat(position)))
+        hashes = list(map(hash, texts))  # they take far less memory than the texts
+        earlier.update(map(last_user.get, hashes, repeat(position)))
+        last_user.update(zip(hashes, repeat(position)))
         for other in earlier:
             parent[root(position)] = root(other)
     members: dict[int, Group] = {}
@@ -63,11 +66,12 @@ def groups(questions: Sequence[Question]) -> list[Group]:
     return list(members.values())
 
 
-def _sentences(text: Text, filling: str = GAP) -> list[str]:
+@lru_cache(maxsize=1024)  # neighbouring passages of CBT share most sentences
+def _plain(sentence: tuple[str, ...], filling: str = GAP) -> str:
     """In lower case, with any gap filled in."""
-    lines = "\n".join(map(" ".join, text.sentences())).replace(GAP, filling).lower()
+    text = " ".join(sentence).replace(GAP, filling).lower()
     # CNN numbers one article's entities afresh for each question.
-    return SYMBOL.sub("@entity", lines).split("\n")
+    return SYMBOL.sub("@entity", text) if "@" in text else text
 
 
 def _long(sentences: Iterable[str]) -> list[str]:

@@ -4,9 +4,11 @@ Each split numbers its own words and labels. The training split's lists are the 
 vocabulary; to score another split, the model's rows are looked up in that split's order.
 """
 
-from array import array
+import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from minimemnet.data.ragged import Ragged
 
 PADDING = ""  # word 0 and label 0
 GAP_ID = 1  # the word id of the gap
+_BLOCK = 1 << 16  # ids that are renumbered at a time, so that no large array is copied
 
 
 @dataclass(frozen=True)
@@ -56,20 +59,22 @@ def encode(questions: Sequence[Question], naming: Naming) -> Encoded:
     rows: dict[tuple[Text, tuple[str, ...]], int] = {}  # of each passage, with its options
     passage_of, answers = [], []
     for question in questions:
-        passage, key = question.passage, (question.passage, question.options)
-        entities = passage.entities()
-        candidate_of = {name: k for k, name in enumerate(question.candidates())}
-        only_in_query = [name for name in question.query.entities() if name not in entities]
+        in_passage, in_query = question.passage.mention_names(), question.query.mention_names()
+        entities = dict.fromkeys(in_passage)
+        only_in_query = [name for name in dict.fromkeys(in_query) if name not in entities]
         symbols = naming(list(entities), only_in_query)
+        names = question.candidates() if question.options else entities
+        candidate_of = dict(zip(names, count()))
+        key = question.passage, question.options
         if key not in rows:
             rows[key] = len(rows)
-            passages.add(passage, symbols)
-            owners.add(candidate_of.get(name, -1) for name in passage.mention_names())
-            candidates.add(label_ids[symbols.get(name, name)] for name in candidate_of)
-        queries.add(question.query, symbols)
+            passages.add(question.passage, map(symbols.__getitem__, in_passage))
+            owners.add([candidate_of.get(name, -1) for name in in_passage])
+            candidates.add([label_ids[symbols.get(name, name)] for name in names])
+        queries.add(question.query, map(symbols.__getitem__, in_query))
         passage_of.append(rows[key])
         answers.append(candidate_of.get(question.target or "", -1))
-    return Encoded(
+    encoded = Encoded(
         questions=questions,
         words=word_ids.names,
         labels=label_ids.names,
@@ -81,6 +86,42 @@ def encode(questions: Sequence[Question], naming: Naming) -> Encoded:
         gaps=np.array([question.gap for question in questions]),
         answers=np.array(answers),
     )
+    _renumber_words(encoded)
+    return encoded
+
+
+def _renumber_words(text: Encoded) -> None:
+    """Number the words in the order in which a model meets them: passage, query, next passage.
+
+    A name that occurs only where a symbol has replaced it is dropped.
+    """
+    _, first_question = np.unique(text.passage_of, return_index=True)  # (P,)
+    turns = 2 * first_question, 2 * np.arange(len(text.questions)) + 1
+    tables = text.passages.words, text.queries.words
+    found = [(-1, 0, 0), (-1, 1, GAP_ID)]  # each word's turn, place and id, in either table
+    for words, turn_of_row in zip(tables, turns, strict=True):
+        ids, places = _first_places(words.values, len(text.words))
+        turn = turn_of_row[np.searchsorted(words.starts, places, side="right") - 1]
+        found += zip(turn.tolist(), places.tolist(), ids.tolist(), strict=True)
+    old_ids = list(dict.fromkeys(id for _, _, id in sorted(found)))
+    new_ids = np.zeros(len(text.words), np.int32)
+    new_ids[old_ids] = np.arange(len(old_ids))
+    for words in tables:
+        for start in range(0, len(words.values), _BLOCK):
+            block = words.values[start : start + _BLOCK]
+            block[:] = new_ids.take(block)
+    text.words[:] = [text.words[id] for id in old_ids]
+
+
+def _first_places(values: Array, size: int) -> tuple[Array, Array]:
+    """The ids below `size` that occur among the values, and where each first does."""
+    first, is_new = np.zeros(size, np.int64), np.ones(size, bool)
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK]
+        places = np.flatnonzero(is_new.take(block))
+        ids, earliest = np.unique(block[places], return_index=True)
+        first[ids], is_new[ids] = start + places[earliest], False
+    return np.flatnonzero(~is_new), first[~is_new]
 
 
 class _Ids(dict[str, int]):
@@ -99,34 +140,44 @@ class _Ids(dict[str, int]):
         return self[name]
 
 
+def _packed(numbers: Sequence[int]) -> bytes:
+    return struct.pack(f"{len(numbers)}i", *numbers)
+
+
 class _Rows:
-    """Collects the rows of a `Ragged`, at four bytes a number."""
+    """A `Ragged` in the making, at four bytes a number."""
 
     def __init__(self) -> None:
-        self.values, self.starts = array("i"), [0]
+        self.values, self.starts = bytearray(), [0]
 
-    def add(self, row: Iterable[int]) -> None:
-        self.values.fromlist(list(row))
-        self.starts.append(len(self.values))
+    def add(self, row: Sequence[int]) -> None:
+        self.add_packed(_packed(row))
+
+    def add_packed(self, row: bytes) -> None:
+        self.values += row
+        self.starts.append(len(self.values) // 4)
 
     def finish(self) -> Ragged:
-        return Ragged(np.asarray(self.values), np.array(self.starts))
+        return Ragged(np.frombuffer(self.values, np.int32), np.array(self.starts))
 
 
 class _TextRows:
     def __init__(self, word_ids: _Ids) -> None:
-        self.word_ids = word_ids
         self.words, self.sentence_ends, self.mentions = _Rows(), _Rows(), _Rows()
+        self.symbols: list[int] = []  # the word id that goes in place of each mention
+        self.word_id = word_id = word_ids.__getitem__
+        # Neighbouring passages of CBT share most of their pieces, which are encoded once.
+        self.encode = lru_cache(maxsize=256)(lambda piece: _packed(list(map(word_id, piece))))
 
-    def add(self, text: Text, symbols: dict[str, str]) -> None:
-        tokens = list(text.tokens)
-        for position, name in zip(text.mentions, text.mention_names(), strict=True):
-            tokens[position] = symbols[name]
-        self.words.add(map(self.word_ids.__getitem__, tokens))
+    def add(self, text: Text, symbols: Iterable[str]) -> None:
+        self.words.add_packed(b"".join(map(self.encode, text.pieces())))
         self.sentence_ends.add(text.sentence_ends)
         self.mentions.add(text.mentions)
+        self.symbols += map(self.word_id, symbols)
 
     def finish(self) -> EncodedTexts:
-        return EncodedTexts(
+        texts = EncodedTexts(
             self.words.finish(), self.sentence_ends.finish(), self.mentions.finish()
         )
+        texts.words.values[texts.flat(texts.mentions)] = self.symbols
+        return texts

@@ -132,7 +132,8 @@ def fingerprint(data: Dataset, vectors: Mapping[str, Array] | None = None) -> st
 
     def of_text(text: Text) -> bytes:
         if text not in seen:
-            parts = (*text.tokens, str(text.sentence_ends), str(text.mentions))
+            words = ["\0".join(piece) for piece in text.pieces() if piece]
+            parts = (*words, str(text.sentence_ends), str(text.mentions))
             seen[text] = hashlib.sha256("\0".join(parts).encode()).digest()
         return seen[text]
 

@@ -1,3 +1,6 @@
+import pickle
+from dataclasses import replace
+
 import pytest
 
 from minimemnet.corpus.loading import read_questions
@@ -50,3 +53,19 @@ def test_every_official_test_question_is_usable(real_data):
     split = read_questions(real_data / "cbt" / "cbtest_NE_test_2500ex.txt")
     assert (len(split.questions), split.skipped) == (2500, ())
     assert len({question.target for question in split.questions}) == 422  # the paper's Table 3
+
+
+def test_overlapping_passages_share_their_sentences_and_behave_as_any_text(read):
+    later = "1 `` A king ! ''\n2\n3 Tom bowed .\n4 XXXXX left .\tTom\t\tTom|King\n"
+    first, second = (question.passage for question in read(GOOD + later).questions)
+    assert first.sentences()[1] is second.sentences()[0]
+    for text in second, pickle.loads(pickle.dumps(second)):
+        assert text.tokens == ("``", "A", "king", "!", "''", "Tom", "bowed", ".")
+        assert (text.sentence_ends, text.mentions) == ((5, 8), (2, 5))
+        assert text.entities() == {"king": "king", "tom": "Tom"}
+    assert replace(second, mentions=(5,)).mention_names() == ["tom"]
+
+
+def test_a_passage_of_many_thousand_tokens(read):
+    (question,) = read(GOOD.replace("The KING", "so " * 5000 + "KING")).questions
+    assert question.passage.mentions == (5000, 5002, 5006)

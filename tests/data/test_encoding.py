@@ -108,3 +108,17 @@ def test_a_shortlist_holds_the_answer_and_follows_the_seed(small_data, size, exp
     assert set(shortlist(0).sum(axis=1)) == {expected}
     assert np.array_equal(shortlist(0), shortlist(0))
     assert np.array_equal(shortlist(0), shortlist(1)) == (size == 50)
+
+
+@pytest.mark.parametrize(
+    ("naming", "words"),
+    [
+        (real_names, ["owl", "saw", "hen", "who", "cat", "a", "ran", "too"]),
+        (numbered, ["@entity0", "saw", "@entity1", "who", "@entity2", "a", "hen", "ran", "too"]),
+    ],
+)
+def test_words_are_numbered_as_they_come_and_a_replaced_name_is_no_word(naming, words):
+    first = ask("who ___ [[cat]]", passage="[[Owl]] saw [[hen]]")
+    text = encode([first, ask("___ ran too", passage="a hen ran [[owl]]"), first], naming)
+    assert text.words == ["", "@placeholder", *words]
+    assert [text.words[i] for i in text.passages.words.row(1)] == ["a", "hen", "ran", words[0]]

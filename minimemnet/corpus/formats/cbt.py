@@ -1,8 +1,12 @@
 """The Children's Book Test (Hill et al. 2016): its text files, and Hugging Face's export."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import accumulate, compress
 from pathlib import Path
+from typing import NamedTuple
 
 from minimemnet.corpus.blemishes import Blemish
 from minimemnet.corpus.files import Malformed, error_at, excerpt, located, read_lines
@@ -14,6 +18,7 @@ from minimemnet.corpus.formats.json_records import (
     record_id,
     text_field,
 )
+from minimemnet.corpus.question import OverlappingText, Text
 from minimemnet.corpus.raw_questions import RawQuestion
 from minimemnet.corpus.text import (
     MAX_PASSAGE,
@@ -27,27 +32,42 @@ from minimemnet.corpus.text import (
 
 _GAP = re.compile("XXXXX|xxxxx")
 _LAYOUT = "the query, a tab, the answer, two tabs, and candidates joined by |"
+# Python makes a new object for each number above 256. Passages share these, to save memory.
+_POSITIONS = tuple(range(4096))
+
+
+class _Sentence(NamedTuple):
+    tokens: tuple[str, ...]
+    lowered: list[str]
+
+
+@lru_cache(maxsize=1 << 10)  # a sentence comes again in the next ten passages or so
+def _sentence(text: str) -> _Sentence:
+    text = clean(text)
+    return _Sentence(tuple(map(sys.intern, text.split())), text.lower().split())
 
 
 def read(path: Path) -> Iterator[RawQuestion | Blemish]:
     """Numbered sentences, usually twenty, then a numbered line with the query and its answer."""
-    sentences: list[list[str]] = []
+    sentences: list[_Sentence] = []
     line = length = 0
     for line, text in read_lines(path):
         length += len(text)
         if length > MAX_PASSAGE:
             raise error_at(path, line, TOO_LONG)
-        tokens = clean(text).split()
-        if not tokens:
-            continue
-        if (number := tokens.pop(0)) != str(len(sentences) + 1):
-            raise error_at(path, line, _misnumbered(number, len(sentences) + 1))
+        number, _, rest = text.partition(" ")
+        if number != str(len(sentences) + 1):  # the line is wrong, or is spaced in another way
+            number, rest, *_ = *clean(text).split(None, 1), "", ""
+            if not number:
+                continue
+            if number != str(len(sentences) + 1):
+                raise error_at(path, line, _misnumbered(number, len(sentences) + 1))
         if ("\t" in text or "|" in text) and _is_query_line(text):
             with located(path, line):
                 yield _question(path, line, None, sentences, *_query_line(text))
             sentences, length = [], 0
         else:
-            sentences.append(tokens)
+            sentences.append(_sentence(rest))
     if sentences:
         raise error_at(path, line, f"the file is cut off: its last question lacks {_LAYOUT}")
 
@@ -58,7 +78,7 @@ def read_record(path: Path, line: int, record: Record) -> list[RawQuestion | Ble
     check_length(sum(map(len, sentences)))
     options = as_texts(list_field(record, "options"), "options")
     query, answer = text_field(record, "question"), as_text(record.get("answer") or "", "answer")
-    rows = [clean(sentence).split() for sentence in sentences]
+    rows = list(map(_sentence, sentences))
     return [_question(path, line, record_id(record), rows, query, answer, options)]
 
 
@@ -93,7 +113,7 @@ def _question(
     path: Path,
     line: int,
     id: str | None,
-    sentences: list[list[str]],
+    sentences: list[_Sentence],
     query: str,
     answer: str,
     candidates: Iterable[str],
@@ -103,7 +123,20 @@ def _question(
         query_text = text_with_names([split_query(query, _GAP, "XXXXX")], names)
     except Malformed as fault:
         return Blemish(path, line, str(fault))
-    passage = text_with_names(sentences, names)
+    passage = _passage(sentences, names)
     if answer := squeeze(answer):
         return RawQuestion(path, line, id, passage, query_text, (answer,))
     return RawQuestion(path, line, id, passage, query_text, (), "the question has no answer")
+
+
+def _passage(sentences: list[_Sentence], names: set[str]) -> Text:
+    """Its entities are the tokens that, lower-cased, are among the names."""
+    shared = tuple([sentence.tokens for sentence in sentences if sentence.tokens])
+    lowered: list[str] = []
+    for sentence in sentences:
+        lowered += sentence.lowered
+    positions = _POSITIONS if len(lowered) < len(_POSITIONS) else range(len(lowered) + 1)
+    ends = tuple([positions[end] for end in accumulate(map(len, shared))])
+    mentions = tuple(compress(positions, map(names.__contains__, lowered)))
+    found = tuple([sys.intern(lowered[position]) for position in mentions])
+    return OverlappingText.of(shared, ends, mentions, found)
