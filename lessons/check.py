@@ -79,7 +79,7 @@ def main(argv: Sequence[str]) -> int:
 
 def mark_one(args: argparse.Namespace, scratch: Path) -> int:
     submission = _handed_in(args, scratch) if args.folder else _own(args.student)
-    declared = _declared_id(submission)
+    declared = submission.declared_id
     # A student's own file may name the id. One that was handed in may be a friend's, id and all.
     student = args.student or (None if args.folder else declared)
     names = chosen(args.lessons, bool(args.student or (student and not args.lessons)))
@@ -87,7 +87,7 @@ def mark_one(args: argparse.Namespace, scratch: Path) -> int:
         raise UserError("homework is drawn from a student's id; give it with --student ID")
     if declared and student is None and not args.lessons:
         submission.notes.append("The homework is marked only with --student ID.")
-    _note_other_id(submission, student)
+    submission.note_if_not_for(student)
     if submission.notes:
         warn(submission.found)
 
@@ -124,28 +124,15 @@ def _own(student: str | None) -> Submission:
     return Submission(own_files())
 
 
-def _declared_id(submission: Submission) -> str | None:
-    path = submission.files.get(HOMEWORK.module)
-    return homework.declared_id(Path(path)) if path else None
-
-
-def _note_other_id(submission: Submission, student: str | None) -> None:
-    declared = _declared_id(submission)
-    if student and declared and declared != student:
-        submission.notes.append(
-            f"Its homework was drawn for {declared}, and is marked as {student}'s."
-        )
-
-
 def mark_class(args: argparse.Namespace, scratch: Path) -> int:
     """Exits 0 when every student has a row, whatever their marks."""
     students = gradebook.students_in(args.everyone)
     submissions = {name: collect(places, scratch) for name, places in students.items()}
-    was_set = any(_declared_id(submission) for submission in submissions.values())
+    was_set = any(submission.declared_id for submission in submissions.values())
     names, jobs = chosen(args.lessons, was_set and not args.lessons), {}
     for name, submission in submissions.items():
-        student = gradebook.id_for(name, _declared_id(submission), students)
-        _note_other_id(submission, student)
+        student = gradebook.id_for(name, submission.declared_id, students)
+        submission.note_if_not_for(student)
         jobs[name] = Job(submission.files, names, args.seed, args.seconds, student)
 
     rows, pool = [], ThreadPoolExecutor(_cores())  # each thread waits for a process of its own

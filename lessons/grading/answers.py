@@ -16,7 +16,7 @@ from lessons.grading import homework
 from lessons.grading.attempts import Unwritten, their_traceback
 from lessons.grading.catalog import EXERCISES, MODULE_OF
 from lessons.grading.exercise import Function
-from lessons.grading.marking import BLANK, ERROR, WRONG, Mark, mark
+from lessons.grading.marking import BLANK, CANNOT_IMPORT, ERROR, WRONG, Mark, mark
 
 PACKAGE = "lessons.exercises."
 
@@ -52,7 +52,8 @@ class Answers:
         own = self._mark_alone(name, seed)
         if own.status in (WRONG, ERROR):
             called = set(_names_in(getattr(self.function(name), "__code__", None)))
-            for other in (other for other in EXERCISES if other in called - {name}):
+            others = [other for other in EXERCISES if other in called - {name}]
+            for other in sorted(others, key=lambda other: f"in {other}\n" not in own.message):
                 if self._mark_alone(other, seed).status in (WRONG, ERROR):
                     hint = f"It calls your {other}, which is not right yet. Mend that first."
                     return replace(own, hint=hint, example="")
@@ -61,8 +62,8 @@ class Answers:
     def _mark_alone(self, name: str, seed: int) -> Mark:
         function = self.function(name)
         if error := self.errors.get(MODULE_OF[name]):
-            return Mark(name, ERROR, f"Your file cannot be imported:\n{their_traceback(error)}")
-        if function in self.stand_ins:
+            return Mark(name, ERROR, f"{CANNOT_IMPORT}:\n{their_traceback(error)}")
+        if function in self.stand_ins or name not in self.exercises:
             return Mark(name, BLANK, "The function or its file is missing.")
         return mark(self.exercises[name], function, np.random.default_rng(seed))
 

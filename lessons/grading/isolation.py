@@ -32,7 +32,7 @@ class Job:
     student: str | None = None  # whose homework it is
 
     def limit(self, name: str) -> float:
-        """The final test trains three networks, perhaps with loops, and so gets longer."""
+        """The final test trains two networks, perhaps with loops, and so gets longer."""
         return self.seconds * (6 if name == OWN_NETWORK else 1)
 
 
@@ -59,10 +59,11 @@ def _run_worker(job: Job, output: int | IO[Any] | None) -> tuple[list[dict[str, 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         events, ending = Path(scratch, "events"), Path(scratch, "ending")
         quiet = output == subprocess.DEVNULL
+        Path(scratch, "work").mkdir()  # for any file that an answer writes
         Path(scratch, "job").write_text(json.dumps(asdict(job)))
         worker = subprocess.run(
             [sys.executable, "-B", "-u", "-m", "lessons.grading.worker", scratch],
-            cwd=scratch if quiet else None,
+            cwd=Path(scratch, "work") if quiet else None,
             env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(path)},
             stdin=subprocess.DEVNULL if quiet else None,
             stdout=output,

@@ -58,12 +58,12 @@ def drive_encode(
 def batch_cases(rng: Rng, B: int, M: int) -> Iterator[Case]:
     hint = "Stack each of the four arrays along a new first axis, and add the two masks."
     yield Case("questions of one size", (random_examples(rng, B, M, ragged=False),), hint)
-    hint = "Fill each array with zeros at its end, up to the longest. The masks are false there."
+    hint = (
+        "Fill each array with zeros at its end, up to the longest. The masks are false only there: "
+        "a window that starts or ends with padding is still a real window."
+    )
     examples = random_examples(rng, B, M, ragged=True)
     yield Case("questions of different sizes", (examples,), hint)
-    hint = "A window that starts or ends with padding is still a real window."
-    edges = [example | {"windows": example["windows"] * [0, 1, 0]} for example in examples]
-    yield Case("windows at a sentence's ends", (edges,), hint)
 
 
 EXERCISES = (

@@ -14,6 +14,7 @@ from lessons.grading.exercise import Case, Exercise, Fault, Function, Rng
 from lessons.grading.smallest import smallest_failure
 
 RIGHT, WRONG, BLANK, ERROR = "right", "wrong", "not attempted", "error"
+CANNOT_IMPORT = "Your file cannot be imported"
 
 
 @dataclass(frozen=True)

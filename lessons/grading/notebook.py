@@ -2,14 +2,15 @@
 
 import secrets
 import tempfile
+from pathlib import Path
 from typing import Any
 
 from lessons.grading import sheets
 from lessons.grading.catalog import MODULE_OF, OWN_NETWORK, SHEETS
 from lessons.grading.isolation import OWN_ANSWERS, Job, mark_apart
-from lessons.grading.marking import BLANK, Mark
+from lessons.grading.marking import BLANK, CANNOT_IMPORT, Mark
 from lessons.grading.report import describe
-from lessons.grading.submissions import MAGIC, own_files
+from lessons.grading.submissions import MAGIC, Submission, own_files
 from minimemnet.atomic import write_text
 
 REPLACED = OWN_ANSWERS / "replaced_answers.txt"
@@ -26,6 +27,7 @@ def cells(number: int) -> list[str]:
     return [
         f"# Running an {MAGIC} cell saves it in lessons/exercises/{sheet.module}.py and marks it.\n"
         "# It can use np and your earlier answers, but not the names that the lesson defined.\n"
+        "# Only imports, constants and functions are kept. Try things out in an ordinary cell.\n"
         f"%reload_ext {__name__}",
         *(f"{MAGIC}\n{sheets.text_of(source, node)}" for node in sheets.functions(source).values()),
         *([f"%check {OWN_NETWORK}"] if number == 5 else []),
@@ -39,24 +41,39 @@ def load_ipython_extension(ipython: Any) -> None:
 
 def exercise(line: str, cell: str) -> None:
     """Save the cell in its exercise's file, and mark it."""
-    defined = {name: node for name, node in sheets.functions(cell).items() if name in MODULE_OF}
+    try:
+        defined = {name: node for name, node in sheets.functions(cell).items() if name in MODULE_OF}
+    except SyntaxError as error:
+        print(f"Not saved. Line {(error.lineno or 0) + 1} of this cell: {error.msg}")
+        return
     if not defined:
         print("This cell defines no exercise. Keep the function's name as it was given.")
     for name, node in defined.items():
         path = OWN_ANSWERS / f"{MODULE_OF[name]}.py"
-        before = path.read_text(encoding="utf-8-sig")
-        saved = sheets.functions(before).get(name)
-        if sheets.is_blank(node) and (saved is None or sheets.is_blank(saved)):
-            print(describe(Mark(name, BLANK)))
+        try:
+            before = path.read_text(encoding="utf-8-sig")
+            saved = sheets.functions(before).get(name)
+        except (OSError, SyntaxError, ValueError) as error:
+            print(f"Not saved. First mend {path} in an editor: {error}")
             continue
-        if sheets.is_blank(node):
+        if not sheets.is_blank(node):
+            _save(name, cell, path, before)
+        elif saved is None or sheets.is_blank(saved):
+            print(describe(Mark(name, BLANK)))
+        else:
             print(f"This cell is blank, so this is the mark of the answer in {path.name}.")
-        after, replaced = sheets.merge(before, cell)
-        if replaced:  # it may have been written in an editor, and be nowhere else
-            with REPLACED.open("a", encoding="utf-8") as file:
-                print(*replaced, sep="\n\n\n", end="\n\n\n", file=file)
-        write_text(path, after)
-        check(name)
+            check(name)
+
+
+def _save(name: str, cell: str, path: Path, before: str) -> None:
+    after, replaced = sheets.merge(before, cell)
+    if replaced:  # it may have been written in an editor, and be nowhere else
+        with REPLACED.open("a", encoding="utf-8") as file:
+            print(*replaced, sep="\n\n\n", end="\n\n\n", file=file)
+    write_text(path, after)
+    if _mark_and_show([name])[0].message.startswith(CANNOT_IMPORT):
+        write_text(path, before)  # no later cell could take a wrong import out again
+        print("The cell was not saved.")
 
 
 def check(line: str) -> None:
@@ -64,9 +81,16 @@ def check(line: str) -> None:
     names = line.split()
     if not names or set(names) - {*MODULE_OF, OWN_NETWORK}:
         print(f"Name an exercise, as in `%check cosine`, or `%check {OWN_NETWORK}`.")
-        return
+    else:
+        _mark_and_show(names)
+
+
+def _mark_and_show(names: list[str]) -> list[Mark]:
+    own = Submission(own_files())
+    job = Job(own.files, names, secrets.randbelow(10**6), student=own.declared_id)
     with tempfile.TemporaryFile("w+", errors="replace") as output:
-        marks = mark_apart(Job(own_files(), names, secrets.randbelow(10**6)), output)
+        marks = mark_apart(job, output)
         output.seek(0)
         print(output.read(MOST_OUTPUT), end="")
     print(*map(describe, marks), sep="\n")
+    return marks

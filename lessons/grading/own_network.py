@@ -33,8 +33,8 @@ PARTS = (
 HEADS = {"pointer": "pointer", "attention-feat": "feature_classifier"}
 
 DATA, EPOCHS, WIDTH = "toy-clinic:questions=800,candidates=5", 3, 16
-# The exact match that each model must reach. Chance is 20, and vanilla is not expected to beat it.
-TO_REACH = {"vanilla": 0, "pointer": 70, "attention-feat": 40}
+# The exact match that each model must reach, where chance is 20. Between them they use every part.
+TO_REACH = {"pointer": 70, "attention-feat": 40}
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def final_test(answers: Answers, seed: int) -> Mark:
 
 
 def must_learn(functions: Mapping[str, Function], seed: int) -> Mark:
-    """Whether three networks made of `functions` learn questions that are generated from `seed`."""
+    """Whether two networks made of `functions` learn questions that are generated from `seed`."""
     data = load_data(f"{DATA},seed={seed}")
     training, held_out = questions_of(data.train), questions_of(data.dev, data.test)
     rows, failed = [["", "first loss", "last loss", "EM before", "EM after"]], []

@@ -65,6 +65,6 @@ def _defines(node: ast.stmt) -> str:
     """What a statement defines, or nothing."""
     if isinstance(node, ast.FunctionDef | ast.ClassDef):
         return node.name
-    if isinstance(node, ast.Assign):
+    if isinstance(node, ast.Assign) and not any(isinstance(x, ast.Call) for x in ast.walk(node)):
         return ast.unparse(node.targets[0])
     return ast.unparse(node) if isinstance(node, ast.Import | ast.ImportFrom) else ""

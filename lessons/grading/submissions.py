@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lessons.grading import sheets
-from lessons.grading.catalog import ALL_SHEETS, SHEETS, Sheet
+from lessons.grading import homework, sheets
+from lessons.grading.catalog import ALL_SHEETS, HOMEWORK, SHEETS, Sheet
 from lessons.grading.isolation import OWN_ANSWERS
 
 MAGIC = "%%exercise"  # starts a notebook's cell that holds an answer
@@ -28,6 +28,18 @@ class Submission:
     @property
     def found(self) -> str:
         return " ".join(self.notes)
+
+    @property
+    def declared_id(self) -> str | None:
+        """The id that its homework says it was drawn for."""
+        path = self.files.get(HOMEWORK.module)
+        return homework.declared_id(Path(path)) if path else None
+
+    def note_if_not_for(self, student: str | None) -> None:
+        if student and (declared := self.declared_id) and declared != student:
+            self.notes.append(
+                f"Its homework was drawn for {declared}, and is marked as {student}'s."
+            )
 
 
 def own_files() -> dict[str, str]:
@@ -168,7 +180,10 @@ def _listing(names: Sequence[str]) -> str:
     for name in dict.fromkeys(names):
         folder, _, file = name.rpartition("/")
         by_folder.setdefault(folder, []).append(file)
-    return " and ".join(
-        ", ".join(files) + (f" in {folder}" if folder else "")
-        for folder, files in by_folder.items()
-    )
+    usual = {f"{sheet.module}.py" for sheet in ALL_SHEETS}
+    listed = []
+    for folder, files in by_folder.items():
+        many = len(files) > 3 and set(files) <= usual
+        what = f"{len(files)} exercise files" if many else ", ".join(files)
+        listed.append(f"{what} in {folder}" if folder else what)
+    return " and ".join(listed)

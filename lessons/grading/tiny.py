@@ -18,6 +18,7 @@ def random_examples(rng: Rng, n: int, M: int, ragged: bool) -> list[Dict]:
         K = max(windows - 1, min(windows, 2))
         ids = rng.integers(1, WORDS, (1 + windows, WIDTH))
         ids[0, 1] = 0  # the gap
+        ids[1, 0] *= not ragged  # the start of a sentence
         owners, labels = rng.permutation(windows) % K, 1 + rng.permutation(M + 1)[:K]
         return {"query": ids[:1], "windows": ids[1:], "owners": owners, "labels": labels}
 

@@ -104,14 +104,23 @@ def test_a_notebook_saves_and_marks_an_exercise_in_place(copy):
     wrong = "%%exercise\ndef twice(x): return 2 * x\n" + right[11:].replace(
         "return totals", "return twice(totals)"
     )
-    sources = [notebook.cells[0].source, load.source, blank.source, wrong, right, blank.source]
+    typo = right + "import numpi\n"
+    sources = [
+        notebook.cells[0].source,
+        load.source,
+        blank.source,
+        wrong,
+        right,
+        typo,
+        blank.source,
+    ]
     notebook.cells = [nbformat.v4.new_code_cell(source) for source in sources]
     nbclient.NotebookClient(
         notebook, resources={"metadata": {"path": copy / "notebooks"}}
     ).execute()
     shown = ["".join(output.text for output in cell.outputs) for cell in notebook.cells[2:]]
     for text, expected in zip(
-        shown, ["not attempted", "2 times", "right  ", "right  "], strict=True
+        shown, ["not attempted", "2 times", "right  ", "not saved", "right  "], strict=True
     ):
         assert expected in text
     assert "np.add.at" in (copy / "lessons/exercises/e03_pointer.py").read_text(encoding="utf-8")
