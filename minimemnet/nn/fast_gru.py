@@ -2,8 +2,10 @@
 
 `gru.py` is the specification, and has the shapes. Only h U, and what follows from it, depends on
 the step before. Everything else is computed for all N tokens at once, before or after the loop.
+Arrays here end in (N, 2, H), so that the rows of one time lie together in memory.
 """
 
+from typing import TypeAlias
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,67 +14,84 @@ from minimemnet.backend import Array, array_module
 from minimemnet.nn.fusing import fusable
 from minimemnet.nn.layers import transposed
 
+Times: TypeAlias = Sequence[tuple[int, int, int]]
+
 
 def through_time(
     x: Array, W: Array, U: Array, b: Array, steps: Sequence[slice]
 ) -> tuple[Array, Callable[[Array], tuple[Array, Array, Array, Array]]]:
     """x (2, N, D) → (2, N, H)."""
     xp, N, H, B = array_module(x), x.shape[1], U.shape[-1], steps[0].stop
-    gates = x @ W  # (3, 2, N, H); the steps turn it into r, z and c
-    gates += b
-    h_U_c = xp.empty((2, N, H), gates.dtype)
-    states = xp.zeros((2, B + N, H), gates.dtype)  # the B states before any token, then the tokens'
+    gates = xp.empty((3, N, 2, H), x.dtype)  # x W + b, which the steps turn into r, z and c
+    xp.matmul(x, W, out=_by_direction(gates))
+    gates += _by_direction(b)
+    h_U_c = xp.empty_like(gates[0])
+    states = xp.zeros((B + N, 2, H), x.dtype)  # the B states before any token, then the tokens'
     # At each time: where its tokens start, how many they are, and where their earlier states start.
     starts, sizes = [rows.start for rows in steps], [rows.stop - rows.start for rows in steps]
     befores = [0, *(B + start for start in starts[:-1])]
     times = list(zip(starts, sizes, befores, strict=True))
-    for time in times:
-        forward_step(gates, h_U_c, states, U, *time)
+    forward_loop(gates, h_U_c, states, U, times)
 
     def backward(d_outputs: Array) -> tuple[Array, Array, Array, Array]:
         earlier = np.arange(N) + np.repeat(np.subtract(befores, starts), sizes)
-        h, (r, z, c) = states.take(xp.asarray(earlier), axis=1), gates
-        # Each δ of `gru_step` is ∂L/∂h' times a slope that the forward pass has already fixed.
-        slope_c = (1 - z) * (1 - c * c)
-        slopes = xp.empty_like(gates)  # of h' in h U_r, h U_z and h U_c
-        xp.multiply(slope_c, r, out=slopes[2])
-        xp.multiply(slopes[2] * h_U_c, 1 - r, out=slopes[0])
-        xp.multiply(h - states[:, B:], z, out=slopes[1])  # h - h' is (1 - z) ⊙ (h - c)
-
-        d_states, U_T = xp.zeros_like(states), xp.ascontiguousarray(transposed(U))
-        d_states[:, B:] = d_outputs
-        for time in reversed(times):
-            backward_step(d_states, slopes, z, U_T, *time)
-
-        deltas = xp.multiply(slopes, d_states[:, B:], out=slopes)  # ∂L/∂(h U)
-        d_U = transposed(h) @ deltas
-        xp.multiply(slope_c, d_states[:, B:], out=deltas[2])  # and now ∂L/∂(x W + b)
+        h, d_states = states.take(xp.asarray(earlier), axis=0), xp.zeros_like(states)
+        d_states[B:] = _by_direction(d_outputs)
+        deltas, delta_c = xp.empty_like(gates), xp.empty_like(h)
+        U_T = xp.ascontiguousarray(transposed(U))
+        backward_loop(d_states, deltas, delta_c, gates, h_U_c, states, U_T, times)
+        d_U = transposed(_by_direction(h)) @ _by_direction(deltas)
+        deltas[2] = delta_c  # which turns ∂L/∂(h U) into ∂L/∂(x W + b)
+        deltas = _by_direction(deltas)
         d_x = (deltas @ transposed(W)).sum(axis=0)
-        return d_x, transposed(x) @ deltas, d_U, xp.ones((1, N), deltas.dtype) @ deltas
+        return d_x, transposed(x) @ deltas, d_U, xp.ones((1, N), x.dtype) @ deltas
 
-    return states[:, B:], backward
+    return _by_direction(states[B:]), backward
 
 
-@fusable
-def forward_step(
-    gates: Array, h_U_c: Array, states: Array, U: Array, start: int, n: int, before: int
-) -> None:
-    """Fill in n rows of `gates`, `h_U_c` and `states`."""
-    xp, rows = array_module(U), slice(start, start + n)
-    h, c = states[:, before : before + n], gates[2, :, rows]
-    from_h = h @ U
-    r_and_z = 0.5 + 0.5 * xp.tanh(0.5 * (gates[:2, :, rows] + from_h[:2]))  # σ
-    gates[:2, :, rows], h_U_c[:, rows] = r_and_z, from_h[2]
-    xp.tanh(c + r_and_z[0] * from_h[2], out=c)
-    xp.add(c, r_and_z[1] * (h - c), out=states[:, -gates.shape[2] :][:, rows])
+def _by_direction(array: Array) -> Array:
+    """A view with the axes (N, 2, H) as (2, N, H), or the other way round."""
+    return array.swapaxes(-2, -3)
 
 
 @fusable
-def backward_step(
-    d_states: Array, slopes: Array, z: Array, U_T: Array, start: int, n: int, before: int
+def forward_loop(gates: Array, h_U_c: Array, states: Array, U: Array, times: Times) -> None:
+    """Fill in `gates`, `h_U_c` and `states`. The equations are those of `gru_step`."""
+    xp, B = array_module(U), times[0][1]
+    (all_r, all_z, all_c), from_h = gates, xp.empty_like(gates[:, :B])
+    for start, n, before in times:
+        rows, h = slice(start, start + n), states[before : before + n]
+        r, z, c = all_r[rows], all_z[rows], all_c[rows]
+        xp.matmul(h.swapaxes(0, 1), U, out=from_h[:, :n].swapaxes(1, 2))
+        xp.add(0.5, 0.5 * xp.tanh(0.5 * (r + from_h[0, :n])), out=r)  # σ
+        xp.add(0.5, 0.5 * xp.tanh(0.5 * (z + from_h[1, :n])), out=z)
+        h_U_c[rows] = from_h[2, :n]
+        xp.tanh(c + r * from_h[2, :n], out=c)
+        xp.add(c, z * (h - c), out=states[B + start : B + start + n])
+
+
+@fusable
+def backward_loop(
+    d_states: Array,
+    deltas: Array,
+    delta_c: Array,
+    gates: Array,
+    h_U_c: Array,
+    states: Array,
+    U_T: Array,
+    times: Times,
 ) -> None:
-    """Add the gradient of n states to that of the states before them."""
-    rows = slice(start, start + n)
-    d_h_new, d_h = d_states[:, -z.shape[1] :][:, rows], d_states[:, before : before + n]
-    by_gate = (slopes[:, :, rows] * d_h_new) @ U_T
-    d_h += by_gate.sum(axis=0) + d_h_new * z[:, rows]
+    """Pass `d_states` back through time, and fill in `deltas`, ∂L/∂(h U), and `delta_c`."""
+    xp, B = array_module(U_T), times[0][1]
+    (all_r, all_z, all_c), to_h = gates, xp.empty_like(gates[:, :B])
+    for start, n, before in reversed(times):
+        rows, now = slice(start, start + n), slice(B + start, B + start + n)
+        r, z, c, d_h = all_r[rows], all_z[rows], all_c[rows], d_states[before : before + n]
+        short_cut = d_states[now] * z
+        d_c = d_states[now] - short_cut
+        xp.multiply(d_c, 1 - c * c, out=delta_c[rows])
+        d_h_U_c = xp.multiply(delta_c[rows], r, out=deltas[2, rows])
+        xp.multiply(d_c, states[now] - c, out=deltas[1, rows])  # δ_z, as h' - c = z ⊙ (h - c)
+        xp.multiply(delta_c[rows] - d_h_U_c, r * h_U_c[rows], out=deltas[0, rows])  # δ_r
+        xp.matmul(deltas[:, rows].swapaxes(1, 2), U_T, out=to_h[:, :n].swapaxes(1, 2))
+        d_h += to_h[0, :n] + to_h[1, :n] + to_h[2, :n] + short_cut
