@@ -1,22 +1,48 @@
 """The CuPy backend: the plain primitives, on the GPU."""
 
 import importlib
+import re
 from typing import Any
 
 from minimemnet.backend.plain import Array, Backend
 from minimemnet.errors import UserError
 
+INSTALL = 'in the project\'s folder run `pip install ".[cuda12]"`'
+REINSTALL = f"Uninstall every package that `pip list` shows as cupy-..., and {INSTALL}"
+NO_TOOLKIT = (
+    "Add the CUDA libraries to the CuPy that you have: "
+    '`pip install "cupy-cuda12x[ctk]"`, or cupy-cuda13x[ctk] if `pip list` shows that one'
+)
+# What a failure's message holds, what that means, and its remedy. The first match counts.
+FAILURES = [
+    (
+        "out ?of ?memory|ALLOC_FAILED",
+        "the GPU's memory is full",
+        "`nvidia-smi` lists what holds it",
+    ),
+    (
+        "gpu-architecture|-arch|NO_BINARY_FOR_GPU|no kernel image|ARCH_MISMATCH",
+        "this CUDA cannot compile for the card (CUDA 13 needs compute capability 7.5)",
+        REINSTALL,
+    ),
+    ("UNSUPPORTED_PTX|InsufficientDriver", "the driver is older than this CUDA", REINSTALL),
+    ("cannot open source file|headers", "the CUDA headers are missing", NO_TOOLKIT),
+    ("cublas", "cuBLAS does not load", NO_TOOLKIT),
+    ("nvrtc", "the compiler NVRTC does not work", NO_TOOLKIT),
+    ("", "the GPU cannot run a first operation", REINSTALL),
+]
+
 
 def load_cupy() -> Any:
-    """CuPy with a working GPU, or an error that says which of the two is missing."""
+    """CuPy with a GPU, or an error that says which of the two is missing."""
     try:
         cupy = importlib.import_module("cupy")
     except ImportError as error:
-        problem = "is not installed" if error.name == "cupy" else f"does not load ({error})"
+        if error.name != "cupy":
+            raise UserError(f"CuPy does not load ({error}). {REINSTALL}") from None
         raise UserError(
-            f'CuPy {problem}. In the project\'s folder run `pip install ".[cuda12]"` or '
-            '`pip install ".[cuda13]"`, for the CUDA version that `nvidia-smi` shows '
-            "(there is none for macOS), or use --backend numpy"
+            f"CuPy is not installed: {INSTALL}, which suits old and new cards whatever CUDA "
+            "version `nvidia-smi` shows (there is none for macOS), or use --backend numpy"
         ) from None
     try:
         problem = "" if cupy.cuda.runtime.getDeviceCount() else "no device"
@@ -35,6 +61,20 @@ class CupyBackend(Backend):
 
     def __init__(self) -> None:
         self.xp = load_cupy()
+        try:
+            self.try_out()
+        except Exception as error:  # CuPy has a class for each library that can fail
+            raise UserError(_explained(error)) from error
+
+    def try_out(self) -> None:
+        """CuPy loads its compiler and cuBLAS on first use, so use both before any work is done."""
+        x = self.xp.ones((2, 2), "float32")
+        self.to_host(self.xp.exp(x) @ x)
+
+    @property
+    def description(self) -> str:
+        runtime = self.xp.cuda.runtime
+        return f"{self.name} on {runtime.getDeviceProperties(runtime.getDevice())['name'].decode()}"
 
     def to_device(self, array: Array) -> Array:
         on_device: Array = self.xp.asarray(array)
@@ -43,3 +83,10 @@ class CupyBackend(Backend):
     def to_host(self, array: Array) -> Array:
         on_host: Array = self.xp.asnumpy(array)
         return on_host
+
+
+def _explained(error: Exception) -> str:
+    text = f"{type(error).__name__}: {error}"
+    cause, remedy = next(rest for sign, *rest in FAILURES if re.search(sign, text, re.IGNORECASE))
+    detail = " ".join(text.split())[:160]
+    return f"CuPy found a GPU, but {cause} ({detail}). {remedy}; or use --backend numpy"

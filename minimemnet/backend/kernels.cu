@@ -1,13 +1,14 @@
 // The three primitives of plain.py, each as one kernel, for float32 arrays in C order.
 // Thread i computes number i of the result, then strides on by the size of the grid.
 
+#define KERNEL extern "C" __global__ void
 #define FOR_EACH(i, n)                                                            \
     for (long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x; i < (n); \
          i += (long long)gridDim.x * blockDim.x)
 
 // sums[bag] = the sum of table[id] over the bag's T ids, without padding
-extern "C" __global__ void sum_bags(long long n, long long d, long long T, const float* table,
-                                    const long long* ids, float* sums) {
+KERNEL sum_bags(long long n, long long d, long long T, const float* table,
+                const long long* ids, float* sums) {
     FOR_EACH(i, n) {
         float sum = 0;
         for (long long place = 0; place < T; place++) {
@@ -18,20 +19,24 @@ extern "C" __global__ void sum_bags(long long n, long long d, long long T, const
     }
 }
 
-// d_rows[row_of_id[k]] += d_sums[bag_of_id[k]] for every real id k; d_rows starts at zero
-extern "C" __global__ void sum_gradients(long long n, long long d, const float* d_sums,
-                                         const long long* bag_of_id, const long long* row_of_id,
-                                         float* d_rows) {
+// d_rows[u] = the sum of d_sums[bag] over the bags that read row u. The host has sorted them, so
+// every run adds in the same order.
+KERNEL sum_gradients(long long n, long long d, const float* d_sums,
+                     const long long* bags, const long long* starts,
+                     float* d_rows) {
     FOR_EACH(i, n) {
-        atomicAdd(&d_rows[row_of_id[i / d] * d + i % d], d_sums[bag_of_id[i / d] * d + i % d]);
+        float sum = 0;
+        for (long long k = starts[i / d]; k < starts[i / d + 1]; k++)
+            sum += d_sums[bags[k] * d + i % d];
+        d_rows[i] = sum;
     }
 }
 
 // Adam on the given distinct rows; m_bias and v_bias are 1 - beta1^t and 1 - beta2^t
-extern "C" __global__ void adam_rows(long long n, long long d, const long long* rows,
-                                     const float* g, float* w, float* m, float* v, float lr,
-                                     float m_rate, float v_rate, float m_bias, float v_bias,
-                                     float epsilon) {
+KERNEL adam_rows(long long n, long long d, const long long* rows,
+                 const float* g, float* w, float* m, float* v, float lr,
+                 float m_rate, float v_rate, float m_bias, float v_bias,
+                 float epsilon) {
     FOR_EACH(i, n) {
         long long at = rows[i / d] * d + i % d;
         m[at] += m_rate * (g[i] - m[at]);

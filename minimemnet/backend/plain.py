@@ -41,6 +41,10 @@ class Backend:
     def to_host(self, array: Array) -> Array:
         return array
 
+    @property
+    def description(self) -> str:
+        return self.name
+
     def bags(self, ids: Array) -> "Bags":
         return Bags(self, ids)
 

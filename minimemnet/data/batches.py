@@ -34,6 +34,10 @@ class Batch:
         """(B, K, 1)"""
         return self.backend.bags(self.label_ids[:, :, None])
 
+    def send(self) -> None:
+        """Move the properties to the device now, so that a GPU can take them in one transfer."""
+        _ = self.mask
+
 
 class Examples:
     """A split as one model sees it. A subclass adds what its model reads."""
@@ -124,6 +128,11 @@ class WindowBatch(Batch):
     @cached_property
     def owner_labels(self) -> Array:
         return self.backend.to_device(self.owner_label_ids)
+
+    def send(self) -> None:
+        _: object = self.mask, self.labels, self.window_mask, self.owners, self.owner_labels
+        if self.encoder is plain_encoder:  # another may compute on the device
+            _ = self.query_and_keys, self.values
 
 
 def plain_encoder(backend: Backend, ids: Array) -> Bags:

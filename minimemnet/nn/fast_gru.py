@@ -5,8 +5,8 @@ the step before. Everything else is computed for all N tokens at once, before or
 Arrays here end in (N, 2, H), so that the rows of one time lie together in memory.
 """
 
-from typing import TypeAlias
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -59,12 +59,13 @@ def forward_loop(gates: Array, h_U_c: Array, states: Array, U: Array, times: Tim
     """Fill in `gates`, `h_U_c` and `states`. The equations are those of `gru_step`."""
     xp, B = array_module(U), times[0][1]
     (all_r, all_z, all_c), from_h = gates, xp.empty_like(gates[:, :B])
+    half = xp.full((), 0.5, U.dtype)  # NumPy takes longer over a Python number
     for start, n, before in times:
         rows, h = slice(start, start + n), states[before : before + n]
         r, z, c = all_r[rows], all_z[rows], all_c[rows]
         xp.matmul(h.swapaxes(0, 1), U, out=from_h[:, :n].swapaxes(1, 2))
-        xp.add(0.5, 0.5 * xp.tanh(0.5 * (r + from_h[0, :n])), out=r)  # σ
-        xp.add(0.5, 0.5 * xp.tanh(0.5 * (z + from_h[1, :n])), out=z)
+        xp.add(half, half * xp.tanh(half * (r + from_h[0, :n])), out=r)  # σ
+        xp.add(half, half * xp.tanh(half * (z + from_h[1, :n])), out=z)
         h_U_c[rows] = from_h[2, :n]
         xp.tanh(c + r * from_h[2, :n], out=c)
         xp.add(c, z * (h - c), out=states[B + start : B + start + n])
@@ -89,7 +90,7 @@ def backward_loop(
         r, z, c, d_h = all_r[rows], all_z[rows], all_c[rows], d_states[before : before + n]
         short_cut = d_states[now] * z
         d_c = d_states[now] - short_cut
-        xp.multiply(d_c, 1 - c * c, out=delta_c[rows])
+        xp.subtract(d_c, d_c * c * c, out=delta_c[rows])
         d_h_U_c = xp.multiply(delta_c[rows], r, out=deltas[2, rows])
         xp.multiply(d_c, states[now] - c, out=deltas[1, rows])  # δ_z, as h' - c = z ⊙ (h - c)
         xp.multiply(delta_c[rows] - d_h_U_c, r * h_U_c[rows], out=deltas[0, rows])  # δ_r

@@ -15,6 +15,7 @@ from typing import TypeAlias
 import numpy as np
 
 from minimemnet.backend import Array, Bags, array_module
+from minimemnet.nn.fusing import fusable
 from minimemnet.nn.gradients import RowGradient
 
 Backward1: TypeAlias = Callable[[Array], Array]
@@ -37,6 +38,7 @@ def mean_of_bags(table: Array, bags: Bags) -> tuple[Array, Callable[[Array], Row
     return means, backward
 
 
+@fusable
 def cosine(q: Array, p: Array) -> tuple[Array, Backward2]:
     """The inner half of Eq. 2. q (B, d), p (B, M, d) → (B, M)."""
     xp = array_module(q)
@@ -57,6 +59,7 @@ def cosine(q: Array, p: Array) -> tuple[Array, Backward2]:
     return s, backward
 
 
+@fusable
 def softmax(s: Array, mask: Array) -> tuple[Array, Backward1]:
     """The outer half of Eq. 2. s (B, M) → (B, M), zero where `mask` is false (never everywhere)."""
     xp = array_module(s)
@@ -97,6 +100,7 @@ def read_memory(table: Array, alpha: Array, bags: Bags) -> tuple[Array, TableBac
     return o, backward
 
 
+@fusable
 def interactions(o: Array, q: Array) -> tuple[Array, Backward2]:
     """The classifier's input in Eq. 4. o (B, d), q (B, d) → (B, 4d)."""
     h = array_module(o).concatenate([o, q, o + q, o * q], axis=1)  # h = [o; q; o + q; o ⊙ q]
@@ -130,6 +134,7 @@ def label_bias(table: Array, labels: Bags) -> tuple[Array, Callable[[Array], Row
     return z, backward
 
 
+@fusable
 def softmax_loss(z: Array, mask: Array, answer: Array) -> tuple[Array, Callable[..., Array]]:
     """Cross-entropy, as a mean over the batch. z (B, K), mask (B, K), answer (B,) → a scalar."""
     xp = array_module(z)

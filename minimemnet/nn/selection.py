@@ -4,11 +4,13 @@
 """
 
 from minimemnet.backend import Array, array_module
+from minimemnet.nn.fusing import fusable
 from minimemnet.nn.ops import Backward1
 
 TINY = 1e-30  # keeps the logarithm finite for a group with no attention
 
 
+@fusable
 def sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
     """alpha (B, M) → (B, n), the attention that each group has in all."""
     xp = array_module(alpha)
@@ -48,6 +50,7 @@ def log_sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backwar
     return scores, lambda d_scores: sum_backward(log_backward(d_scores))
 
 
+@fusable
 def hard_attention(alpha: Array) -> tuple[Array, Backward1]:
     """The argmax of Eq. 5 and 6. alpha (B, M) → (B, M), 1 at the best window and 0 elsewhere."""
     xp = array_module(alpha)

@@ -13,6 +13,7 @@ from minimemnet.data.encoding import encode
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
 from minimemnet.nn import ops
+from minimemnet.nn.fused import fused_on
 from minimemnet.nn.gradients import Weights
 from minimemnet.settings import Settings
 from minimemnet.training.vocabulary import Lookup, Vocabulary
@@ -100,8 +101,9 @@ class Predictor:
 
     def _forward(self, weights: Weights, indices: Array) -> tuple[Array, Array, Array | None]:
         batch = self.examples.batch(indices, self.backend)
-        output, _ = self.model.forward(weights, batch)
-        on_device, _ = ops.softmax(self.model.ranking(output, batch), batch.mask)
+        with fused_on(self.backend):
+            output, _ = self.model.forward(weights, batch)
+            on_device, _ = ops.softmax(self.model.ranking(output, batch), batch.mask)
         probabilities = self.backend.to_host(on_device)
         if not np.isfinite(probabilities).all():
             raise UserError("the model's scores are not finite; train with a lower --lr or --clip")
@@ -138,5 +140,5 @@ def within_limits() -> Iterator[None]:
     except MemoryError as error:  # CuPy's OutOfMemoryError is one too
         raise UserError(
             f"out of memory ({error}); lower --batch-size, --memory or --dim, "
-            "or use a model with fewer labels, such as pointer or anonymized"
+            "cut very long passages into parts, or use pointer, which has no weights for labels"
         ) from None

@@ -43,7 +43,7 @@ def describe_counts(part: str, counts: Mapping[str, Any]) -> str:
 def introduction(run: Run) -> Iterator[str]:
     settings, metrics = run.settings, run.metrics
     size = f"{run.parameters:,} parameters"
-    yield f"{settings.model} on {run.origin.name}, {size}, {run.backend.name}"
+    yield f"{settings.model} on {run.origin.name}, {size}, {run.backend.description}"
     for part, counts in metrics["splits"].items():
         yield describe_counts(part, counts)
     if settings.embeddings:

@@ -9,11 +9,13 @@ import numpy as np
 from tqdm import tqdm
 
 from minimemnet.backend import Array, Backend
+from minimemnet.backend.fused import FusedBackend
 from minimemnet.corpus.question import Dataset, Text
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
 from minimemnet.nn.adam import Adam
+from minimemnet.nn.fused import fused_on
 from minimemnet.nn.gradients import clip_gradients
 from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
@@ -41,10 +43,21 @@ class Trainer:
         self.usable = np.flatnonzero(examples.answerable())
         self.history: list[dict[str, Any]] = []
 
+    def batch(self, indices: Array) -> tuple[Batch, Array]:
+        """These questions, and their answers on the device."""
+        backend, answers = self.run.backend, self.examples.text.answers[indices]
+        batch = self.examples.batch(indices, backend, self.rng)
+        if not isinstance(backend, FusedBackend):
+            return batch, backend.to_device(answers)
+        with backend.one_transfer():
+            batch.send()
+            return batch, backend.to_device(answers)
+
     def step(self, batch: Batch, answers: Array) -> Array:
         """One update. The loss that it returns is still on the device."""
-        loss, backward = self.run.model.loss(self.run.weights, batch, answers)
-        gradients = backward()
+        with fused_on(self.run.backend):
+            loss, backward = self.run.model.loss(self.run.weights, batch, answers)
+            gradients = backward()
         gradients = {name: gradients[name] for name in self.optimizer.weights}
         if self.run.settings.clip is not None:
             gradients = clip_gradients(gradients, self.run.settings.clip)
@@ -55,7 +68,7 @@ class Trainer:
 
     def epoch(self, show_progress: bool = False) -> float:
         """One pass over the questions in a new order. Returns the mean loss."""
-        backend, size = self.run.backend, self.run.settings.batch_size
+        size = self.run.settings.batch_size
         order, number = self.rng.permutation(self.usable), len(self.history) + 1
         self.optimizer.lr = self.run.model.learning_rate(self.run.settings.lr, number)
         self.examples.start_epoch(number)
@@ -65,9 +78,7 @@ class Trainer:
         with tqdm(starts, f"epoch {number}", unit="step", leave=False, disable=quiet) as bar:
             for step, start in enumerate(bar, 1):
                 indices = order[start : start + size]
-                batch = self.examples.batch(indices, backend, self.rng)
-                answers = backend.to_device(self.examples.text.answers[indices])
-                total += self.step(batch, answers) * len(indices)
+                total += self.step(*self.batch(indices)) * len(indices)
                 if step % STEPS_BETWEEN_LOOKS == 0 or step == len(starts):
                     loss = float(total) / (start + len(indices))
                     if not math.isfinite(loss):

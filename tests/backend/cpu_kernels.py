@@ -14,9 +14,9 @@ import pytest
 PRELUDE = """
 #include <math.h>
 #define __global__
+#define __device__
 struct Index { unsigned x; };
 static Index blockIdx, threadIdx, blockDim, gridDim;
-static void atomicAdd(float* address, float value) { *address += value; }
 """
 LAUNCHER = """
 extern "C" void launch_{name}(unsigned grid, unsigned block, {parameters}) {{
@@ -29,7 +29,7 @@ extern "C" void launch_{name}(unsigned grid, unsigned block, {parameters}) {{
 
 def parameters(source):
     """For each kernel, its parameters as written."""
-    found = re.findall(r"__global__ void (\w+)\(([^)]*)\)", source)
+    found = re.findall(r"KERNEL (\w+)\(([^)]*)\)", source)
     return {name: [part.strip() for part in text.split(",")] for name, text in found}
 
 
@@ -53,7 +53,8 @@ def cpu_kernel(source, name):
 
     def convert(value, parameter):
         """A GPU would take any bytes at all, so the types are checked here."""
-        assert value.dtype == (np.float32 if "float" in parameter else np.int64), parameter
+        kind = np.float32 if "float" in parameter else bool if "bool" in parameter else np.int64
+        assert value.dtype == kind, parameter
         assert isinstance(value, np.ndarray) == ("*" in parameter), parameter
         if "*" in parameter:
             assert value.flags.c_contiguous, parameter

@@ -7,7 +7,6 @@ CuPy has. It cannot show races, faults in CuPy's own operations, or speed.
 
 import functools
 import inspect
-import operator
 from collections import Counter
 from types import SimpleNamespace
 
@@ -24,6 +23,8 @@ counts = Counter()  # "to_device", "to_host", "waits", "float64"
 
 MISSING = {"errstate", "vecdot", "scatter_add", "random", "array"}
 MISSING_ARGUMENTS = {"where", "mode", "stable", "initial"}
+OPERANDS_ONLY = {"where", "dot", "sum", "max", "min", "mean", "argmax", "unique", "zeros_like"}
+AT_TYPES = ("int32", "int64", "uint32", "uint64", "float16", "float32", "float64")
 WAITING = {"unique", "bincount", "nonzero", "flatnonzero", "argwhere", "compress"}
 
 
@@ -57,6 +58,12 @@ def on_device(name, function, real=None):
             signature.bind(*args, **kwargs)
         if kwargs.keys() & MISSING_ARGUMENTS or (name == "einsum" and "out" in kwargs):
             raise TypeError(f"CuPy's {name} does not take one of {list(kwargs)}")
+        is_operand = isinstance(function, np.ufunc) or name[:2] == "__"
+        is_operand |= name in OPERANDS_ONLY and function is getattr(np, name)
+        if is_operand and any(isinstance(argument, list | tuple) for argument in args):
+            raise TypeError(f"CuPy's {name} does not take a list as an operand")
+        if name == "at" and args[0].dtype not in AT_TYPES:
+            raise TypeError(f"CuPy's add.at and maximum.at do not take {args[0].dtype}")
         counts["waits"] += name in WAITING or (name == "where" and len(args) == 1)
         return wrap(function(*unwrap(args), **{k: unwrap(v) for k, v in kwargs.items()}))
 
@@ -84,6 +91,11 @@ class DeviceArray:
     def get(self):
         counts.update(["to_host", "waits"])
         return self._host.copy()
+
+    def set(self, host):
+        assert (host.shape, host.dtype) == (self.shape, self.dtype)
+        counts["to_device"] += 1
+        self._host[...] = host
 
     def __len__(self):
         return len(self._host)
@@ -119,7 +131,6 @@ def _add_operators():
         setattr(DeviceArray, f"__{name}__", method(f"__{name}__"))
     for name, convert in {"float": float, "int": int, "bool": bool}.items():
         setattr(DeviceArray, f"__{name}__", lambda self, convert=convert: convert(self.get()))
-    DeviceArray.__index__ = lambda self: operator.index(self.get())
 
 
 _add_operators()
@@ -129,7 +140,13 @@ class StandIn:
     """Takes the place of the `cupy` module."""
 
     ndarray = DeviceArray
-    cuda = SimpleNamespace(runtime=SimpleNamespace(getDeviceCount=lambda: 1))
+    cuda = SimpleNamespace(
+        runtime=SimpleNamespace(
+            getDeviceCount=lambda: 1,
+            getDevice=lambda: 0,
+            getDeviceProperties=lambda device: {"name": b"a stand-in"},
+        )
+    )
     counts = counts
 
     def asarray(self, array, dtype=None):

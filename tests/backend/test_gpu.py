@@ -30,6 +30,39 @@ def test_without_a_gpu_the_message_blames_the_gpu(command, monkeypatch, driver_f
     assert "CuPy is installed, but there is no NVIDIA GPU" in err
 
 
+@pytest.mark.parametrize(
+    ("error", "cause", "remedy"),
+    [
+        (ImportError("libcublas.so.12: cannot open shared object file"), "cuBLAS", "[ctk]"),
+        (RuntimeError("Failed to find CUDA headers."), "headers are missing", "[ctk]"),
+        (
+            Exception('catastrophic error: cannot open source file "cuda_fp16.h"'),
+            "headers",
+            "[ctk]",
+        ),
+        (RuntimeError("CuPy failed to load libnvrtc.so.12"), "NVRTC", "[ctk]"),
+        (Exception("nvrtc: error: invalid value for --gpu-architecture"), "the card", "[cuda12]"),
+        (MemoryError("Out of memory allocating 512 bytes"), "memory is full", "nvidia-smi"),
+        (OSError("something new"), "something new", "--backend numpy"),
+    ],
+)
+def test_a_gpu_that_cannot_work_gets_its_remedy(command, stand_in, tmp_path, error, cause, remedy):
+    def fail(*args):
+        raise error
+
+    stand_in.exp = fail
+    status, out, err = command("train", "--backend", "cupy", "--out", "run")
+    assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
+    assert cause in err and remedy in err
+
+
+def test_the_first_line_names_the_device(command, stand_in):
+    out = command("train", "--backend", "cupy", "--data", "toy-clinic:questions=40", "--epochs", 0)[
+        1
+    ]
+    assert out.splitlines()[0].endswith("cupy on a stand-in")
+
+
 def test_running_out_of_memory_names_the_flags(stand_in, small_data, monkeypatch):
     def zeros(*args):
         raise type("OutOfMemoryError", (MemoryError,), {})("allocating 9 bytes")
@@ -46,18 +79,19 @@ def test_two_backends_in_one_process(stand_in, small_data):
     assert on_device.evaluate(small_data.dev) == on_host.evaluate(small_data.dev)
 
 
-def test_the_kernels_compile_for_sm_90():
+@pytest.mark.parametrize("card", ["sm_75", "sm_90"])
+def test_the_kernels_compile(card):
     nvrtc = pytest.importorskip("cupy_backends.cuda.libs.nvrtc", reason="needs CuPy for NVRTC")
 
     def build(source):
         program = nvrtc.createProgram(source, "kernels.cu", [], [])
-        nvrtc.compileProgram(program, ["--gpu-architecture=sm_90"])
+        nvrtc.compileProgram(program, [f"--gpu-architecture={card}"])
         return nvrtc.getCUBIN(program)
 
     binary = build(fused.SOURCE)
     assert all(name.encode() in binary for name in fused.KERNELS)
     with pytest.raises(nvrtc.NVRTCError):
-        build(fused.SOURCE.replace("atomicAdd", "atomicAd"))
+        build(fused.SOURCE.replace("sqrtf", "sqrtff"))
 
 
 @pytest.mark.parametrize(
@@ -72,6 +106,12 @@ def test_the_kernels_compile_for_sm_90():
         lambda xp, x: xp.concatenate([x, np.ones(3)]),
         lambda xp, x: x.take(xp.arange(2), mode="clip"),
         lambda xp, x: xp.exp(x, where=x > 0),
+        lambda xp, x: x + [1, 2, 3],  # noqa: RUF005
+        lambda xp, x: xp.maximum(x, [1, 2, 3]),
+        lambda xp, x: xp.sum([x, x]),
+        lambda xp, x: range(x.argmax()),
+        lambda xp, x: xp.add.at(x > 0, xp.arange(2), 1),
+        lambda xp, x: xp.add.at(x.astype(np.uint8), xp.arange(2), 1),
         lambda xp, x: xp.errstate,
         lambda xp, x: xp.maximum.reduceat,
         lambda xp, x: x.__setitem__(xp.zeros(2, int), 1),
