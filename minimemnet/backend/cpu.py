@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from minimemnet.backend.blocks import Workers, blocks
+from minimemnet.backend.blocks import BLOCK_SIZE, Workers, blocks
 from minimemnet.backend.plain import Array, Backend, Bags, RowRule
 
 # For n sums of T terms: where each sum goes (n,), the rows to add (n, T), and their weights (n, T).
@@ -27,6 +27,13 @@ class NumpyBackend(Backend):
 
     def bags(self, ids: Array) -> Bags:
         return (DenseBags if len(ids) <= LARGEST_DENSE_BATCH else SortedBags)(self, ids)
+
+    def update(self, rule: RowRule, tables: Sequence[Array], gradient: Array) -> None:
+        arrays = gradient, *tables
+        if np.size(gradient) <= BLOCK_SIZE or np.shape(gradient) != tables[0].shape:
+            return rule(*arrays)
+        parts = blocks(len(gradient), gradient[0].size)
+        self.workers.each(lambda block: rule(*(array[block] for array in arrays)), parts)
 
     def update_rows(
         self, rule: RowRule, tables: Sequence[Array], rows: Array, gradient: Array

@@ -74,7 +74,11 @@ class CupyBackend(Backend):
     @property
     def description(self) -> str:
         runtime = self.xp.cuda.runtime
-        return f"{self.name} on {runtime.getDeviceProperties(runtime.getDevice())['name'].decode()}"
+        try:
+            device = runtime.getDeviceProperties(runtime.getDevice())["name"].decode()
+        except (RuntimeError, AttributeError):  # a name is no reason to stop a run
+            device = "a device that gives no name"
+        return f"{self.name} on {device}"
 
     def to_device(self, array: Array) -> Array:
         on_device: Array = self.xp.asarray(array)

@@ -48,6 +48,10 @@ class Backend:
     def bags(self, ids: Array) -> "Bags":
         return Bags(self, ids)
 
+    def update(self, rule: RowRule, tables: Sequence[Array], gradient: Array) -> None:
+        """Apply `rule(gradient, *tables)`, which works in place, to every row."""
+        rule(gradient, *tables)
+
     def update_rows(
         self, rule: RowRule, tables: Sequence[Array], rows: Array, gradient: Array
     ) -> None:

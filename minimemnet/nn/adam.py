@@ -58,4 +58,6 @@ class Adam:
             if self.lazy and isinstance(gradient, RowGradient):
                 self.backend.update_rows(rule, state, gradient.rows, gradient.values)
             else:
-                rule(dense(gradient, weight), *state)
+                self.backend.update(rule, state, dense(gradient, weight))
+                if self.t % 100 == 0:  # an unread row's m decays into denormals, which are slow
+                    self.m[name] *= abs(self.m[name]) > 1e-30
