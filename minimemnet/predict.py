@@ -1,18 +1,25 @@
-"""Answer one question about your own passage. Several runs answer by their mean probabilities."""
+"""Answer one question about your own passage, or a file of questions.
 
+Several runs answer together, by their mean probabilities.
+"""
+
+import argparse
 import json
 import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from minimemnet.atomic import check_target, write_json
 from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command, table, warn
 from minimemnet.corpus.files import Malformed, excerpt, read_text
 from minimemnet.corpus.formats.babi import parse_story
 from minimemnet.corpus.names import names_in_passage
 from minimemnet.corpus.question import GAP, Question
+from minimemnet.corpus.sources import load_split
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.errors import UserError
 from minimemnet.models.base import WORDS
@@ -20,7 +27,7 @@ from minimemnet.reports.hops import hops_table, sentences_by_hop
 from minimemnet.reports.page.supporting_window import quote, unit_of, window_behind
 from minimemnet.runs.saving import load_run
 from minimemnet.settings import Settings
-from minimemnet.training.inference import Prediction, average, within_limits
+from minimemnet.training.inference import Prediction, average, within_limits, without_answers
 from minimemnet.training.run import Run
 
 RANKED = 10  # candidates that are printed; --json has them all
@@ -34,23 +41,56 @@ def main(argv: Sequence[str]) -> int:
     add(
         "--passage",
         metavar="FILE",
-        required=True,
-        help="text, whose entities are its [[bracketed phrases]] or its names; or a story",
+        help="text with [[bracketed]] entities or with names, or a story; - reads standard input",
     )
     add(
         "--query",
         metavar="TEXT",
-        required=True,
-        help=f"with one gap: ___, XXXXX or {GAP}; for memn2n, a question in plain words",
+        help=f"with one gap: ___, [MASK], XXXXX or {GAP}; for memn2n, a question in plain words",
     )
     candidate = "an entity of the passage, in place of brackets; give it once for each"
     add("--candidate", metavar="TEXT", action="append", default=[], help=candidate)
+    add("--questions", metavar="FILE", help="answer all of these, which need not have answers")
+    add("--out", metavar="FILE", type=Path, help="for those answers, as JSON; default: print them")
+    add("--overwrite", action="store_true", help="replace that file")
     add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
     add("--json", action="store_true", help="print one object: answer, ranking and windows")
     parser.add_model()
     args = parser.parse_args(argv)
 
-    if not os.path.exists(args.passage):
+    if args.questions is not None:
+        if (args.passage, args.query) != (None, None) or args.candidate:
+            parser.error("give either --questions, or --passage with --query")
+        return _answer_file(args)
+    if args.passage is None or args.query is None:
+        parser.error("give --passage FILE with --query TEXT, or --questions FILE")
+    if args.out or args.overwrite:
+        parser.error("--out and --overwrite go with --questions")
+    return _answer_one(args)
+
+
+def _answer_file(args: argparse.Namespace) -> int:
+    if args.out:
+        check_target(args.out, args.overwrite)
+    with within_limits():
+        runs = [load_run(path, args.backend, args.model) for path in args.runs]
+        split = load_split(args.questions, need_answers=False)
+        by_run = [run.read(without_answers(split.questions)) for run in runs]
+    answers = {p.question.id: p.answer for p in map(average, zip(*by_run, strict=True))}
+    for skipped in split.skipped[:RANKED]:
+        warn(f"note: no answer to question {excerpt(skipped.id)}: {skipped.reason}")
+    if args.out:
+        args.out.parent.mkdir(parents=True, exist_ok=True)
+        write_json(args.out, answers)
+    else:
+        print(json.dumps(answers, indent=1))
+    where = f"; saved in {args.out}" if args.out else ""
+    warn(f"answered {len(answers):,} questions and skipped {len(split.skipped):,}{where}")
+    return 0
+
+
+def _answer_one(args: argparse.Namespace) -> int:
+    if args.passage != "-" and not os.path.exists(args.passage):
         raise UserError(
             f"there is no file {excerpt(args.passage)}; save the passage in one, and name it"
         )

@@ -27,6 +27,10 @@ class Text:
 
     def entities(self) -> dict[str, str]:
         """Each entity's name and its first spelling, in order of first occurrence."""
+        return self._entities().copy()
+
+    @lru_cache(maxsize=32)  # noqa: B019 (the questions on one passage come together)
+    def _entities(self) -> dict[str, str]:
         spellings: dict[str, str] = {}
         for spelling in map(self.tokens.__getitem__, self.mentions):
             spellings.setdefault(spelling.lower(), spelling)

@@ -54,7 +54,7 @@ def load_data(
     return _from_files(display_name(path), train, find_split(path, "dev"), find_split(path, "test"))
 
 
-def load_split(source: str | Path) -> Split:
+def load_split(source: str | Path, need_answers: bool = True) -> Split:
     """All the questions of a file, or the test split of any other source."""
     if _names_generated(source):
         test = generate(str(source)).test
@@ -64,10 +64,10 @@ def load_split(source: str | Path) -> Split:
     if (folder := tasks.task_folder(path)) and (test := tasks.read_tasks(folder, "test", task)):
         return test
     if is_one_file(path):
-        return read_questions(path)
+        return read_questions(path, need_answers=need_answers)
     if (test_file := find_split(path, "test")) is None:
         raise missing_split(path, "test", "name the file you mean")
-    return read_questions(test_file)
+    return read_questions(test_file, need_answers=need_answers)
 
 
 def is_one_file(source: str | Path) -> bool:

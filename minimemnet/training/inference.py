@@ -45,15 +45,14 @@ class Prediction:
         return [(spellings[k], float(self.probabilities[k])) for k in order if self.allowed[k]]
 
 
+def without_answers(questions: Sequence[Question]) -> list[Question]:
+    return [replace(question, answers=(), target=None, support=()) for question in questions]
+
+
 def prepare(
     model: AnyModel, questions: Sequence[Question], settings: Settings, hide_answers: bool = False
 ) -> Examples:
-    shown = (
-        [replace(q, answers=(), target=None, support=()) for q in questions]
-        if hide_answers
-        else questions
-    )
-    text = encode(shown, model.naming)
+    text = encode(without_answers(questions) if hide_answers else questions, model.naming)
     if model.needs_gap and (text.gaps < 0).any():
         raise UserError(
             f"{settings.model} needs a gap in the query, and these questions have none{_TRY}"

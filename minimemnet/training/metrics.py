@@ -13,9 +13,8 @@ from typing import Any, TypeAlias
 
 from minimemnet.corpus.question import Question
 
-Scores: TypeAlias = dict[
-    str, Any
-]  # {"all" | "seen" | "unseen": {"n", "em", "f1"}}; bAbI adds "tasks"
+# {"all" | "seen" | "unseen": {"n", "em", "f1"}}; bAbI adds "tasks"
+Scores: TypeAlias = dict[str, Any]
 GROUPS = ("all", "seen", "unseen")
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -47,8 +46,8 @@ def f1(prediction: str, accepted: Sequence[str], ignore_marks: bool = True) -> f
     predicted, best = normalize(prediction, ignore_marks), 0.0
     for text in accepted:
         answer = normalize(text, ignore_marks)
-        shared = (Counter(predicted) & Counter(answer)).total()
-        if shared:
+        if not set(predicted).isdisjoint(answer):
+            shared = (Counter(predicted) & Counter(answer)).total()
             best = max(best, 2 * shared / (len(predicted) + len(answer)))  # 2PR / (P + R)
     return best
 

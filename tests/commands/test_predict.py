@@ -1,3 +1,4 @@
+import io
 import json
 from pathlib import Path
 
@@ -131,3 +132,23 @@ def test_a_mistake_names_where_it_is(predict, changes, message):
     status, out, err = predict("similar", **changes)
     assert (status, out) == (2, "")
     assert message in err
+
+
+def test_a_file_of_questions_with_or_without_answers(command, small_data, monkeypatch):
+    run = fit(small_data, "pointer", epochs=1, candidates=2, out="run")
+    passage = "[[Ann]] ran home. [[Bob]] sat down. [[Cy]] left."
+    records = [
+        {"id": "a", "passage": passage, "query": "[MASK] sat down."},
+        {"id": "b", "passage": passage, "query": "___ ran home.", "answer": "nobody"},
+        {"id": "c", "passage": passage, "query": "___ ran home.", "answer": "Cy"},
+    ]
+    Path("q.jsonl").write_text("\n".join(map(json.dumps, records)))
+    words = "predict", run.folder, "--questions", "q.jsonl"
+    assert [command(*words, "--out", "a.json")[0] for _ in range(2)] == [0, 2]
+    expected = {"a": "Bob", "b": "Ann", "c": "Ann"}
+    assert json.loads(Path("a.json").read_text()) == json.loads(command(*words)[1]) == expected
+    assert command(*words, "--query", "___")[0] == command("predict", "run")[0] == 2
+
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(passage.encode())))
+    out = command("predict", "run", "--passage", "-", "--query", "[MASK] sat down.")[1]
+    assert out.startswith("answer: Bob")

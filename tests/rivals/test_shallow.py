@@ -1,11 +1,13 @@
 """word-distance, entity-features and self-supervised, against values worked out by hand."""
 
+import tracemalloc
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 
-from minimemnet import UserError, fit
+from minimemnet import Dataset, Split, UserError, fit
 from minimemnet.backend import get_backend
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.data.encoding import encode
@@ -134,3 +136,21 @@ def test_self_supervised_tells_left_from_right(hill):
 def test_each_rival_beats_counting(model, small_data):
     counting = fit(small_data, "max-freq").metrics["test"]["all"]["em"]
     assert fit(small_data, model).metrics["test"]["all"]["em"] > counting
+
+
+@pytest.mark.parametrize("name", ["word-distance", "entity-features", "memnet-plus"])
+@pytest.mark.parametrize("distinct", [5, 10**6])
+def test_memory_grows_in_step_with_the_passage(name, distinct):
+    def peak(mentions):
+        passage = " ".join(f"We saw [[gene{j % distinct}]] here." for j in range(mentions))
+        question = parse_question(passage, "We saw ___ and [[gene2]] here.")
+        split = Split("long", (replace(question, answers=("gene1",), target="gene1"),))
+        without = {"without": "extra-questions"} if name == "memnet-plus" else {}
+        tracemalloc.start()
+        try:
+            fit(Dataset("long", split, split), name, **without)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(4000) < 5 * peak(1000)

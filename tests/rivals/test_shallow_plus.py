@@ -192,3 +192,9 @@ def test_text_with_nothing_but_entities_trains(model):
     split = Split("bare", (replace(question, answers=("weasel",), target="weasel"),))
     run = fit(Dataset("bare", split, split), model, epochs=1)
     assert np.isfinite(run.metrics["history"][0]["loss"])
+
+
+def test_blanking_uses_only_the_start_of_a_very_long_passage():
+    question = parse_question("We saw [[Ann]] here. " * 2000, "We saw ___ here.")
+    made = blanked_questions([question], 100)
+    assert made and max(len(each.passage.tokens) for each in made) <= 2000

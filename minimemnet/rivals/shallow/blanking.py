@@ -7,6 +7,8 @@ from minimemnet.corpus.question import Question, Text
 from minimemnet.corpus.text import blank
 from minimemnet.seeding import rng_for
 
+LONGEST = 2000  # tokens of a passage that are used, since each new question copies them
+
 
 class Blanked(Question):
     """A question that was made here. It may be unlike the real ones, so the model is told."""
@@ -41,13 +43,15 @@ def blanked_questions(questions: Sequence[Question], most: int) -> list[Blanked]
 
 
 def _split(text: Text) -> list[Text]:
+    mentions = [mention for mention in text.mentions if mention < LONGEST]
     return [
         Text(
             text.tokens[start:end],
             (end - start,),
-            tuple(mention - start for mention in text.mentions if start <= mention < end),
+            tuple(mention - start for mention in mentions if start <= mention < end),
         )
         for start, end in pairwise((0, *text.sentence_ends))
+        if end <= LONGEST
     ]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from tqdm import tqdm
 
 from minimemnet.backend import Array, Backend
 from minimemnet.corpus.question import GAP
@@ -34,24 +35,30 @@ class ClueExamples(WindowExamples):
         self.settings, self.ingredients = settings, ingredients
         self.text = only_small_words(text)
         self.memories = windows(self.text, settings.window)
-        of_windows, of_gaps = [], []
+        chosen = [name for name in ingredients if name in clues.CLUES]
+        width = 4 * settings.window + sum(clues.CLUES[name][1] for name in chosen)
+        rows = np.empty((len(self.slots.values), width), np.float16)
+        self.of_windows = Ragged(rows, self.slots.starts)
+        gap_width = clues.GAP_WIDTH if "shapes" in ingredients else 0
+        self.of_gaps = np.empty((len(text.questions), gap_width + 1), np.float32)
         for i, match in enumerate(self._matches()):
             found = [clues.alignment(match, settings.window)]
-            found += [clues.CLUES[name][0](match) for name in ingredients if name in clues.CLUES]
-            x = np.hstack(found)[self.slots.row(i) - self.memories.starts[text.passage_of[i]]]
+            found += [clues.CLUES[name][0](match) for name in chosen]
+            x = np.concatenate(found, axis=1, dtype=np.float32)[match.kept]
             # What counts is how a window differs from the others of its question.
-            of_windows.append((x - x.mean(axis=0)).astype(np.float16))
-            gap = clues.gap_shapes(match) if "shapes" in ingredients else np.empty(0)
-            of_gaps.append(np.append(gap, isinstance(text.questions[i], Blanked)))
-        self.of_windows = Ragged(np.concatenate(of_windows), self.slots.starts)
-        self.of_gaps = np.array(of_gaps, np.float32)
+            self.of_windows.row(i)[:] = x - x.mean(axis=0)
+            self.of_gaps[i, :-1] = clues.gap_shapes(match) if gap_width else ()
+            self.of_gaps[i, -1] = isinstance(text.questions[i], Blanked)
 
     def _matches(self) -> Iterator[Match]:
-        passage = None
-        for question in self.text.questions:
+        passage, questions = None, self.text.questions
+        # The bar shows on a terminal only, and only if this takes more than a second.
+        bar = tqdm(questions, "features", unit="question", leave=False, disable=None, delay=1)
+        for i, question in enumerate(bar):
             if passage is None or passage.text is not question.passage:
                 passage = Passage(question.passage, "subwords" in self.ingredients)
-            yield Match(passage, question.query, question.gap)
+            kept = self.slots.row(i) - self.memories.starts[self.text.passage_of[i]]
+            yield Match(passage, question.query, question.gap, kept)
 
     def batch(
         self, indices: Array, backend: Backend, rng: np.random.Generator | None = None

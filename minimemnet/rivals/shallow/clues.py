@@ -10,7 +10,6 @@ import numpy as np
 from minimemnet.backend import Array
 from minimemnet.rivals.shallow.matching import Match
 from minimemnet.rivals.shallow.spelling import SHAPE_WIDTH, abbreviates
-from minimemnet.rivals.shallow.word_distance import best_of_mentions
 
 REACH = 8  # tokens to each side, in which a word of the query counts as near a mention
 GAP_WIDTH = 4 * (SHAPE_WIDTH + 1)
@@ -18,22 +17,23 @@ GAP_WIDTH = 4 * (SHAPE_WIDTH + 1)
 
 def beside(width: int) -> Array:
     """The offsets of a window's places, with its centre left out."""
-    return np.append(np.arange(-width, 0), np.arange(1, width + 1))
+    return np.array([*range(-width, 0), *range(1, width + 1)])
 
 
 def alignment(match: Match, width: int) -> Array:
     """How like the word at each place of the window is to the word at that place by the gap."""
     passage, offsets = match.passage, beside(width)
-    window = passage.around(match.alike, passage.mentions, offsets)  # (M, places, Q)
-    same_place = offsets[:, None] == match.offsets  # (places, Q)
-    return passage.with_mean((window * same_place).sum(axis=2))
+    same_place = (match.offsets[:, None] == offsets).astype(np.float32)  # (Q, places)
+    window = passage.around(match.alike @ same_place, passage.mentions, offsets)
+    return passage.with_mean(window.diagonal(axis1=1, axis2=2))
 
 
 def whole_query(match: Match) -> Array:
     """How much of the query is found around the mention, in windows of several widths."""
     passage, offsets, ends = match.passage, beside(REACH), match.passage.text.sentence_ends
     window = passage.around(match.alike, passage.mentions, offsets)  # (M, places, Q)
-    sentences = np.maximum.reduceat(match.alike, [0, *ends[:-1]])  # (S, Q)
+    window = np.ascontiguousarray(window.swapaxes(0, 1))  # a maximum over axis 0 is the fastest
+    sentences = np.maximum.reduceat(match.alike, passage.bounds[:-1])  # (S, Q)
 
     # Each word of the query may be found near the mention, near its own place, or in the sentence.
     nearness = np.exp((1 - abs(offsets)) / 3)[:, None]
@@ -42,8 +42,8 @@ def whole_query(match: Match) -> Array:
     )
     itself = match.alike[passage.mentions]
     found = [
-        (window * nearness.astype(np.float32)).max(axis=1),
-        (window * fit.astype(np.float32)).max(axis=1),
+        (window * nearness[:, None].astype(np.float32)).max(axis=0),
+        (window * fit[:, None].astype(np.float32)).max(axis=0),
         sentences[passage.sentence[passage.mentions]] * (1 - itself),
     ]  # (M, Q) each
 
@@ -53,7 +53,7 @@ def whole_query(match: Match) -> Array:
     fading = np.exp((1 - abs(match.offsets))[:, None] / [1.5, 5, np.inf])  # (Q, 3)
     weights = (length * rarity * (match.offsets != 0))[:, None] * fading
     weights *= 3 / (weights.sum(axis=0) + 0.3)
-    anywhere = [best_of_mentions(words, passage.owners)[passage.owners] for words in found]
+    anywhere = [passage.of_candidates(np.maximum, words)[passage.owners] for words in found]
     return np.hstack([words @ weights for words in (*found, *anywhere)])
 
 
@@ -62,14 +62,15 @@ def salience(match: Match) -> Array:
     passage = match.passage
     owners, counts, M = passage.owners, passage.counts, len(passage.mentions)
     position, sentence = passage.mentions / len(passage.words), passage.sentence[passage.mentions]
-    first, last = -best_of_mentions(-position, owners), best_of_mentions(position, owners)
+    first, last = (passage.of_candidates(end, position) for end in (np.minimum, np.maximum))
+    name, alias = passage.aliases
+    as_alias = np.bincount(name, counts[alias], len(counts))
     of_candidate = [
         np.log(counts),
         counts / counts.max(),
-        np.log(passage.aliases @ counts),
-        passage.aliases.sum(axis=1) > 1,
-        np.log((passage.holds > 0.7) @ counts),  # with the entities that it is part of
-        np.log((passage.holds > 0.7).T @ counts),  # with those that are part of it
+        np.log(counts + as_alias),
+        as_alias > 0,
+        np.log(passage.relatives(owners[match.kept])),  # with what it is part of, and its parts
         first,
         np.log1p((-last).argsort().argsort()) / 2,  # the other candidates named since
     ]
@@ -85,7 +86,7 @@ def salience(match: Match) -> Array:
 def repeats(match: Match) -> Array:
     """Whether the query already names the candidate: in full, in part, or by an abbreviation."""
     passage, tokens, cosine = match.passage, match.query.text.tokens, match.cosine
-    sizes, first = passage.sizes[: len(cosine)], np.unique(passage.owners, return_index=True)[1]
+    sizes, first = passage.sizes[: len(cosine)], passage.of_candidates(np.minimum, passage.mentions)
     abbreviations = np.zeros((len(cosine), 2))
     for place in match.query.mentions if passage.subwords else ():
         for k, name in enumerate(passage.entities.values()):
@@ -99,7 +100,7 @@ def repeats(match: Match) -> Array:
         cosine.max(axis=1),
         (cosine / np.maximum(abs(match.offsets), 1)).max(axis=1),  # close to the gap
         (cosine * (match.offsets < 0)).max(axis=1),  # before the gap
-        match.alike[passage.mentions[first]].max(axis=1),  # under an alias, maybe
+        match.alike[first].max(axis=1),  # under an alias, maybe
         match.shared.max(axis=1) / sizes,  # within one of its tokens
         np.minimum(match.shared.sum(axis=1) / sizes, 1),  # spread over its tokens
         (match.shared / np.maximum(match.sizes, 4)).max(axis=1),  # holding one of its tokens
@@ -112,11 +113,9 @@ def repeats(match: Match) -> Array:
 def shapes(match: Match) -> Array:
     """What the mention and two tokens to each side look like: capitals, marks, length."""
     passage = match.passage
-    near, far = (
-        passage.around(passage.shapes, passage.mentions, offsets).reshape(len(passage.mentions), -1)
-        for offsets in (np.array([-1, 0, 1]), np.array([-2, 2]))
-    )
-    return np.hstack([passage.with_mean(near), far])
+    found = passage.around(passage.shapes, passage.mentions, np.array([-1, 0, 1, -2, 2]))
+    near, far = found[:, :3].reshape(len(found), -1), found[:, 3:].reshape(len(found), -1)
+    return np.concatenate([passage.with_mean(near), far], axis=1)
 
 
 def gap_shapes(match: Match) -> Array:

@@ -3,43 +3,73 @@
 Shapes: N tokens and S sentences of the passage, M mentions, K candidates, Q tokens of the query.
 """
 
-from collections import defaultdict
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from minimemnet.backend import Array
 from minimemnet.corpus.question import Text
 from minimemnet.rivals.shallow.spelling import shape, trigrams, whole_word
-from minimemnet.rivals.shallow.word_distance import best_of_mentions
 
 UNLIKE = 0.3  # a cosine below this is chance
+AT_ONCE = 128  # candidates that are compared with all the others in one product
+
+
+# A token's numbers are kept as bytes, because joining those is the quickest way to an array.
+@lru_cache(maxsize=1 << 17)
+def _shape(token: str) -> bytes:
+    return np.array([*shape(token), 0], np.float32).tobytes()
+
+
+@lru_cache(maxsize=1 << 17)
+def _pieces(word: str, subwords: bool) -> bytes:
+    pieces = trigrams(word) if subwords else whole_word(word)
+    return np.array([hash(piece) for piece in pieces], np.int64).tobytes()
+
+
+class Pieces:
+    """The pieces of some words, each piece as a number."""
+
+    def __init__(self, words: list[str], subwords: bool) -> None:
+        packed = [_pieces(word, subwords) for word in words]
+        counts = np.fromiter(map(len, packed), int) // 8
+        self.numbers, self.sizes = np.frombuffer(b"".join(packed), np.int64), counts.astype("f")
+        self.word = np.arange(len(words)).repeat(counts)  # whose each piece is
+
+    def shared_with(self, few: "Pieces") -> Array:
+        """(words here, words of `few`): how many pieces two words have in common."""
+        pieces = np.sort(few.numbers)
+        place = pieces.searchsorted(self.numbers)
+        found = pieces.take(place, mode="clip") == self.numbers
+        here, there = (np.zeros((len(each.sizes), len(pieces)), np.float32) for each in (self, few))
+        here[self.word[found], place[found]] = there[few.word, pieces.searchsorted(few.numbers)] = 1
+        return here @ there.T
 
 
 class Tokens:
     """A passage or a query, as arrays."""
 
     def __init__(self, text: Text) -> None:
-        self.text, self.words = text, [token.lower() for token in text.tokens]
-        self.mentions = np.array(text.mentions, int)
-        self.sentence = np.searchsorted(text.sentence_ends, np.arange(len(self.words)), "right")
+        self.text, self.words = text, list(map(str.lower, text.tokens))
+        self.mentions, self.bounds = (
+            np.array(text.mentions, int),
+            np.array((0, *text.sentence_ends)),
+        )
+        self.sentence = np.arange(len(self.bounds) - 1).repeat(self.bounds[1:] - self.bounds[:-1])
 
     @cached_property
     def shapes(self) -> Array:
         """(N, SHAPE_WIDTH + 1): each token's shape, and whether it is an entity."""
-        N = len(self.words)
-        shapes = np.fromiter(chain.from_iterable(map(shape, self.text.tokens)), np.float32)
-        is_entity = np.zeros(N, np.float32)
-        is_entity[self.mentions] = 1
-        return np.column_stack([shapes.reshape(N, -1), is_entity])
+        packed = bytearray().join(map(_shape, self.text.tokens))
+        shapes = np.frombuffer(packed, np.float32).reshape(len(self.words), -1)
+        shapes[self.mentions, -1] = 1
+        return shapes
 
     def around(self, values: Array, centres: Array, offsets: Array) -> Array:
         """values (N, d) → (centres, offsets, d), and zero where a centre's sentence has ended."""
-        places = centres[:, None] + offsets
-        clipped = places.clip(0, len(self.words) - 1)
-        inside = (places == clipped) & (self.sentence[clipped] == self.sentence[centres, None])
-        found: Array = values[clipped] * inside[:, :, None]
+        places, sentence = centres[:, None] + offsets, self.sentence[centres, None]
+        found: Array = values.take(places, axis=0, mode="clip")
+        found[(places < self.bounds[sentence]) | (places >= self.bounds[sentence + 1])] = 0
         return found
 
 
@@ -48,65 +78,69 @@ class Passage(Tokens):
 
     def __init__(self, text: Text, subwords: bool) -> None:
         super().__init__(text)
-        self.subwords, self.pieces_of = subwords, trigrams if subwords else whole_word
-        self.entities = text.entities()
+        self.subwords, self.entities = subwords, text.entities()
         # The distinct words, with the candidates first, so that candidate k is word k.
-        ids = {word: i for i, word in enumerate(dict.fromkeys([*self.entities, *self.words]))}
-        self.ids = np.array([ids[word] for word in self.words])  # (N,)
+        distinct = list(dict.fromkeys([*self.entities, *self.words]))
+        id_of = dict(zip(distinct, range(len(distinct)), strict=True))
+        self.ids = np.fromiter(map(id_of.__getitem__, self.words), int)  # (N,)
+        self.pieces = Pieces(distinct, subwords)
+        self.sizes = self.pieces.sizes
         self.owners = self.ids[self.mentions]  # (M,)
         self.counts = np.bincount(self.owners)  # (K,)
-        pieces = [self.pieces_of(word) for word in ids]
-        self.sizes = np.array([len(own) for own in pieces], np.float32)
-        self._holders: dict[str, list[int]] = defaultdict(list)  # the words that have each piece
-        for i, own in enumerate(pieces):
-            for piece in own:
-                self._holders[piece].append(i)
-        self._shared: dict[str, Array] = {}
-
-    def shared_pieces(self, words: list[str]) -> Array:
-        """(distinct words, len(words)): how many pieces two words have in common."""
-        for word in set(words) - self._shared.keys():
-            holders = [i for piece in self.pieces_of(word) for i in self._holders.get(piece, ())]
-            self._shared[word] = np.bincount(np.array(holders, int), minlength=len(self.sizes))
-        return np.stack([self._shared[word] for word in words], axis=1, dtype=np.float32)
+        self._by_owner = self.owners.argsort(kind="stable"), self.counts.cumsum() - self.counts
+        self._relatives = np.zeros((len(self.counts), 2))
 
     @cached_property
     def aliases(self) -> Array:
-        """(K, K): true for a candidate and itself, and for the two in "long name ( LN )"."""
-        same = np.eye(len(self.counts), dtype=bool)
+        """(2, pairs): the two candidates in "long name ( LN )", in both orders."""
+        pairs = set()
         for j in np.flatnonzero(np.diff(self.mentions) == 2) if self.subwords else ():
             marks = self.words[self.mentions[j] + 1 : self.mentions[j] + 4 : 2]
-            if marks in (["(", ")"], ["(", ","], ["(", ";"]):
-                same[self.owners[j], self.owners[j + 1]] = True
-        return same | same.T
+            name, alias = self.owners[j : j + 2]
+            if marks in (["(", ")"], ["(", ","], ["(", ";"]) and name != alias:
+                pairs |= {(name, alias), (alias, name)}
+        return np.array(sorted(pairs), int).reshape(-1, 2).T
 
-    @cached_property
-    def holds(self) -> Array:
-        """(K, K): the share of candidate k's pieces that another candidate holds."""
-        K = len(self.counts)
-        shares: Array = self.shared_pieces(list(self.entities))[:K] / self.sizes[:K, None]
-        return shares
+    def relatives(self, wanted: Array) -> Array:
+        """(K, 2): the mentions of the entities that a candidate is part of, and of its own parts.
+
+        Only the `wanted` candidates are sure to be filled in, since all pairs could be too many.
+        """
+        names, missing = list(self.entities), np.unique(wanted[self._relatives[wanted, 0] == 0])
+        for start in range(0, len(missing), AT_ONCE):
+            some, pieces = missing[start : start + AT_ONCE], Pieces(names, self.subwords)
+            shared = pieces.shared_with(
+                Pieces([names[k] for k in some], self.subwords)
+            )  # (K, some)
+            self._relatives[some, 0] = self.counts @ (shared / pieces.sizes[some] > 0.7)
+            self._relatives[some, 1] = self.counts @ (shared / pieces.sizes[:, None] > 0.7)
+        return np.maximum(self._relatives, 1)
+
+    def of_candidates(self, reduction: np.ufunc, values: Array) -> Array:
+        """values (M, ...) → (K, ...): reduced over each candidate's mentions."""
+        order, starts = self._by_owner
+        return reduction.reduceat(values[order], starts)
 
     def with_mean(self, values: Array) -> Array:
         """values (M, d) → (M, 2d): a window's own, and the mean over its candidate's."""
-        sums = np.zeros((len(self.counts), values.shape[1]), np.float32)
-        np.add.at(sums, self.owners, values)
-        return np.hstack([values, (sums / self.counts[:, None])[self.owners]])
+        means = self.of_candidates(np.add, values) / self.counts[:, None].astype("f")
+        return np.concatenate([values, means[self.owners]], axis=1)
 
 
 class Match:
-    """One query against its passage. It is never given the answer."""
+    """One query against its passage. `kept` are the windows in memory, if not all are."""
 
-    def __init__(self, passage: Passage, query: Text, gap: int) -> None:
+    def __init__(self, passage: Passage, query: Text, gap: int, kept: Array | None = None) -> None:
         self.passage, self.query, self.gap = passage, Tokens(query), gap
-        words, K = self.query.words, len(passage.counts)
-        self.offsets = np.arange(len(words)) - gap  # (Q,)
-        self.sizes = np.array([len(passage.pieces_of(word)) for word in words], np.float32)
-        shared = passage.shared_pieces(words) * (self.offsets != 0)  # the gap is like nothing
+        self.kept = np.arange(len(passage.mentions)) if kept is None else kept
+        pieces, K = Pieces(self.query.words, passage.subwords), len(passage.counts)
+        self.offsets, self.sizes = np.arange(len(pieces.sizes)) - gap, pieces.sizes  # (Q,)
+        shared = passage.pieces.shared_with(pieces)
+        shared[:, gap] = 0  # the gap is like nothing
         self.shared = shared[:K]  # (K, Q)
         cosine = shared / np.sqrt(passage.sizes[:, None] * self.sizes)  # of two bags of pieces
         self.cosine = cosine[:K].copy()  # (K, Q)
-        cosine[cosine < UNLIKE] = 0
-        name, alias = np.nonzero(passage.aliases)
-        cosine[:K] = best_of_mentions(cosine[alias], name)  # an entity answers to its alias too
-        self.alike: Array = cosine[passage.ids]  # (N, Q), from 0 to 1
+        cosine *= cosine >= UNLIKE
+        name, alias = passage.aliases
+        np.maximum.at(cosine, name, cosine[alias])  # an entity answers to its alias too
+        self.alike: Array = cosine.take(passage.ids, axis=0)  # (N, Q), from 0 to 1

@@ -2,12 +2,9 @@
 
 import math
 import re
-from functools import lru_cache
 
 SMALL = 3  # characters; longer words mostly carry content
 SHAPE_WIDTH = 7
-
-_remembered = lru_cache(maxsize=1 << 16)
 
 
 def is_small(word: str) -> bool:
@@ -19,7 +16,6 @@ def whole_word(word: str) -> frozenset[str]:
     return frozenset([word])
 
 
-@_remembered
 def trigrams(word: str) -> frozenset[str]:
     """The runs of three characters in each of a token's words: "owl" has <ow, owl and wl>."""
     parts = [f"<{part}>" for part in re.findall(r"\w+", word) or [word]]
@@ -34,7 +30,6 @@ def abbreviates(short: str, long: str) -> bool:
     return letters[0] == long[0].lower() and all(c in rest for c in letters if c.isalnum())
 
 
-@_remembered
 def shape(token: str) -> tuple[float, ...]:
     return (
         1,  # there is a token here; beyond the sentence's end all are 0

@@ -19,7 +19,9 @@ def distances(passage: Array, words: Array, places: Array) -> Array:
     for column, word in enumerate(words):
         occurrences = np.flatnonzero(passage == word)
         if len(occurrences):
-            result[:, column] = np.abs(places[:, column, None] - occurrences).min(axis=1)
+            after = occurrences.searchsorted(places[:, column])
+            nearest = occurrences.take([after - 1, after], mode="clip")  # on either side
+            result[:, column] = np.abs(places[:, column] - nearest).min(axis=0)
     return result
 
 
