@@ -143,7 +143,7 @@ def test_each_rival_beats_counting(model, small_data):
 def test_memory_grows_in_step_with_the_passage(name, distinct):
     def peak(mentions):
         passage = " ".join(f"We saw [[gene{j % distinct}]] here." for j in range(mentions))
-        question = parse_question(passage, "We saw ___ and [[gene2]] here.")
+        question = parse_question(passage, "We saw ___ and [[gene1]] here.")
         split = Split("long", (replace(question, answers=("gene1",), target="gene1"),))
         without = {"without": "extra-questions"} if name == "memnet-plus" else {}
         tracemalloc.start()
