@@ -63,8 +63,9 @@ if __name__ == "__main__":
     questions = [parse(record) for record in lesson.records["train"]]
     examples, words, labels = encode_all({"train": questions})
     w = initial_weights(len(words), len(labels), 50, np.random.default_rng(lesson.seed))
-    batch = make_batch(examples["train"][:32])
-    answer = np.array([question["target"] for question in questions[:32]])
+    chosen = lesson.rng.permutation(len(questions))[:32]
+    batch = make_batch([examples["train"][i] for i in chosen])
+    answer = np.array([questions[i]["target"] for i in chosen])
     z, _, backward = vanilla_model(w, batch)
     gradients = backward(softmax_loss_backward(z, batch["mask"], answer))
 

@@ -27,6 +27,11 @@ from minimemnet.training.registry import configure, find_model
 DATA, EPOCHS = "toy-clinic:questions=3000", 5
 
 
+class Sign(int):
+    def _ipython_display_(self) -> None:
+        """A notebook shows a cell's last value, but `compare` has already put it in words."""
+
+
 class Lesson:
     def __init__(
         self, script: Script, data: str, backend: str = "numpy", seed: int = 0, epochs: int = EPOCHS
@@ -119,7 +124,7 @@ class Lesson:
         chosen = first.among(group)
         if not chosen.any():
             say(f"There are no {group} answers on which to compare {first.name} and {second.name}.")
-            return 0
+            return Sign(0)
         questions = [r.question for r, keep in zip(first.readings, chosen, strict=True) if keep]
         found = gap(first.right[chosen], second.right[chosen], questions)
         where = "" if group == "all" else f", on {group} answers"
@@ -130,7 +135,7 @@ class Lesson:
         }[found.sign]
         figures = f"{found.points:+.1f} points (noise {found.noise:.1f})"
         say(f"> {first.name} against {second.name}{where}: {figures}. {verdict}. {remark}")
-        return found.sign
+        return Sign(found.sign)
 
     def example(self, wanted: Array) -> int:
         """The held-out question with the shortest passage of those `wanted` (N,), or of all."""

@@ -26,9 +26,9 @@ def records(questions: Sequence[Question]) -> list[Dict]:
     return [json.loads(line) | {"source": q} for line, q in zip(lines, questions, strict=False)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PlainPrediction(Prediction):
-    pick: int = 0  # the candidate that the lesson's own `predict` chose
+    pick: int  # the candidate that the lesson's own `predict` chose
 
     @property
     def answer(self) -> str:
@@ -63,7 +63,7 @@ def _prediction(fitted: Dict, i: int) -> Prediction:
     question, pick = fitted["questions"][i]["source"], fitted["picks"][i]
     if "model" not in fitted:
         y, none = np.eye(1, len(question.candidates()), pick)[0], np.empty(0, int)
-        return PlainPrediction(question, y, np.ones(len(y), bool), none, none, none, pick)
+        return PlainPrediction(question, y, np.ones(len(y), bool), none, none, none, pick=pick)
     example = fitted["examples"][i]
     batch, owners = memnet.make_batch([example]), example["owners"]
     z, alpha, _ = fitted["model"](fitted["w"], batch)
@@ -72,7 +72,8 @@ def _prediction(fitted: Dict, i: int) -> Prediction:
         y = np.zeros_like(y)
         np.maximum.at(y, owners, alpha[0])
     spans = _spans(question, example["windows"].shape[1] // 2)
-    return PlainPrediction(question, y / y.sum(), batch["mask"][0], alpha[0], spans, owners, pick)
+    arrays = y / y.sum(), batch["mask"][0], alpha[0], spans, owners
+    return PlainPrediction(question, *arrays, pick=pick)
 
 
 def _spans(question: Question, width: int) -> Any:

@@ -91,6 +91,7 @@ def test_a_lesson_runs_on_a_handful_of_questions_with_no_test_split(
     ("number", "findings"),
     [
         (2, ["vanilla against max-freq, on unseen answers:[^>]*Behind", "query-only:[^>]*Too cl"]),
+        (5, ["scaled against anonymized:[^>]*Ahead", "feat against anonymized:[^>]*Ahead"]),
         (3, ["pointer against vanilla:[^>]*Ahead", "against untrained pointer:[^>]*Ahead"]),
     ],
 )
@@ -216,6 +217,7 @@ def test_a_notebook_runs_what_its_cells_say(tmp_path):
     text = " ".join(" ".join(data.get("text/plain", "") for data in shown).split())
     assert "pointer against untrained pointer: +0.0 points (noise 0.0)" in text
     assert {"image/png", "image/svg+xml", "text/html"} <= {kind for data in shown for kind in data}
+    assert all(len(data.get("text/plain", "")) > 2 for data in shown)  # no stray return value
     assert (tmp_path / "plots").is_dir() and "\x1b" not in text
 
 

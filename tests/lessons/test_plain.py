@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 from lessons import l02_vanilla, l03_pointer, l05_attention_feature, l06_flattery, l07_gpu, memnet
+from lessons.kit import begin
 from lessons.kit.cells import course
 from lessons.kit.library import copy_of
 from lessons.kit.plain import records
-from lessons.l00_task import encode, make_batch, parse
+from lessons.l00_task import encode, encode_all, make_batch, parse, score
 from lessons.l04_anonymization import anonymize
 from minimemnet import load_data
 from minimemnet.backend import Backend
@@ -118,16 +119,16 @@ def test_the_one_file_finds_that_a_scale_lets_the_classifier_read(tmp_path, run_
     source = "toy-clinic:questions=1000,candidates=12"
     assert run_main(command.main, "export", source, "--out", tmp_path / "data")[0] == 0
 
-    def score(*flags):
+    def test_em(*flags):
         result = python("-I", FILE, tmp_path / "data", *flags)
         lines = result.stdout.decode().splitlines()
         assert float(lines[0].removeprefix("gradient error ")) < 1e-5, result.stderr
         return float(lines[-1].removeprefix("test EM "))
 
-    flat = score("--model", "anonymized")
-    assert score("--model", "anonymized", "--scale", "10") > flat + 15
-    assert score("--model", "pointer", "--epochs", "1") > flat + 15
-    assert score("--model", "attention-feat") > flat
+    flat = test_em("--model", "anonymized")
+    assert test_em("--model", "anonymized", "--scale", "10") > flat + 15
+    assert test_em("--model", "pointer", "--epochs", "1") > flat + 15
+    assert test_em("--model", "attention-feat") > flat
 
 
 @pytest.mark.parametrize("line", [None, "{", '{"passage": "[[a]]", "query": "b", "answer": ["c"]}'])
@@ -136,3 +137,18 @@ def test_the_one_file_names_a_folder_that_it_cannot_read(line, tmp_path):
         (tmp_path / f"{split}.jsonl").write_text(line)
     result = python(FILE, tmp_path)
     assert result.returncode == 2 and b"is not as `minimemnet data export` writes" in result.stderr
+
+
+@pytest.mark.parametrize("point", [False, True])
+def test_the_kit_reports_what_the_pages_code_answered(point):
+    lesson = begin(3, "toy-clinic:questions=80")
+    data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
+    examples, words, _ = encode_all(data)
+    w = l02_vanilla.initial_weights(len(words), 1, 50, lesson.rng)
+    fitted = l02_vanilla.fit(l03_pointer.pointer_model, w, data, examples, 1, 0, point)
+    result = lesson.result("mine", fitted)
+    assert len(set(fitted["picks"])) > 2
+    assert result.scores["all"]["em"] == pytest.approx(score(data["test"], fitted["picks"]))
+    assert [reading.probabilities.argmax() for reading in result.readings] == fitted["picks"]
+    theirs = lesson.train("theirs", "pointer", epochs=0).readings[0]
+    assert result.readings[0].spans.tolist() == theirs.spans.tolist()
