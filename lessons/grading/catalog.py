@@ -12,6 +12,7 @@ from lessons.grading import (
     lesson5,
     lesson8,
     lesson9,
+    lesson10,
 )
 from lessons.grading.exercise import Exercise
 
@@ -37,6 +38,7 @@ SHEETS = {
     5: Sheet("e05_attention_feature", lesson5.EXERCISES),
     8: Sheet("e08_rivals", lesson8.EXERCISES),
     9: Sheet("e09_beyond", lesson9.EXERCISES),
+    10: Sheet("e10_hops", lesson10.EXERCISES),
 }
 EXERCISES = {exercise.name: exercise for sheet in SHEETS.values() for exercise in sheet.exercises}
 LESSON_OF = {name: number for number, sheet in SHEETS.items() for name in sheet.names}

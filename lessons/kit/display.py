@@ -99,6 +99,15 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
     _show("\n\n".join(parts), f"<table>{''.join(html)}</table>")
 
 
+def show_lines(rows: Sequence[Sequence[str]]) -> None:
+    """Rows of short figures that end in a text. The first row is the heading."""
+    cells = [list(map(printable, row)) for row in rows]
+    leads = ["    " + "".join(f"{figure:>5}  " for figure in row[:-1]) for row in cells]
+    lines = [wrap(row[-1], lead, " " * len(lead)) for row, lead in zip(cells, leads, strict=True)]
+    html = [_row([*map(escape, row)], "td" if i else "th", "left") for i, row in enumerate(cells)]
+    _show("\n".join(lines), f"<table>{''.join(html)}</table>")
+
+
 def show_arrays(arrays: Mapping[str, Any], heading: Sequence[str], digits: int = 3) -> None:
     """A row for each named array of numbers."""
     rows = [[name, *(f"{x + 0.0:.{digits}f}" for x in np.ravel(a))] for name, a in arrays.items()]

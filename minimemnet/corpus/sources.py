@@ -8,8 +8,7 @@ from minimemnet.corpus import cloze, public_sets, tasks
 from minimemnet.corpus.files import STDIN, display_name
 from minimemnet.corpus.folders import find_split, missing_split
 from minimemnet.corpus.formats.cnn import question_files
-from minimemnet.corpus.generated import generate, is_generated
-from minimemnet.corpus.generated.worlds import WORLDS
+from minimemnet.corpus.generated import NAMES, generate, is_generated
 from minimemnet.corpus.loading import read_questions, recognise
 from minimemnet.corpus.question import Dataset, Split
 from minimemnet.corpus.splitting import cut_dataset, cut_dev
@@ -104,9 +103,7 @@ def _locate(source: str | Path) -> Path:
         raise UserError(f"{source} is word vectors, not questions; give a file to --embeddings")
     if str(source) in public_sets.PUBLIC:
         return public_sets.get(str(source))
-    names = ", ".join(
-        name for name in (*WORLDS, *public_sets.PUBLIC) if name != public_sets.VECTORS
-    )
+    names = ", ".join(name for name in (*NAMES, *public_sets.PUBLIC) if name != public_sets.VECTORS)
     raise UserError(f"{source or repr('')}: no such file, folder or data set (the sets: {names})")
 
 

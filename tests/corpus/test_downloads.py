@@ -204,3 +204,16 @@ def test_glove_by_name(publish, cache, command):
     publish("glove", zip_of({f"glove.6B.{width}d.txt": b"a 1" for width in (50, 100, 200, 300)}))
     assert command("data", "get", "glove")[0] == 0
     assert (cache / "glove" / "glove.6B.50d.txt").read_bytes() == b"a 1"
+
+
+def test_babi_takes_the_english_files_with_a_thousand_questions(publish):
+    story = "1 Oona ran to {0}.\n2 Where is Oona?\t{0}\t1\n1 Piet ran.\n2 Who ran?\tPiet\t1\n"
+    files = {
+        f"tasks_1-20_v1-2/{folder}/qa{number}_{task}_{part}.txt": story.format(word).encode()
+        for folder, word in (("hn", "other"), ("en", "wanted"), ("en-10k", "large"))
+        for number, task in enumerate(public_sets.TASKS, 1)
+        for part in ("train", "test")
+    }
+    publish("babi", tar_of(files))
+    assert [q.target for q in load_data("babi").test.questions] == ["wanted", "piet"] * 20
+    assert load_data("babi:task=7").name == "babi task 7"

@@ -312,3 +312,20 @@ def window_scores_backward(d_s, x, u, W, b, v):
     d_x, d_W = linear_backward(d_z, x, W)
     d_u, d_v = (d_s * x).sum(axis=(0, 1)), (d_s * np.maximum(z, 0)).sum(axis=(0, 1))
     return d_s * u + d_x, d_u, d_W, d_z.sum(axis=(0, 1)), d_v
+
+
+def memory_hop(u, m, c, mask):
+    s = np.where(mask, (m * u[:, None]).sum(axis=2), -np.inf)
+    alpha = np.exp(s - s.max(axis=1, keepdims=True))
+    alpha = alpha / alpha.sum(axis=1, keepdims=True)
+    return u + (alpha[:, :, None] * c).sum(axis=1), alpha
+
+
+def memory_hop_backward(d_next, u, m, c, alpha):
+    d_s = softmax_backward((c * d_next[:, None]).sum(axis=2), alpha)[:, :, None]
+    return d_next + (d_s * m).sum(axis=1), d_s * u[:, None], alpha[:, :, None] * d_next[:, None]
+
+
+def position_encoding(vectors):
+    x, y = ((np.arange(n) + 0.5) / n - 0.5 for n in vectors.shape)
+    return ((1 + 4 * np.outer(x, y)) * vectors).sum(axis=0)

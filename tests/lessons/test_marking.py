@@ -101,6 +101,10 @@ MISTAKES = [
     ("linear_backward", "->fh", "->hf", "wrong shape"),
     ("window_scores_backward", " * (z > 0)", "", "off"),
     ("window_scores_backward", "d_s * u + ", "", "twice"),
+    ("memory_hop", "return u + ", "return ", "add what was read"),
+    ("memory_hop", "s - s.max(axis=1, keepdims=True)", "s", "overflows"),
+    ("memory_hop_backward", "return d_next + ", "return ", "straight through"),
+    ("position_encoding", "1 + 4 *", "1 - 4 *", "outer product"),
 ]  # fmt: skip
 
 

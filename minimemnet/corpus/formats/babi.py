@@ -97,7 +97,9 @@ def parse_story(story: str, query: str) -> Question:
         raise Malformed("the story has no statement")
     if not _has_words(query):
         raise Malformed("the question has no words")
-    (question,) = with_own_words([Question("1", _text(statements), _text([query]), (), None)])
+    (question,) = with_own_words(
+        [Question("1", story_text(statements), story_text([query]), (), None)]
+    )
     return replace(question, any_word=True)
 
 
@@ -125,8 +127,8 @@ def read(path: Path) -> Iterator[Question]:
             count += 1
             if not _has_words(fields[0]):
                 raise Malformed(f"the question has no words; its line must be {_LAYOUT}")
-            query, answer = _text([fields[0]]), re.sub(" ?, ?", ",", squeeze(fields[1]))
-            passage = passage or _text(statements.values())  # questions in a row share it
+            query, answer = story_text([fields[0]]), re.sub(" ?, ?", ",", squeeze(fields[1]))
+            passage = passage or story_text(statements.values())  # questions in a row share it
             yield Question(
                 str(count),
                 passage,
@@ -142,7 +144,7 @@ def read(path: Path) -> Iterator[Question]:
 def _question_fields(text: str) -> Sequence[str] | None:
     """The question, the answer and the supporting lines, or None if the line is a statement."""
     if "\t" in text:
-        query, answer, *support = text.split("\t")
+        query, answer, *support = re.sub(r"\t+(?=[^\W\d])", "\t", text).split("\t")
         return query, answer, " ".join(support)
     if "?" not in text:
         return None
@@ -172,7 +174,7 @@ def _has_words(sentence: str) -> bool:
     return any(map(is_word, _tokens(sentence)))
 
 
-def _text(sentences: Collection[str]) -> Text:
+def story_text(sentences: Collection[str]) -> Text:
     rows = list(map(_tokens, sentences))
     ends = tuple(accumulate(map(len, rows)))
     return Text(tuple(chain.from_iterable(rows)), ends, mentions=(), typed=" ".join(sentences))

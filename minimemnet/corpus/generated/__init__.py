@@ -1,21 +1,25 @@
 """Generated data sets, named as `toy-clinic` or, with settings, `toy-clinic:unseen=0.2,bias=1`."""
 
 import dataclasses
+from typing import Any
 
+from minimemnet.corpus.generated import errands
 from minimemnet.corpus.generated.generator import Generator
 from minimemnet.corpus.generated.worlds import WORLDS
 from minimemnet.corpus.question import Dataset
 from minimemnet.errors import UserError
 
+NAMES = (*WORLDS, errands.NAME)
+
 
 def is_generated(source: str) -> bool:
-    return source.partition(":")[0] in WORLDS
+    return source.partition(":")[0] in NAMES
 
 
 def generate(source: str) -> Dataset:
     name, _, changes = source.partition(":")
-    world = WORLDS[name]
-    recipe = world.recipe
+    world = WORLDS.get(name)
+    recipe: Any = world.recipe if world else errands.Errands()
     defaults = dataclasses.asdict(recipe)
     for change in filter(None, changes.split(",")):
         setting, _, value = (part.strip() for part in change.partition("="))
@@ -27,4 +31,4 @@ def generate(source: str) -> Dataset:
         except ValueError:
             expected = "a whole number" if kind is int else "a number"
             raise UserError(f"{name}: {setting} must be {expected}, not {value!r}") from None
-    return Generator(world, recipe).dataset(source)
+    return (Generator(world, recipe) if world else recipe).dataset(source)
