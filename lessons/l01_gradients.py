@@ -18,7 +18,7 @@ from lessons.l00_task import Array, Dict, Function, encode_all, make_batch, pars
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(1, epochs=3)
+    lesson = begin(1, data="toy-clinic:questions=1500", epochs=4)
     lesson.introduce()
 
 # %% [markdown]

@@ -31,7 +31,7 @@ from minimemnet.models import stages
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(2)
+    lesson = begin(2, epochs=4)
     lesson.introduce()
 
 # %% [markdown]
@@ -256,10 +256,8 @@ if __name__ == "__main__":
         "b": np.zeros(3),
     }
     z, alpha, backward = vanilla_model(w, batch)
-    loss, d_z = (
-        softmax_loss(z, batch["mask"], answer),
-        softmax_loss_backward(z, batch["mask"], answer),
-    )
+    loss = softmax_loss(z, batch["mask"], answer)
+    d_z = softmax_loss_backward(z, batch["mask"], answer)
     show_arrays({"α": alpha, "z": z, "d_z": d_z}, [f"L = {loss:.3f}", "fox", "owl"])
 
 # %% [markdown]
@@ -280,7 +278,7 @@ def check_gradients(model: Function, w: Dict, batch: Dict, answer: Array) -> dic
     w = {name: weight.astype(np.float64) for name, weight in w.items()}
     z, _, backward = model(w, batch)
     gradients = backward(softmax_loss_backward(z, batch["mask"], answer))
-    loss = lambda: softmax_loss(model(w, batch)[0], batch["mask"], answer)  # noqa: E731
+    loss = lambda: softmax_loss(model(w, batch)[0], batch["mask"], answer)
     return {name: gradient_error(loss, w[name], gradients[name]) for name in gradients}
 
 

@@ -37,7 +37,7 @@ from minimemnet.models import stages
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(3)
+    lesson = begin(3, epochs=4)
     lesson.introduce()
 
 # %% [markdown]

@@ -18,7 +18,7 @@ from minimemnet.models import stages
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(4)
+    lesson = begin(4, epochs=4)
     lesson.introduce()
 
 # %% [markdown]

@@ -39,7 +39,7 @@ from minimemnet.models import stages
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(5)
+    lesson = begin(5, epochs=4)
     lesson.introduce()
 
 # %% [markdown]

@@ -34,7 +34,7 @@ from minimemnet.training.inference import Prediction
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(6, data="toy-stories:questions=3000,candidates=30")
+    lesson = begin(6, data="toy-stories:questions=3000,candidates=30", epochs=3)
     lesson.introduce()
 
 # %% [markdown]

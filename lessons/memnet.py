@@ -219,7 +219,7 @@ def check_gradients(model: Function, w: Dict, batch: Dict, answer: Array) -> dic
     w = {name: weight.astype(np.float64) for name, weight in w.items()}
     z, _, backward = model(w, batch)
     gradients = backward(softmax_loss_backward(z, batch["mask"], answer))
-    loss = lambda: softmax_loss(model(w, batch)[0], batch["mask"], answer)  # noqa: E731
+    loss = lambda: softmax_loss(model(w, batch)[0], batch["mask"], answer)
     return {name: gradient_error(loss, w[name], gradients[name]) for name in gradients}
 
 def adam_step(g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> tuple[Array, ...]:

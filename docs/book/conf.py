@@ -1,6 +1,7 @@
 """Sphinx's settings for the book. Its sources are README.md, docs/ and the lessons' own files."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -35,13 +36,16 @@ mathjax3_config = {"options": {"enableMenu": False}}  # its menu would fetch cod
 highlight_language = "text"
 
 html_theme = "furo"
+pygments_dark_style = "github-dark"
 html_static_path = ["static"]
 html_css_files = ["book.css"]
 html_js_files = ["book.js"]
 html_copy_source = html_show_sourcelink = False
 
 
-def add_contents(app: Any, name: str, source: list[str]) -> None:
+def edit_source(app: Any, name: str, source: list[str]) -> None:
+    if name.startswith("docs/"):  # the library's source is not part of the site
+        source[0] = re.sub(r"\[([^\]]+)\]\(\.\./(?:minimemnet|tests)/[^)]*\)", r"\1", source[0])
     if name == root_doc:
         source[0] += pages.contents()
 
@@ -57,5 +61,5 @@ def add_files(app: Any, error: Exception | None) -> None:
 
 def setup(app: Any) -> None:
     pages.WORK.mkdir(parents=True, exist_ok=True)
-    app.connect("source-read", add_contents)
+    app.connect("source-read", edit_source)
     app.connect("build-finished", add_files)

@@ -207,7 +207,7 @@ def test_a_notebook_runs_what_its_cells_say(tmp_path):
         nbformat.validate(nbformat.read(path, 4))
         assert "if __name__" not in path.read_text(encoding="utf-8")
     source = paths[3].read_text(encoding="utf-8")
-    source = source.replace("begin(3)", f"begin(3, {SMALL!r}, epochs=1)")
+    source = source.replace("begin(3, epochs=4)", f"begin(3, {SMALL!r}, epochs=1)")
     # An edit to the page's own head: with no gradient, training can change nothing.
     source = source.replace("d_totals = d_z /", "d_totals = 0 * d_z /")
     notebook = nbformat.reads(source, 4)
