@@ -11,7 +11,7 @@ A lesson prints its text and runs its experiments as it goes. It takes --data, -
 and --epochs. The same file reads well in an editor, and opens as a notebook (lessons/README.md).
 
   python -m lessons.check [N]      marks your answers in lessons/exercises/
-  python -m lessons.train NAME     trains a network with your function in place of the library's"""
+  python -m lessons.train NAME     trains a network with your function in the place of ours"""
 
 
 def main(argv: Sequence[str]) -> int:

@@ -40,7 +40,7 @@ Function: TypeAlias = Callable[..., Any]
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(0)  # in a notebook, try begin(0, data="toy-stories", seed=1)
+    lesson = begin(0)  # in a notebook, try begin(0, data="toy-stories:questions=3000")
     lesson.introduce()
 
 # %% [markdown]

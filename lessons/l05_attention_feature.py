@@ -333,7 +333,7 @@ if __name__ == "__main__":
 #
 #     python -m lessons.check 5
 #     python -m lessons.check own_network
-#     python -m lessons.train own_network --data toy-stories --model pointer
+#     python -m lessons.train own_network --data toy-stories:questions=1000 --model pointer
 #
 # **On paper.** Derive the ceiling with a scale $g > 0$. How large must $g$ be for one of 300
 # windows to be able to reach 0.9? How large must it be if the other windows have the cosine 0, and

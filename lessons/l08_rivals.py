@@ -257,7 +257,7 @@ if __name__ == "__main__":
     show_reading(summing.readings[lesson.example(features.right & ~summing.right)])
 
 # %% [markdown]
-# The last lesson takes something from each side.
+# The next lesson takes something from each side.
 #
 # ## Exercises
 #

@@ -219,6 +219,8 @@ if __name__ == "__main__":
 # into its clues. What you can take away is the method. Derive the gradient and check it. Beat a
 # baseline. Split the errors. Change one thing. Ask what else could explain the gain.
 #
+# Joining two sentences is what memory networks were first built for. Lesson 10 shows how.
+#
 # ## Exercises
 #
 # **Code.** Fill in `lessons/exercises/e09_beyond.py`.

@@ -14,6 +14,7 @@ import numpy as np
 from lessons.kit.cells import FOLDER
 from lessons.kit.prose import show_prose, show_source
 from lessons.kit.terminal import (
+    BOLD,
     CYAN,
     DIM,
     SPELLINGS,
@@ -31,6 +32,7 @@ from minimemnet.nn.checker import TOLERANCE, Comparison
 from minimemnet.training.inference import Prediction
 
 __all__ = [
+    "BOLD",
     "SPELLINGS",
     "WIDTH",
     "in_notebook",

@@ -30,8 +30,8 @@ def begin(number: int | str, data: str = DATA, **options: Any) -> Lesson:
     script = scripts[number]
     if script in _playing:  # the player has come to the cell that started it
         return _playing.pop(script)
-    program = getattr(sys.modules["__main__"], "__file__", None)
-    if in_notebook() or program is None or Path(program).resolve() != script.path:
+    caller = sys._getframe(1).f_globals.get("__file__")
+    if in_notebook() or caller is None or Path(caller).resolve() != script.path:
         return Lesson(script, data, **options)
     sys.exit(run_command(partial(play, script, data=data, **options)))
 
@@ -64,7 +64,7 @@ def _pause(purpose: str) -> bool:
 
 
 def _parser(script: Script, defaults: dict[str, Any]) -> Parser:
-    parser = Parser(script.command, script.title, f"{script.command} --data toy-stories --seed 1")
+    parser = Parser(script.command, script.title, f"{script.command} --seed 1 --epochs 2")
     default = "(default: %(default)s)"
     parser.add_argument("--data", metavar="SOURCE", help=f"as for `minimemnet train` {default}")
     parser.add_argument("--backend", choices=BACKENDS, default="numpy", help=default)
