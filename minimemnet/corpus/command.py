@@ -129,6 +129,11 @@ def export(arguments: argparse.Namespace) -> None:
     """Write any source as train.jsonl, dev.jsonl and test.jsonl, already cut into tokens."""
     check_new_folder(arguments.out, JSONL, arguments.overwrite)
     dataset = load_data(arguments.source)
+    if dataset.train.questions[0].options:
+        raise UserError(
+            f"{dataset.name}: its questions have no gap and no entities, which our format needs; "
+            "train on it as it is"
+        )
     write_folder(dataset, arguments.out, JSONL)
     splits = {"train": dataset.train, "dev": dataset.dev, "test": dataset.test}
     counts = [f"{len(split.questions):,} {part}" for part, split in splits.items() if split]

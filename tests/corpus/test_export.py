@@ -15,7 +15,7 @@ parts = attrgetter("tokens", "sentence_ends", "mentions")
 
 def contents(split):
     return [
-        (q.id, q.answers, q.target, q.options, parts(q.passage), parts(q.query))
+        (q.id, q.answers, q.target, q.ignores_marks, parts(q.passage), parts(q.query))
         for q in split.questions
     ]
 
@@ -84,3 +84,10 @@ def test_overwrite_never_mixes_two_data_sets_in_a_folder(command, save):
     command("data", "build", save(" ".join(book())), "--out", "out")
     status, _, err = command("data", "export", "out", "--out", "out", "--overwrite")
     assert status == 2 and "already holds dev1.0.json" in err
+
+
+def test_babi_is_refused_and_not_written_as_something_else(command, save):
+    for part in "train", "valid":
+        save("1 Ada went home.\n2 Where is Ada?\thome\t1\n", f"in/qa1_{part}.txt")
+    status, _, err = command("data", "export", "in", "--out", "out")
+    assert status == 2 and "no gap" in err and not Path("out").exists()

@@ -23,11 +23,9 @@ _DOUBLE_BRACKET = re.compile(r"\[(?=\[)|\](?=\])")
 def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
     passage, query = _parse(text_field(record, "passage")), _parse(text_field(record, "query"))
     answers = tuple(filter(None, map(squeeze, as_texts(record.get("answer"), "answer"))))
-    return [
-        RawQuestion(
-            path, line, record_id(record), passage, query, answers, absence(record, "answer")
-        )
-    ]
+    question = RawQuestion(path, line, record_id(record), passage, query, answers)
+    ignores_marks = record.get("ignores_marks") is True
+    return [question._replace(no_answer=absence(record, "answer"), ignores_marks=ignores_marks)]
 
 
 def to_jsonl(questions: Iterable[Question]) -> str:
@@ -38,6 +36,7 @@ def to_jsonl(questions: Iterable[Question]) -> str:
             "query": _format(question.query),
             "answer": [_space_brackets(answer) for answer in question.answers],
             "tokenized": True,
+            **({"ignores_marks": True} if question.ignores_marks else {}),
         }
         for question in questions
     )
