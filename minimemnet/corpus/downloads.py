@@ -4,6 +4,7 @@ import hashlib
 import http.client
 import os
 import shutil
+import ssl
 import sys
 import tarfile
 import tempfile
@@ -23,6 +24,11 @@ from minimemnet.corpus.files import BLOCK
 from minimemnet.errors import UserError
 
 TIMEOUT = 30  # seconds of silence from the server
+_NO_CERTIFICATE = (
+    "the server's certificate could not be verified. With python.org's build for macOS, run "
+    '"Install Certificates.command" in Python\'s folder under /Applications; elsewhere, set '
+    "SSL_CERT_FILE to your network's certificates"
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,11 @@ class Remote:
     name: str  # in the cache
     sha256: str
     addresses: tuple[str, ...]  # the same bytes at each
+    mirrors: tuple[tuple[str, str], ...] = ()  # address and SHA-256 of copies with other bytes
+
+    def checksums(self) -> dict[str, str]:
+        """Every address with the checksum of its file, in the order in which they are tried."""
+        return dict.fromkeys(self.addresses, self.sha256) | dict(self.mirrors)
 
 
 class _BadDownload(Exception):
@@ -50,14 +61,14 @@ def fetch(remotes: Sequence[Remote]) -> list[Path]:
     """The files in the cache. Those that are not there yet are downloaded."""
     paths = [cache_folder() / "downloads" / remote.name for remote in remotes]
     for remote, path in zip(remotes, paths, strict=True):
-        if path.exists() and _sha256(path) != remote.sha256:
+        if path.exists() and _sha256(path) not in remote.checksums().values():
             raise UserError(
                 f"{path}: its checksum is wrong, so it is damaged or another file; "
                 f"delete it and try again, or replace it with {remote.addresses[0]}"
             )
         if not path.exists() and (failures := _try_addresses(remote, path)):
             by_hand = ", and ".join(
-                f"{remote.addresses[0]} as {path}"
+                f"{' or '.join(remote.checksums())} as {path}"
                 for remote, path in zip(remotes, paths, strict=True)
                 if not path.exists()
             )
@@ -84,7 +95,7 @@ def staged(path: Path) -> Iterator[Path]:
 def _try_addresses(remote: Remote, path: Path) -> list[str]:
     """What went wrong at each address; nothing, if one of them gave the file."""
     failures = []
-    for address in remote.addresses:
+    for address in remote.checksums():
         try:
             with staged(path) as unfinished, unfinished.open("wb") as stream:
                 _download(address, remote, stream)
@@ -121,7 +132,7 @@ def _download(address: str, remote: Remote, stream: IO[bytes]) -> None:
         start = start or block[:100]
         digest.update(block)
         stream.write(block)
-    if digest.hexdigest() != remote.sha256:
+    if digest.hexdigest() != remote.checksums()[address]:
         if start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
             raise _BadDownload("an HTML page came in place of the file, perhaps a network's log-in")
         raise _BadDownload("the checksum is wrong: the file has changed or was damaged on the way")
@@ -142,6 +153,8 @@ def _blocks(address: str, name: str) -> Iterator[bytes]:
         error.close()
         raise _BadDownload(f"the server answered {error.code} {error.reason}") from None
     except urllib.error.URLError as error:
+        if isinstance(error.reason, ssl.SSLCertVerificationError):
+            raise _BadDownload(_NO_CERTIFICATE) from None
         raise _BadDownload(f"no connection: {error.reason}") from None
     except TimeoutError:
         raise _BadDownload(f"timed out: the server was silent for {TIMEOUT} s") from None

@@ -81,6 +81,13 @@ _GLOVE = Remote(
     "glove.6B.zip",
     "617afb2fe6cbd085c235baf7a465b96f4112bd7f7ccb2b2cbd649fed9cbcf2fb",
     ("https://downloads.cs.stanford.edu/nlp/data/glove.6B.zip",),
+    mirrors=(
+        (
+            "https://huggingface.co/stanfordnlp/glove/resolve/"
+            "1db2080b2d94def6e5b0386a523102f9d8849e9d/glove.6B.zip",
+            "6471382cdd837544bf3ac72497a38715e845897d265b2b424b4761832009c837",
+        ),
+    ),
 )
 _BABI = Remote(
     "babi_tasks_1-20_v1-2.tar.gz",

@@ -4,8 +4,10 @@ import dataclasses
 import gzip
 import hashlib
 import io
+import ssl
 import tarfile
 import threading
+import urllib.error
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -113,6 +115,25 @@ def test_a_file_is_downloaded_once_from_the_first_address_that_has_it(server, ca
         (path,) = fetch([remote(server, "/cut", "/good")])
         assert path.read_bytes() == CONTENT
     assert server.requests == ["/cut", "/good"] and files_in(cache) == ["downloads/set.bin"]
+
+
+def test_a_mirror_has_its_own_checksum(server):
+    other = remote(server, "/other", content=CONTENT[::-1])
+    (good,) = remote(server, "/good").addresses
+    mirrors = (good, other.sha256), (*other.addresses, other.sha256)
+    for _ in range(2):
+        (path,) = fetch([dataclasses.replace(remote(server, "/absent"), mirrors=mirrors)])
+        assert path.read_bytes() == CONTENT[::-1]
+    assert server.requests == ["/absent", "/good", "/other"]
+
+
+def test_a_certificate_error_names_its_remedy(server, monkeypatch):
+    def refuse(*_, **__):
+        raise urllib.error.URLError(ssl.SSLCertVerificationError("no local issuer certificate"))
+
+    monkeypatch.setattr("urllib.request.urlopen", refuse)
+    with pytest.raises(UserError, match=r'macOS, run "Install Certificates\.command"'):
+        fetch([remote(server, "/good")])
 
 
 @pytest.mark.parametrize(
