@@ -1,17 +1,16 @@
 """Write one HTML page that paints each run's attention on each passage, side by side."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from minimemnet.atomic import write_text
+from minimemnet.atomic import check_target, write_text
 from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command
-from minimemnet.corpus.files import display_name
 from minimemnet.corpus.sources import load_split
-from minimemnet.errors import UserError
 from minimemnet.reports.page.content import gather
-from minimemnet.reports.page.document import to_html
+from minimemnet.reports.page.document import TITLE, to_html
 from minimemnet.runs.saving import load_run
 from minimemnet.training.inference import within_limits
 
@@ -24,17 +23,16 @@ def main(argv: Sequence[str]) -> int:
     add("--test", metavar="FILE", required=True, help="questions, or a data set for its test split")
     add("--out", metavar="PAGE.html", required=True, type=Path, help="the page to write")
     add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
+    add("--overwrite", action="store_true", help="replace a file that is not such a page")
     parser.add_model()
     args = parser.parse_args(argv)
-    if args.out.is_dir() or (
-        args.out.exists() and args.out.suffix.lower() not in (".html", ".htm")
-    ):
-        raise UserError(
-            f"{args.out} exists and is not a page; give --out a name that ends in .html"
-        )
+    check_target(args.out, args.overwrite or _is_page(args.out))
 
     with within_limits():
-        runs = [(_name(path), load_run(path, args.backend, args.model)) for path in args.runs]
+        runs = [
+            (name, load_run(path, args.backend, args.model))
+            for name, path in zip(_names(args.runs), args.runs, strict=True)
+        ]
         split = load_split(args.test)
         page = to_html(gather(split, runs))
     args.out.parent.mkdir(parents=True, exist_ok=True)
@@ -44,9 +42,25 @@ def main(argv: Sequence[str]) -> int:
     return 0
 
 
-def _name(run: Path) -> str:
-    """A page is for sharing, so it holds no absolute path."""
-    return display_name(run) if run.is_absolute() else run.as_posix()
+def _is_page(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return TITLE.encode() in file.read(1000)
+
+
+def _names(runs: Sequence[Path]) -> list[str]:
+    """A page is for sharing, so of an absolute path it holds just enough to tell the runs apart."""
+    folders = [run.parent if run.is_file() else run for run in runs]
+    paths = [Path(os.path.abspath(folder)).parts for folder in folders]
+    names = []
+    for folder, own in zip(folders, paths, strict=True):
+        depth = 1
+        while any(other != own and other[-depth:] == own[-depth:] for other in paths):
+            depth += 1
+        is_short = folder.name and not folder.is_absolute()
+        names.append((folder if is_short else Path(*own[-depth:])).as_posix())
+    return names
 
 
 if __name__ == "__main__":

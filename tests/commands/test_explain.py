@@ -8,12 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from minimemnet import fit, load_run, read_questions
+from minimemnet import Dataset, fit, load_run, read_questions
 from minimemnet.__main__ import main
+from minimemnet.corpus.question import Text
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.reports.page.content import gather
 from minimemnet.reports.page.document import to_html
 from minimemnet.reports.page.question_types import question_type
+from minimemnet.reports.page.typed_text import typed_tokens
+from tests.corpus.samples import jsonl
 
 DATA = "toy-clinic:questions=120,candidates=8"
 RUNS = {
@@ -54,7 +57,7 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens a page, which must raise no error and load nothing but itself."""
-    page, errors, requests = browser.new_page(), [], []
+    page, errors, requests = browser.new_page(has_touch=True), [], []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: requests.append(request.url))
 
@@ -65,7 +68,22 @@ def visit(browser):
     yield open_page
     page.close()
     assert errors == []
-    assert len(requests) == 1
+    assert len({url.partition("#")[0] for url in requests}) == 1
+
+
+@pytest.fixture
+def visit_own(visit, folder, tmp_path):
+    """Opens the pointer's page for some questions in our own format."""
+
+    def open_page(*changes):
+        (tmp_path / "q.jsonl").write_text(jsonl(*changes), encoding="utf-8")
+        content = gather(
+            read_questions(tmp_path / "q.jsonl"), [("run", load_run(folder / "windows"))]
+        )
+        (tmp_path / "page.html").write_bytes(to_html(content).encode())
+        return visit(tmp_path / "page.html")
+
+    return open_page
 
 
 def is_right(reading):
@@ -111,19 +129,51 @@ def test_the_summary_agrees_with_evaluate(folder, small_data):
 def test_it_replaces_a_page_and_nothing_else(command, folder):
     flags = "explain", folder / "frequent", "--test", DATA, "--out"
     assert command(*flags, "new/page.html")[0] == command(*flags, "new/page.html")[0] == 0
-    Path("questions.jsonl").write_text("mine")
-    for out in "questions.jsonl", "new":
+    Path("mine.html").write_text("mine")
+    for out in "mine.html", "new":
         status, _, err = command(*flags, out)
         assert status == 2
-        assert "is not a page" in err
-    assert Path("questions.jsonl").read_text() == "mine"
+        assert out in err
+    assert Path("mine.html").read_text() == "mine"
+    assert command(*flags, "mine.html", "--overwrite")[0] == 0
+    assert "Where the network looked" in Path("mine.html").read_text(encoding="utf-8")
+
+
+def test_runs_in_folders_of_one_name_are_told_apart(command, folder, tmp_path):
+    runs = [shutil.copytree(folder / "frequent", tmp_path / name / "run") for name in "ab"]
+    assert (
+        command("explain", runs[0], runs[1] / "model.npz", "--test", DATA, "--out", "p.html")[0]
+        == 0
+    )
+    html = Path("p.html").read_text(encoding="utf-8")
+    assert re.findall(r"<label><b>(.*?)</b>", html) == ["a/run", "b/run"]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "[[Ann]] didn’t pay $2.50 (p<0.05) at AT&T — “no”…",
+        "[[李明]]去了北京。\n\nSo [[X-ray]] or [[X - ray]], co\xadop.",
+    ],
+)
+def test_tokens_keep_their_typed_spelling_and_spacing(typed):
+    passage = parse_question(typed, "___").passage
+    pieces = typed_tokens(passage)
+    assert "".join(pieces) == re.sub(r"\[\[|\]\]", "", typed).replace("\n\n", "\n")
+    assert len(pieces) == len(passage.tokens)
+
+
+def test_a_tokenised_text_is_spaced_by_rule():
+    written = "Tom did n't take ( 2 . 5 mg ) , IL - 6 ."
+    tokens = tuple(written.split())
+    assert "".join(typed_tokens(Text(tokens, (), ()))) == "Tom didn't take (2 . 5 mg), IL - 6."
 
 
 def test_each_run_shows_its_own_reading(visit, folder, readings):
     page = visit(folder / "page.html", "#7")
     question = readings["windows"][6].question
     assert f"id {question.id}" in page.inner_text("main")
-    assert page.inner_text(".facts .gold") == question.answers[0]
+    assert page.inner_text("#query .gold") == question.answers[0]
     assert "generated text" in page.inner_text("header")
     for name, column in zip(RUNS, page.locator(".run").all(), strict=True):
         reading, passage = readings[name][6], column.locator(".passage")
@@ -139,13 +189,13 @@ def test_each_run_shows_its_own_reading(visit, folder, readings):
             assert "no attention" in column.inner_text()
             assert passage.locator(".tinted, mark").count() == 0
             continue
-        assert f"{len(reading.attention)} {name};" in column.inner_text()
-        assert reading.answer in passage.locator("mark").inner_text()
+        assert f"{len(reading.attention)} {name}" in column.inner_text()
         first, end = reading.spans[reading.attention.argmax()]
         deepest = passage.locator('[style*="--tint: 1.000"]').all_text_contents()
         assert [text for text in deepest if text.strip()] == list(
             question.passage.tokens[first:end]
         )
+        assert passage.locator("mark").inner_text() == "".join(deepest)
 
 
 def test_filters_and_paging(visit, folder, readings, small_data):
@@ -160,7 +210,8 @@ def test_filters_and_paging(visit, folder, readings, small_data):
     assert total(page) == sum(
         not all(map(is_right, own)) for own in zip(*readings.values(), strict=True)
     )
-    page.select_option("#outcome", "wrong-2")
+    page.select_option("#outcome", "")
+    page.select_option("#run2", "wrong")
     wrong = [reading.question for reading in readings["frequent"] if not is_right(reading)]
     assert total(page) == len(wrong)
     page.select_option("#seen", "seen")
@@ -175,11 +226,117 @@ def test_filters_and_paging(visit, folder, readings, small_data):
     assert "No question" in page.inner_text("main")
 
 
+def test_one_run_right_and_another_wrong_is_a_view_that_reloads(visit, folder, readings):
+    page = visit(folder / "page.html")
+    page.select_option("#run1", "right")
+    page.select_option("#run2", "wrong")
+    pairs = enumerate(zip(readings["windows"], readings["frequent"], strict=True), 1)
+    numbers = [n for n, (first, second) in pairs if is_right(first) and not is_right(second)]
+    page.focus("#run1")
+    page.keyboard.press("ArrowRight")  # it turns the page, and leaves the filter as it is
+    for _ in range(2):
+        assert page.url.endswith(f"#{numbers[1]}&run1=right&run2=wrong")
+        assert (total(page), page.input_value("#place")) == (len(numbers), "2")
+        page.reload()
+
+
+def test_links(visit, folder, small_data):
+    page, id = visit(folder / "page.html", "#5"), small_data.test.questions[4].id
+    assert page.get_attribute("#query a", "href") == f"#id={id}"
+    for anchor, place, notice in [
+        (f"#id={id}", "5", ""),
+        ("#999", "1", "There is no question “999” on this page."),
+        (f"#{id}", "5", ""),
+        ("#id=3", "1", "There is no question “3” on this page."),
+        ("#2&run9=right", "2", "There is no filter “run9=right” on this page."),
+        ("#2&search=zzz", "0", "Question 2 does not pass these filters."),
+    ]:
+        visit(folder / "page.html", anchor).reload()
+        assert (page.input_value("#place"), page.inner_text("#notice")) == (place, notice)
+
+
+def test_search_finds_text_as_it_was_typed(visit_own):
+    page = visit_own(
+        {"query": "Long-term IL - 6 didn’t help ___ at AT&T."},
+        {"query": "___ took 2.5 mg in an older place.", "answer": ["Ada", "the Countess"]},
+        {"query": "___ 去了北京。"},
+    )
+    assert page.inner_text("h2") == "Long-term IL - 6 didn’t help _____ at AT&T."
+    found = {
+        1: ["il-6", "IL - 6", "long-term", "didn't", "at&t", "help _____ at", "help long"],
+        2: ["place", "older", "countess", "2.5 mg"],
+        3: ["北京"],
+    }
+    for number, searches in found.items():
+        for search in searches:
+            page.fill("#search", search)
+            assert (total(page), page.inner_text("#query a")) == (1, f"id {number}"), search
+    page.fill("#search", "ada")
+    page.keyboard.press("ArrowRight")  # moves the cursor
+    page.keyboard.press("Enter")
+    page.keyboard.press("ArrowRight")
+    assert page.url.endswith("#2&search=ada")
+
+
+def test_ties_are_marked_and_a_tap_shows_a_weight(visit_own):
+    twins = {"passage": "So [[Ada]] met Tom. Rain fell on [[Bo]]. So [[Ada]] met Tom."}
+    flat = {"passage": "[[Ada]] met [[Tom]]"}  # both windows hold the same three words
+    page = visit_own(twins | {"query": "So ___ met Tom."}, flat)
+    assert page.locator(".passage mark.tied").all_inner_texts() == ["So Ada met Tom"] * 2
+    assert "2 tie as strongest" in page.inner_text("figure")
+    page.click("#next")
+    assert "all tie" in page.inner_text("figure") and not page.locator(".passage mark").count()
+    assert page.locator(".rank").all_inner_texts() == ["1=", "1="]
+    assert not page.is_visible("#weight")
+    page.tap(".passage .gold")
+    assert page.is_visible("#weight") and page.inner_text("#weight") == "attention 0.500"
+
+
+def test_most_letters_decide_the_direction(visit_own):
+    page = visit_own(
+        {"passage": "[[ليلى]] wrote to [[Ada]].", "query": "ليلى wrote to ___."},
+        {"passage": "[[Ada]] كتبت إلى [[ليلى]].", "query": "___ كتبت إلى ليلى."},
+    )
+    for direction in "ltr", "rtl":
+        assert page.get_attribute("h2", "dir") == page.get_attribute(".passage", "dir") == direction
+        page.keyboard.press("ArrowRight")
+
+
+def test_a_long_passage_on_a_low_screen_and_on_paper(visit_own):
+    page = visit_own({"passage": "[[Bo]] slept on. " * 400 + "[[Ada]] met Tom. " + "Rain. " * 900})
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    assert page.evaluate("scrollY") > 0 <= page.locator("h2").bounding_box()["y"]
+    passage = page.locator(".passage")
+    assert passage.evaluate("p => [p.scrollTop > 0, p.scrollTop % 26, p.clientHeight % 26]") == [
+        True,
+        0,
+        0,
+    ]
+    assert 0 < page.locator(".passage mark").first.bounding_box()["y"] < 720
+    page.emulate_media(media="print")
+    assert passage.evaluate("p => p.scrollHeight <= p.clientHeight")
+    assert passage.evaluate("p => getComputedStyle(p).printColorAdjust") == "exact"
+
+
 def test_a_narrow_screen_needs_no_scrolling_sideways(visit, folder):
-    page = visit(folder / "page.html", "#nonsense")
+    page = visit(folder / "page.html")
     page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert page.input_value("#place") == "1"
+    for selector in "html", ".summary":
+        assert page.locator(selector).evaluate("e => e.scrollWidth <= e.clientWidth")
+
+
+def test_a_story_shows_every_hop_and_its_supporting_facts(visit, tmp_path):
+    story = "1 Ada went home.\n2 Tom went out.\n3 Where is Tom?\tout\t2\n"
+    (tmp_path / "qa1_test.txt").write_text(story * 3)
+    split = read_questions(tmp_path / "qa1_test.txt")
+    run = fit(Dataset("stories", split, split), "memn2n", epochs=1)
+    (tmp_path / "page.html").write_bytes(to_html(gather(split, [("run", run)])).encode())
+    page, hops = visit(tmp_path / "page.html"), run.read(split.questions)[0].hops
+    assert page.inner_text("h2") == "Where is Tom?" and "Task 1" in page.inner_text(".summary")
+    assert page.locator(".story .support").all_inner_texts() == ["Tom went out."]
+    shown = list(map(float, page.locator(".story .tinted").all_inner_texts()))
+    assert shown == pytest.approx(hops.T.ravel(), abs=0.006)
 
 
 def test_text_from_a_file_stays_text(visit, folder, tmp_path):
@@ -203,9 +360,9 @@ def test_text_from_a_file_stays_text(visit, folder, tmp_path):
     shown = {
         "header": [image],
         "thead": [script, image],
-        "#outcome": [script, image],
+        "#filters": [script, image],
         "h2": [image],
-        ".facts": [script, image],
+        "#query .facts": [script, image],
         ".ranking": MARKUP,
         ".passage": [*MARKUP, "é 猫"],
     }

@@ -1,15 +1,18 @@
 """What the page shows, as plain data for its script. Whatever repeats is stored once."""
 
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from minimemnet.backend import Array
 from minimemnet.corpus.files import display_name
-from minimemnet.corpus.question import Question, Split, Text
+from minimemnet.corpus.question import GAP, Question, Split, Text
 from minimemnet.reports.page.question_types import question_type
-from minimemnet.reports.page.supporting_window import unit_of, window_behind
+from minimemnet.reports.page.supporting_window import unit_of
+from minimemnet.reports.page.typed_text import typed_tokens
 from minimemnet.settings import Settings, flag
 from minimemnet.training.inference import Prediction
 from minimemnet.training.metrics import is_right
@@ -20,6 +23,7 @@ Content: TypeAlias = dict[str, Any]
 
 RANKED = 5  # candidates that are listed, apart from the answer
 STEPS = 999  # a weight is stored as a whole number of steps, and the largest has this many
+TIE = 1e-6  # weights that differ by a smaller share than this differ only by rounding
 
 
 class _Numbers(dict[Any, int]):
@@ -30,8 +34,8 @@ class _Numbers(dict[Any, int]):
 
 
 def gather(split: Split, runs: Sequence[tuple[str, Run]]) -> Content:
-    """Put the split to each of the named runs."""
-    passages, sentences, layouts = _Numbers(), _Numbers(), _Numbers()
+    """Run each of the named runs on the split, and collect all that the page shows."""
+    passages, sentences, layouts, names = _Numbers(), _Numbers(), _Numbers(), _Numbers()
     seen = frozenset().union(*(run.origin.answers for _, run in runs))
     questions: list[Content] = [
         _question(question)
@@ -40,10 +44,9 @@ def gather(split: Split, runs: Sequence[tuple[str, Run]]) -> Content:
     ]
     described = []
     for name, run in runs:
-        predictions = run.read(split.questions)
         answers = [
-            _answer(prediction, run.settings, question["accepted"], layouts)
-            for prediction, question in zip(predictions, questions, strict=True)
+            _answer(prediction, names) | _attention(prediction, run.settings, layouts)
+            for prediction in run.read(split.questions)
         ]
         described.append(_run(name, run) | {"answers": answers})
     return {
@@ -56,27 +59,34 @@ def gather(split: Split, runs: Sequence[tuple[str, Run]]) -> Content:
         "passages": [_passage(passage, sentences) for passage in passages],
         "sentences": list(sentences),
         "layouts": list(layouts),
+        "names": list(names),
     }
 
 
 def _question(question: Question) -> Content:
-    candidates = question.passage.entities().values()
+    entities = question.passage.entities().values()
+    query, gap = typed_tokens(question.query), question.gap
+    if gap < 0:
+        around = ["".join(query)]
+    else:
+        around = ["".join(query[: gap + 1]).removesuffix(GAP), "".join(query[gap + 1 :])]
     return {
         "id": question.id,
-        "query": question.query.tokens,
-        "gap": question.gap,
-        "gold": question.answers[0],
-        "accepted": [k for k, name in enumerate(candidates) if is_right(question, name)],
-        "kind": question_type(question),
+        "query": around,  # the text to each side of the gap
+        "answers": question.answers,
+        "accepted": [k for k, name in enumerate(entities) if is_right(question, name)],
+        "support": question.support,
+        "kind": f"task {question.task}" if question.task else question_type(question),
     }
 
 
 def _passage(passage: Text, sentences: _Numbers) -> Content:
-    candidates = _Numbers()
+    tokens, entities = tuple(typed_tokens(passage)), _Numbers()
+    bounds = pairwise((0, *passage.sentence_ends))
     return {
-        "sentences": [sentences[sentence] for sentence in passage.sentences()],
+        "sentences": [sentences[tokens[start:end]] for start, end in bounds],
         "mentions": passage.mentions,
-        "owners": [candidates[name] for name in passage.mention_names()],
+        "owners": [entities[name] for name in passage.mention_names()],
     }
 
 
@@ -94,33 +104,39 @@ def _run(name: str, run: Run) -> Content:
     }
 
 
-def _answer(
-    prediction: Prediction, settings: Settings, accepted: list[int], layouts: _Numbers
-) -> Content:
-    order = [
-        k
-        for k in np.argsort(-prediction.probabilities, kind="stable").tolist()
-        if prediction.allowed[k]
-    ]
-    gold = next((k for k in order if k in accepted), None)
-    answer: Content = {
-        "right": order[0] == gold,
-        "lost": gold is None,
-        "ranking": [
-            (rank, k, round(float(prediction.probabilities[k]), 4))
-            for rank, k in enumerate(order, 1)
-            if rank <= RANKED or k == gold
-        ],
+def _answer(prediction: Prediction, names: _Numbers) -> Content:
+    """The head of the ranking, and the best accepted answer wherever it ranks."""
+    question, ranking = prediction.question, prediction.ranking
+    gold = next((i for i, (name, _) in enumerate(ranking) if is_right(question, name)), None)
+    probabilities = prediction.probabilities[prediction.allowed]
+    listed = []
+    for i, (name, probability) in enumerate(ranking):
+        if i < RANKED or i == gold:
+            tied = np.abs(probabilities - probability) <= TIE * probability
+            rank = 1 + int((probabilities[~tied] > probability).sum())
+            shown = f"{rank}=" if tied.sum() > 1 else f"{rank}"
+            listed.append((shown, names[name], round(probability, 4), is_right(question, name)))
+    entities = list(question.passage.entities().values())
+    picked = entities.index(ranking[0][0]) if ranking[0][0] in entities else None
+    return {"right": gold == 0, "lost": gold is None, "picked": picked, "ranking": listed}
+
+
+def _attention(prediction: Prediction, settings: Settings, layouts: _Numbers) -> Content:
+    weights = prediction.attention
+    if not len(weights):
+        return {}
+    unit, largest = unit_of(prediction, settings), float(weights.max())
+    attention = {
+        "unit": unit,
+        "layout": None if unit == "token" else layouts[tuple(prediction.spans.ravel().tolist())],
+        "largest": float(f"{largest:.4g}"),
+        "steps": _steps(weights / (largest or 1)),
+        "strongest": np.flatnonzero(weights >= largest * (1 - TIE)).tolist(),
     }
-    if len(prediction.attention):
-        unit, largest = unit_of(prediction, settings), float(prediction.attention.max())
-        answer["attention"] = {
-            "unit": unit,
-            "layout": None
-            if unit == "token"
-            else layouts[tuple(prediction.spans.ravel().tolist())],
-            "largest": float(f"{largest:.4g}"),
-            "steps": np.rint(prediction.attention * (STEPS / largest)).astype(int).tolist(),
-            "behind": window_behind(prediction, settings, order[0]),
-        }
-    return answer
+    if prediction.hops is not None:
+        attention["hops"] = _steps(prediction.hops)  # here a weight of 1 has all the steps
+    return {"attention": attention}
+
+
+def _steps(shares: Array) -> Any:
+    return np.rint(shares * STEPS).astype(int).tolist()

@@ -9,36 +9,53 @@ from minimemnet.corpus.files import NOT_TEXT
 from minimemnet.reports.page.content import Content
 from minimemnet.reports.page.question_types import QUESTION_TYPES
 
+TITLE = "<title>Where the network looked:"  # by which `explain` knows a page of its own
+
+_OUTCOME = """<label>Runs <select id="outcome"><option value="">any</option>
+<option value="mixed">disagree</option><option value="right">all right</option>
+<option value="wrong">some wrong</option><option value="all-wrong">all wrong</option>
+</select></label>"""
+
 _PAGE = """<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Where the network looked: {name}</title>
+{title} {name}</title>
 <style>{style}</style>
 </head>
 <body>
 <header>
 <h1>Where the network looked</h1>
 <p><bdi>{name}</bdi> · {counts}{generated}</p>
+<p><span class="key">Orange is attention</span>: the deeper, the more weight.</p>
 </header>
 <div class="summary"><table style="--runs:{runs}">
-<thead><tr><th>Exact match, %</th><th class="count">Questions</th>{run_heads}</tr></thead>
+<thead><tr>
+<th>Exact match, %</th><th class="count"><span>Questions</span></th>{run_heads}
+</tr></thead>
 <tbody>{summary_rows}</tbody>
 </table></div>
 <noscript><p>The passages need JavaScript.</p></noscript>
-<form id="controls" autocomplete="off">
-<label>Outcome <select id="outcome"><option value="">all</option></select></label>
-<label>Answer <select id="seen"><option value="">all</option>{seen_options}</select></label>
-<label>Context <select id="kind"><option value="">all</option>{kind_options}</select></label>
-<input id="search" type="search" placeholder="Search id, query, answer" aria-label="Search">
+<form id="filters" autocomplete="off">
+{run_filters}
+<label>Answer <select id="seen"><option value="">any</option>{seen_options}</select></label>
+<label>Kind <select id="kind"><option value="">any</option>{kind_options}</select></label>
+<input id="search" type="search" placeholder="Search id, query, answers" aria-label="Search">
+</form>
+<p id="notice" role="alert"></p>
+<main>
+<div class="asked">
+<div id="query"></div>
 <span class="pager">
 <button id="previous" type="button" aria-label="Previous question">←</button>
 <input id="place" type="number" min="1" aria-label="Question number"> <output id="total"></output>
 <button id="next" type="button" aria-label="Next question">→</button>
 </span>
-</form>
-<main id="question"></main>
+</div>
+<div id="question"></div>
+</main>
+<output id="weight" hidden></output>
 <script id="content" type="application/json">{content}</script>
 <script>{script}</script>
 </body>
@@ -49,6 +66,7 @@ _PAGE = """<!DOCTYPE html>
 def to_html(content: Content) -> str:
     skipped = f", {content['skipped']:,} more skipped" if content["skipped"] else ""
     page = _PAGE.format(
+        title=TITLE,
         name=escape(content["name"]),
         counts=f"{len(content['questions']):,} questions{skipped}",
         generated=' <span class="badge">generated text</span>' if content["generated"] else "",
@@ -56,11 +74,12 @@ def to_html(content: Content) -> str:
         run_heads="".join(map(_run_head, content["runs"])),
         summary_rows="\n".join(_summary_rows(content)),
         seen_options=_options(["seen", "unseen"]),
-        kind_options=_options(list(QUESTION_TYPES)),
+        kind_options=_options(_kinds(content)),
+        run_filters="\n".join(_run_filters(content["runs"])),
         # With no "<" left in it, no text can end the element or start another.
         content=json.dumps(content, separators=(",", ":")).replace("<", "\\u003c"),
         style=_packaged("page.css"),
-        script=_packaged("page.js"),
+        script=_packaged("draw.js") + _packaged("choose.js"),
     )
     return NOT_TEXT.sub("?", page)  # a file's name need not be UTF-8
 
@@ -70,7 +89,23 @@ def _packaged(name: str) -> str:
 
 
 def _options(values: Sequence[str]) -> str:
-    return "".join(f"<option>{value}</option>" for value in values)
+    return "".join(f"<option>{escape(value)}</option>" for value in values)
+
+
+def _kinds(content: Content) -> list[str]:
+    """The types of cloze question or, for questions without a gap, their tasks."""
+    found = dict.fromkeys(question["kind"] for question in content["questions"])
+    return list(QUESTION_TYPES if found.keys() <= QUESTION_TYPES.keys() else found)
+
+
+def _run_filters(runs: Sequence[Content]) -> Iterator[str]:
+    models = [run["model"] for run in runs]
+    options = '<option value="">any</option>' + _options(["right", "wrong"])
+    for number, run in enumerate(runs, 1):
+        label = escape(run["name"] if models.count(run["model"]) > 1 else run["model"])
+        yield f'<label><b>{label}</b> <select id="run{number}">{options}</select></label>'
+    if len(runs) > 1:
+        yield _OUTCOME
 
 
 def _run_head(run: Content) -> str:
@@ -80,8 +115,9 @@ def _run_head(run: Content) -> str:
 
 def _summary_rows(content: Content) -> Iterator[str]:
     questions = content["questions"]
-    for kind, meaning in QUESTION_TYPES.items():
-        yield _row(content, kind.capitalize(), meaning, [q["kind"] == kind for q in questions])
+    for kind in _kinds(content):
+        picked = [question["kind"] == kind for question in questions]
+        yield _row(content, escape(kind.capitalize()), QUESTION_TYPES.get(kind, ""), picked)
     yield _row(content, "Seen", "it was a training answer too", [q["seen"] for q in questions])
     yield _row(content, "Unseen", "", [not q["seen"] for q in questions])
     yield _row(content, "All", "", [True] * len(questions))

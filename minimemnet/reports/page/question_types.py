@@ -15,6 +15,8 @@ QUESTION_TYPES = {
 
 def question_type(question: Question) -> str:
     """The closest match between the gap's context and that of any mention of the answer."""
+    if question.gap < 0:
+        return "no gap"
     passage, accepted = question.passage, {answer.lower() for answer in question.answers}
     wanted = _context(question.query, question.gap)
     words = {token for token in wanted.values() if any(map(str.isalnum, token))}

@@ -26,7 +26,7 @@ def window_behind(prediction: Prediction, settings: Settings, candidate: int) ->
 
 def unit_of(prediction: Prediction, settings: Settings) -> str:
     """What each attention weight lies on."""
-    if settings.memories == "sentence":
+    if settings.memories == "sentence" or prediction.hops is not None:
         return "sentence"
     is_every_token = len(prediction.spans) == len(prediction.question.passage.tokens)
     return "token" if is_every_token and (np.diff(prediction.spans) == 1).all() else "window"
