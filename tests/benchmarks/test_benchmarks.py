@@ -9,7 +9,7 @@ pytest.importorskip("torch", reason="needs PyTorch: pip install torch")
 from minimemnet.backend import get_backend
 from minimemnet.console import run_command
 from minimemnet.nn import adam
-from tests.benchmarks import epoch, first_step, gpu, growth, step, workload
+from tests.benchmarks import epoch, gpu, growth, step, waiting, workload
 
 
 @pytest.fixture(autouse=True)
@@ -69,8 +69,10 @@ def test_the_gpu_command_refuses_to_pass_without_one(stand_in, monkeypatch, caps
     assert "no NVIDIA GPU" in capsys.readouterr().err
 
 
-def test_first_step(capsys, tmp_path):
+@pytest.mark.parametrize("work", waiting.WORK)
+def test_waiting(capsys, tmp_path, work):
     footprint = pytest.importorskip("tests.benchmarks.footprint", reason="needs Unix")
-    footprint.write_cbt(10, tmp_path / "cbt")
-    first_step.main([str(tmp_path / "cbt")])
-    assert "first step after" in capsys.readouterr().out
+    footprint.write_cbt(100, tmp_path / "cbt")
+    file = str(tmp_path / "cbt")
+    waiting.main([work, "--train", file, "--dev", file, "--epochs", "1"])
+    assert float(capsys.readouterr().out.splitlines()[1].split()[1]) >= 0

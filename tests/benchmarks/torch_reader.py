@@ -4,21 +4,33 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
+from minimemnet.backend import Backend
+
+
+def distinct(ids):
+    return Backend().bags(ids).index
+
 
 def tensors(batch, answers, device):
     """A batch as PyTorch wants it. Bags are flat ids with offsets: no padding is ever read."""
     ids = np.concatenate([batch.query_ids, batch.key_ids], axis=1)
     sizes = (ids != 0).sum(axis=2)
-    real_values, allowed = batch.value_ids != 0, batch.label_ids != 0
-    value_counts = real_values.sum(axis=(1, 2))
+    words, values, labels = map(distinct, (ids, batch.value_ids, batch.label_ids[:, :, None]))
+    M, allowed = batch.owner_ids.shape[1], batch.label_ids != 0
+    label_places = np.zeros(allowed.shape, int)
+    label_places[allowed] = labels.row_of_id
     arrays = {
-        "ids": ids[ids != 0],
+        "ids": words.ids,
         "offsets": np.cumsum(sizes) - sizes.ravel(),
-        "value_ids": batch.value_ids[real_values],
-        "value_offsets": np.cumsum(value_counts) - value_counts,
-        "value_windows": np.flatnonzero(real_values) // real_values.shape[2],
+        "word_rows": words.rows,
+        "word_places": words.row_of_id,
+        "value_rows": values.rows,
+        "value_cells": values.bag_of_id // M * len(values.rows) + values.row_of_id,
+        "value_windows": values.bag_of_id,
         "window_sizes": np.maximum(sizes[:, 1:], 1),
         "labels": batch.label_ids,
+        "label_rows": labels.rows,
+        "label_places": label_places,
         "owners": batch.owner_ids,
         "owner_labels": batch.owner_label_ids,
         "answers": answers,
@@ -31,7 +43,7 @@ def tensors(batch, answers, device):
 
 
 class TorchReader:
-    """`sparse`: sparse EmbeddingBag, the candidates' rows only, and SparseAdam.
+    """`sparse`: each table's distinct rows only, read as the library reads them, and SparseAdam.
     Otherwise: every row of the output layer, then a mask, and fused dense Adam."""
 
     def __init__(self, weights, lr, sparse, device="cpu"):
@@ -44,29 +56,36 @@ class TorchReader:
             else torch.optim.Adam(parameters, lr, fused=True)
         )
 
+    def rows(self, name, ids):
+        return F.embedding(ids, self.w[name], sparse=self.sparse)
+
     def attention(self, x):
-        encoded = F.embedding_bag(x["ids"], self.w["E"], x["offsets"], sparse=self.sparse)
+        if self.sparse and torch.is_grad_enabled():  # so the gradient has each row once
+            encoded = F.embedding_bag(
+                x["word_places"], self.rows("E", x["word_rows"]), x["offsets"]
+            )
+        else:
+            encoded = F.embedding_bag(x["ids"], self.w["E"], x["offsets"])
         encoded = encoded.view(len(x["real"]), -1, encoded.shape[1])
         q, p = encoded.split([1, encoded.shape[1] - 1], dim=1)
         s = (p @ F.normalize(q, dim=2).mT)[:, :, 0] / p.norm(dim=2).clamp_min(1e-8)
         return q[:, 0], s.masked_fill(~x["real"], -torch.inf).softmax(dim=1)
 
-    def linear(self, name, h, labels):
+    def linear(self, name, h, x):
         if self.sparse:
-            rows = F.embedding(labels, self.w[name], padding_idx=0, sparse=True)
-            return (h[:, None, :] @ rows.mT)[:, 0]
-        return F.linear(h, self.w[name]).gather(1, labels)
+            return F.linear(h, self.rows(name, x["label_rows"])).gather(1, x["label_places"])
+        return F.linear(h, self.w[name]).gather(1, x["labels"])
 
     def classify(self, q, alpha, x):
         shares = (alpha / x["window_sizes"]).flatten()[x["value_windows"]]
-        bags = x["value_ids"], self.w["E_prime"], x["value_offsets"]
-        o = F.embedding_bag(*bags, mode="sum", per_sample_weights=shares, sparse=self.sparse)
-        z = self.linear("W", torch.cat([o, q, o + q, o * q], dim=1), x["labels"])
-        z = z + F.embedding(x["labels"], self.w["b"], padding_idx=0, sparse=self.sparse)[:, :, 0]
+        by_row = q.new_zeros(len(q) * len(x["value_rows"])).index_add(0, x["value_cells"], shares)
+        o = by_row.view(len(q), -1) @ self.rows("E_prime", x["value_rows"])
+        z = self.linear("W", torch.cat([o, q, o + q, o * q], dim=1), x)
+        z = z + self.rows("b", x["label_rows"])[:, 0][x["label_places"]]
         if "W_phi" in self.w:
             best = x["owner_labels"].gather(1, alpha.argmax(dim=1, keepdim=True))[:, 0]
             phi = F.one_hot(best, len(self.w["W_phi"])).float()
-            z = z + self.linear("W_phi", phi, x["labels"])
+            z = z + self.linear("W_phi", phi, x)
         return z.masked_fill(~x["allowed"], -torch.inf)
 
     def step(self, x):
