@@ -214,13 +214,13 @@ if __name__ == "__main__":
 # largest $α_i$. That is lesson 2's weighted sum with weights of 0 and 1. Window $i$ gets the whole
 # gradient of $o$, the other windows get none, and nor does $α$.
 #
-# The library trains both, and the pointer.
+# The library trains both, and also the pointer on the same numbered text.
 
 # %%
 if __name__ == "__main__":
     alone = lesson.train("attention-feat-only", "attention-feat-only")
     best = lesson.train("best-window", "best-window")
-    pointing = lesson.train("pointer", "pointer")
+    pointing = lesson.train("pointer, numbered", "pointer", names="numbered")
     lesson.table(anonymized, feature, alone, best, pointing)
     lesson.compare(
         feature,
@@ -303,7 +303,12 @@ if __name__ == "__main__":
         level="The test does not show that flatness holds the classifier back on this data.",
     )
     lesson.compare(scaled, feature, ahead="Removing the cause does more than the paper's remedy.")
-    lesson.compare(scaled, pointing, ahead="The classifier has now passed the pointer.")
+    lesson.compare(
+        scaled,
+        pointing,
+        ahead="The classifier has now passed the pointer.",
+        level="We can no longer tell the classifier from the pointer.",
+    )
     lesson.revisit(scaled, example, anonymized)
     curves = {r.name: dict(enumerate(r.readings[example].attention)) for r in (anonymized, scaled)}
     curves["ceiling without a scale"] = dict.fromkeys(range(n[example]), ceiling(n[example]))

@@ -1,8 +1,7 @@
 """A memory network in one file, with every gradient derived by hand (Šuster et al. 2019).
 
 Shapes: B questions, M windows, T tokens in a window, K candidates, V words, C labels, width d.
-`d_x` is ∂L/∂x, and has the shape of x. Id 0 is padding, among words and among labels.
-"""
+`d_x` is ∂L/∂x, and has the shape of x. Id 0 is padding, among words and among labels."""
 
 # fmt: off
 import argparse
@@ -30,7 +29,7 @@ def tokenize(text: str) -> list[list[str]]:  # an entity is one token, and keeps
 def mentions(text: list[list[str]]) -> list[str]:
     return [token for sentence in text for token in sentence if token.startswith("[[")]
 
-def parse(record: Dict) -> Dict:
+def parse(record: Dict) -> Dict:  # the target is the answer's place among the candidates
     passage, query = tokenize(record["passage"]), tokenize(record["query"])
     candidates = list(dict.fromkeys(mentions(passage)))  # the distinct entities, in order
     accepted = [f"[[{answer.lower()}]]" for answer in record["answer"]]
@@ -42,7 +41,7 @@ def windows(text: list[list[str]], centre: str, width: int = 2) -> list[list[str
     places = [(row, i) for row in padded for i, token in enumerate(row) if token.startswith(centre)]
     return [row[i - width : i + width + 1] for row, i in places]
 
-def encode(question: Dict, words: Dict, labels: Dict) -> Dict:
+def encode(question: Dict, words: Dict, labels: Dict) -> Dict:  # a new token gets the next id
     query = [PAD if token == GAP else token for token in windows(question["query"], GAP)[0]]
     bags, names = [query, *windows(question["passage"], "[[")], question["candidates"]
     ids = np.array([[words.setdefault(token, len(words)) for token in bag] for bag in bags])
@@ -96,7 +95,7 @@ def softmax(s: Array, mask: Array) -> Array:  # (B, M) → (B, M), and 0 where t
     return exp / exp.sum(axis=1, keepdims=True)
 
 def softmax_backward(d_alpha: Array, alpha: Array) -> Array:
-    return alpha * (d_alpha - (alpha * d_alpha).sum(axis=1, keepdims=True))
+    return alpha * (d_alpha - (alpha * d_alpha).sum(axis=1, keepdims=True))  # d_s
 
 def softmax_loss(z: Array, mask: Array, answer: Array) -> float:  # z (B, K), answer (B,)
     z = np.where(mask, z, -np.inf)
@@ -110,9 +109,9 @@ def softmax_loss_backward(z: Array, mask: Array, answer: Array) -> Array:
     return d_z / len(z)
 
 def weighted_sum_backward(d_o: Array, alpha: Array, values: Array) -> tuple[Array, Array]:
-    return np.einsum("bd,bmd->bm", d_o, values), np.einsum("bd,bm->bmd", d_o, alpha)
+    return np.einsum("bd,bmd->bm", d_o, values), np.einsum("bd,bm->bmd", d_o, alpha)  # d_α, d_p'
 
-def interactions_backward(d_h: Array, o: Array, q: Array) -> tuple[Array, Array]:
+def interactions_backward(d_h: Array, o: Array, q: Array) -> tuple[Array, Array]:  # of Eq. 4's h
     d_o, d_q, d_sum, d_product = np.split(d_h, 4, axis=1)
     return d_o + d_sum + d_product * q, d_q + d_sum + d_product * o
 
@@ -295,6 +294,7 @@ if __name__ == "__main__":
     try:
         lines = {s: (args.folder / f"{s}.jsonl").read_bytes().splitlines() for s in SPLITS}
         questions = {s: [parse(json.loads(x)) for x in lines[s] if x.strip()] for s in SPLITS}
-    except (OSError, ValueError, LookupError) as error:
+        assert all(questions.values()), "one of its files has no questions"
+    except (OSError, ValueError, LookupError, AssertionError) as error:
         parser.error(f"{args.folder} is not as `minimemnet data export` writes it: {error}")
     main(questions, args.model, args.scale, args.epochs, args.gpu)

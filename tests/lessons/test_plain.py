@@ -131,7 +131,9 @@ def test_the_one_file_finds_that_a_scale_lets_the_classifier_read(tmp_path, run_
     assert test_em("--model", "attention-feat") > flat
 
 
-@pytest.mark.parametrize("line", [None, "{", '{"passage": "[[a]]", "query": "b", "answer": ["c"]}'])
+@pytest.mark.parametrize(
+    "line", [None, " ", "{", '{"passage": "[[a]]", "query": "b", "answer": ["c"]}']
+)
 def test_the_one_file_names_a_folder_that_it_cannot_read(line, tmp_path):
     for split in memnet.SPLITS if line else ():
         (tmp_path / f"{split}.jsonl").write_text(line)
