@@ -22,6 +22,7 @@ def test_one_passage_is_stored_once_wherever_its_questions_stand(read):
     "layout",
     [
         json.dumps,
+        lambda records: json.dumps(records).replace("}", ", }").removesuffix("]") + ",]",
         lambda records: json.dumps(records, indent=2),
         lambda records: json.dumps({"data": records, "about": {"by": ["a"]}}),
         lambda records: "\n".join(json.dumps(record, indent=2) for record in records),
@@ -95,7 +96,6 @@ def test_a_file_with_no_usable_question_is_an_error(refusal):
         ("{“passage”: “a”}\n", "straight double quotes"),
         ("{'passage': 'a'}\n", "straight double quotes"),
         ("// a note\n", "before '// a note'"),
-        ('{"passage": "a", }\n', "remove the comma before }"),
         ("[1]\n", "must be an object"),
     ],
 )
@@ -157,3 +157,8 @@ def test_a_question_without_an_answer_is_read_only_on_request(save, refusal, tex
     assert (question.answers, question.target) == ((), None)
     assert list(question.candidates()) == ["ada", "tom"]
     assert "answer" in refusal(text)
+
+
+def test_a_last_comma_is_dropped_outside_quotes_only(read):
+    (question,) = read(jsonl({"id": 'a",}'}).removesuffix("}\n") + ",}").questions
+    assert question.id == 'a",}'

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 # What may stand between records. Files joined end to end keep their byte-order marks.
 _BETWEEN = re.compile(r"[\s\ufeff,\[\]]*")
+_TEXT_OR_LAST_COMMA = re.compile(r'("[^"\\\n]*(?:\\.[^"\\\n]*)*"?)|,(?=\s*[\]}])')
 _CUT_OFF = "the JSON is cut off: the file ends inside it"
 
 
@@ -45,6 +46,7 @@ def _values(path: Path) -> Iterator[tuple[int, Any]]:
     decoder = json.JSONDecoder(object_pairs_hook=_record, parse_int=str, parse_float=str)
     text = "".join(read_blocks(path))
     line, start, end, open_arrays = 1, 0, 0, 0
+    was_mended = False
     while between := _BETWEEN.match(text, end):
         open_arrays += between[0].count("[") - between[0].count("]")
         if between.end() == len(text):
@@ -55,7 +57,12 @@ def _values(path: Path) -> Iterator[tuple[int, Any]]:
             with located(path, line):
                 value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise _not_json(path, line, error) from None
+            # People leave a comma before a closing bracket. Blank those out, and try again.
+            mended = _TEXT_OR_LAST_COMMA.sub(lambda match: match[1] or " ", text)
+            if was_mended or mended == text:
+                raise _not_json(path, line, error) from None
+            text, end, was_mended = mended, start, True
+            continue
         except RecursionError:
             raise error_at(path, line, "the JSON is nested deeper than Python's limit") from None
         yield line, value
@@ -65,15 +72,13 @@ def _values(path: Path) -> Iterator[tuple[int, Any]]:
 
 def _not_json(path: Path, since: int, error: json.JSONDecodeError) -> UserError:
     """The parser's complaint in plain words, about a record that began on line `since`."""
-    before, rest = error.doc[: error.pos][-60:], error.doc[error.pos : error.pos + 60]
+    rest = error.doc[error.pos : error.pos + 60]
     if not rest.strip() or error.msg.startswith("Unterminated"):
         return error_at(path, since, _CUT_OFF)
     if rest[0] == "\n":
         cause = "the line is cut off inside quotes; close them, or write a line break as \\n"
     elif rest[0] in "“”„‘’'":
         cause = f'it needs straight double quotes ("), not {rest[0]}'
-    elif rest[0] in "]}" and before.rstrip().endswith(","):
-        cause = f"remove the comma before {rest[0]}"
     else:
         complaint = error.msg.removesuffix(" at").removesuffix(" delimiter").lower()
         cause = f"{complaint} before {excerpt(rest.splitlines()[0])}"
