@@ -238,8 +238,9 @@ if __name__ == "__main__":
 
 # %% [markdown]
 # We can also look at the embeddings themselves. Among the hundred most frequent words of the
-# queries, these pairs ended closest together. Nobody told the network that any two words are
-# related.
+# queries, here are pairs that training has brought close together. We leave out a pair that is also
+# close to an earlier one. Nobody told the network that any two words are related. It has only seen
+# one in a query where the answer's window had the other.
 
 # %%
 if __name__ == "__main__":
@@ -249,7 +250,7 @@ if __name__ == "__main__":
     first, last = (unit @ unit.T for unit in units)
     names, chosen, rows = [list(words)[i] for i in common], list[int](), []
     for i, j in sorted(zip(*np.triu_indices(len(common), 1), strict=True), key=lambda x: -last[x]):
-        if len(chosen) < 16 and i not in chosen and j not in chosen:
+        if len(chosen) < 16 and (last[[i, j]][:, chosen] < 0.55).all():
             chosen += [int(i), int(j)]
             rows.append([f"{names[i]}, {names[j]}", f"{first[i, j]:.2f}", f"{last[i, j]:.2f}"])
     show_table([["cosine of", "before training", "after"], *rows])
