@@ -67,11 +67,11 @@ if __name__ == "__main__":
 #
 # **Try it.** Find $∂L/∂z_k$.
 #
-# **Hint.** First write the loss as $L = -z_{k^*} + \log \sum_i \exp z_i$.
+# **Hint.** The logarithm of a fraction is a difference of two logarithms.
 #
-# In that form, the first term gives -1 if $k$ is the answer. The second gives
-# $\exp z_k / \sum_i \exp z_i$, which is $y_k$. We write $[\dots]$ for 1 if the statement inside is
-# true, and 0 if it is false:
+# The loss is $L = -z_{k^*} + \log \sum_i \exp z_i$. Its first term gives -1 if $k$ is the answer.
+# The second gives $\exp z_k / \sum_i \exp z_i$, which is $y_k$. We write $[\dots]$ for 1 if the
+# statement inside is true, and 0 if it is false:
 #
 # $$
 # \frac{∂L}{∂z_k} = y_k - [k = k^*]

@@ -134,9 +134,10 @@ def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
 # which we call the **interactions**, and the weighted sum of Eq. 3. Find the gradients of $o$, $q$,
 # $α_j$ and $p'_j$.
 #
-# **Hint.** Cut the gradient of $h$ into four pieces, and count the pieces in which $o$ is used.
+# **Hint.** Count the parts of $h$ in which $o$ is used, and use Rule 2.
 #
-# Call the pieces $g_1$ to $g_4$. $o$ is used in three of them, and so is $q$:
+# Cut the gradient of $h$ into four pieces of width d, $g_1$ to $g_4$. $o$ is used in three of them,
+# and so is $q$:
 #
 # $$
 # \frac{∂L}{∂o} = g_1 + g_3 + g_4 ⊙ q \qquad \frac{∂L}{∂q} = g_2 + g_3 + g_4 ⊙ o
@@ -197,10 +198,11 @@ def classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Fun
 #
 # **Try it.** Find $∂α_i/∂s_j$, and then $∂L/∂s_j$.
 #
-# **Hint.** Differentiate $\log α_i = s_i - \log \sum_k \exp s_k$, as in lesson 1.
+# **Hint.** Take the logarithm of $α_i$ first, as in lesson 1.
 #
-# That gives $∂α_i/∂s_j = α_i \, ([i = j] - α_j)$. This is an (M, M) matrix, but we never build it.
-# We put it into the chain rule:
+# Differentiating $\log α_i = s_i - \log \sum_k \exp s_k$ gives
+# $∂α_i/∂s_j = α_i \, ([i = j] - α_j)$. This is an (M, M) matrix, but we never build it. We put it
+# into the chain rule:
 #
 # $$
 # \frac{∂L}{∂s_j} = α_j \left( \frac{∂L}{∂α_j} - \sum_i α_i \, \frac{∂L}{∂α_i} \right)

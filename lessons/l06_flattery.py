@@ -3,7 +3,7 @@
 #
 # **The network that failed in lesson 2 was known as a good reader. How?**
 #
-# It made its name on the Children's Book Test (CBT; Hill et al. 2016), whose questions are cut from
+# It had done well on the Children's Book Test (CBT; Hill et al. 2016), whose questions are cut from
 # stories. The paper's vanilla network, unchanged, scores 44.5 on CBT's named entities, against 12.8
 # on the medical reports. A model that does not change cannot have become a better reader, so the
 # difference must lie in the test. We will find three things that raise a score for free.
@@ -172,8 +172,8 @@ if __name__ == "__main__":
     show_errors(check_gradients(query_only, w | {"W": w["W"][:, :3]}, batch, answer))
 
 # %% [markdown]
-# The paper has it at 43.1 on CBT's named entities, where the whole network has 44.5. Below is our
-# run, with a question that the model answers without having seen the passage.
+# The paper has it at 43.1 on CBT's named entities, where the whole network has 44.5. Below is a run
+# of the library's version, with a question that the model answers without having seen the passage.
 
 # %%
 if __name__ == "__main__":

@@ -38,8 +38,8 @@ if __name__ == "__main__":
 # Here is one step of lesson 2's `train`, as a function. Its gradients are **dense**: each has the
 # full shape of its table, with zeros in every row that the batch did not read.
 #
-# **Try it.** The tables have about ten thousand rows. What share of them does a batch of 32
-# questions read?
+# **Try it.** With the default data, the tables have about ten thousand rows. What share of them
+# does a batch of 32 questions read?
 
 
 # %%
@@ -109,7 +109,7 @@ if __name__ == "__main__":
     z, _, backward = vanilla_model(small_w, small_batch)
     small = backward(softmax_loss_backward(z, batch["mask"], answer))
     differences = {name: abs(g - gradients[name][rows[name]]).max() for name, g in small.items()}
-    say(f"The largest difference from the dense gradients is {max(differences.values()):.0e}.")
+    say(f"The largest difference from the dense gradients is {max(differences.values()):.1g}.")
 
 # %% [markdown]
 # ## Step 2: lazy Adam
@@ -181,7 +181,8 @@ if __name__ == "__main__":
 # `lessons/memnet.py --gpu` only has to move its arrays. But a function such as `np.arange` has no
 # array to look at. So the library asks which of the two modules its input belongs to, calls that
 # module `xp`, and writes `xp.exp` where we wrote `np.exp`. Here is the library's softmax. Apart
-# from `xp`, it is ours, with the backward pass inside it.
+# from `xp`, it is ours, with the backward pass inside it. The mark `@fusable` only matters on the
+# `cupy-fused` backend, which we will come to.
 
 # %%
 if __name__ == "__main__":
@@ -298,7 +299,7 @@ if __name__ == "__main__":
 # arrays are, and so roughly
 #
 # $$
-# \text{time of a step} = \text{fixed cost} + B × \text{cost of a question}
+# \text{time of a step} = \text{fixed cost} + B \times \text{cost of a question}
 # $$
 #
 # A GPU shrinks the second term and leaves the first, since Python must still **launch** every

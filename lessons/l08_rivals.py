@@ -8,9 +8,9 @@
 # clues. Or you can build a model that reads every word in order, and let it find its own. Chen,
 # Bolton and Manning (2016) tried both, and so will we.
 #
-# These models are larger than ours, so from here on we read and run the library's code, in the
-# style that lesson 7 explained: an operation returns its result and a function `backward`. Reading
-# every word is slow, so this lesson uses shorter passages, and fewer of them.
+# These models are larger than ours, so in this lesson and the next we read and run the library's
+# code, in the style that lesson 7 explained: an operation returns its result and a function
+# `backward`. Reading every word is slow, so this lesson uses shorter passages, and fewer of them.
 
 # %%
 import time

@@ -40,6 +40,7 @@ pygments_dark_style = "github-dark"
 html_static_path = ["static"]
 html_css_files = ["book.css"]
 html_js_files = ["book.js"]
+html_show_search_summary = False  # a summary would need a web server
 html_copy_source = html_show_sourcelink = False
 
 

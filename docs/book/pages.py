@@ -49,7 +49,7 @@ def read(source: str) -> Any:
 def _links(script: Script) -> str:
     path = Path("..", "notebooks", f"{script.path.stem}.ipynb").as_posix()
     links = [f'<a href="{path}" download>Notebook</a>', f"<code>{script.command}</code>"]
-    if script.number == 5:
+    if script.number == 5 or script == CAPSTONE:
         links.append(ATTENTION_PAGE)
     return f'<p class="links">{" ".join(links)}</p>'
 

@@ -72,7 +72,7 @@ def show_code(*objects: Any) -> None:
     """The source of functions or classes, as it is now."""
     for thing in objects:
         lines, first = inspect.getsourcelines(thing)
-        path, source = Path(inspect.getfile(thing)), textwrap.dedent("".join(lines))
+        path, source = Path(inspect.getfile(inspect.unwrap(thing))), textwrap.dedent("".join(lines))
         package = str(thing.__module__).partition(".")[0].replace("__main__", FOLDER.name)
         parts = path.parts[::-1]
         parts = parts[: parts.index(package) + 1 if package in parts else 1]
