@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import count
+from itertools import count, groupby
 
 import numpy as np
 
@@ -58,22 +58,25 @@ def encode(questions: Sequence[Question], naming: Naming) -> Encoded:
     owners, candidates = _Rows(), _Rows()
     rows: dict[tuple[Text, tuple[str, ...]], int] = {}  # of each passage, with its options
     passage_of, answers = [], []
-    for question in questions:
-        in_passage, in_query = question.passage.mention_names(), question.query.mention_names()
+    for key, group in groupby(questions, lambda question: (question.passage, question.options)):
+        (passage, options), on_passage = key, list(group)
+        in_passage = passage.mention_names()
         entities = dict.fromkeys(in_passage)
-        only_in_query = [name for name in dict.fromkeys(in_query) if name not in entities]
-        symbols = naming(list(entities), only_in_query)
-        names = question.candidates() if question.options else entities
+        symbols = naming(list(entities), [])
+        names = on_passage[0].candidates() if options else entities
         candidate_of = dict(zip(names, count()))
-        key = question.passage, question.options
         if key not in rows:
             rows[key] = len(rows)
-            passages.add(question.passage, map(symbols.__getitem__, in_passage))
+            passages.add(passage, map(symbols.__getitem__, in_passage))
             owners.add([candidate_of.get(name, -1) for name in in_passage])
             candidates.add([label_ids[symbols.get(name, name)] for name in names])
-        queries.add(question.query, map(symbols.__getitem__, in_query))
-        passage_of.append(rows[key])
-        answers.append(candidate_of.get(question.target or "", -1))
+        for question in on_passage:
+            in_query = question.query.mention_names()
+            only_in_query = [name for name in dict.fromkeys(in_query) if name not in entities]
+            with_query = naming(list(entities), only_in_query) if only_in_query else symbols
+            queries.add(question.query, map(with_query.__getitem__, in_query))
+            passage_of.append(rows[key])
+            answers.append(candidate_of.get(question.target or "", -1))
     encoded = Encoded(
         questions=questions,
         words=word_ids.names,

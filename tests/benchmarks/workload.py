@@ -6,6 +6,7 @@ import numpy as np
 
 from minimemnet.data.batches import WindowBatch, plain_encoder
 from minimemnet.nn.adam import Adam
+from minimemnet.nn.fused import fused_on
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.vocabulary import Vocabulary, initial_weights
 
@@ -71,11 +72,13 @@ class OurReader:
         return replace(batch) if self.backend.xp is np else batch
 
     def step(self, x):
-        loss, backward = self.model.loss(self.weights, self._fresh(x[0]), x[1])
-        self.optimizer.step(backward())
+        with fused_on(self.backend):
+            loss, backward = self.model.loss(self.weights, self._fresh(x[0]), x[1])
+            self.optimizer.step(backward())
         return loss
 
     def infer(self, x):
         batch = self._fresh(x[0])
-        output, _ = self.model.forward(self.weights, batch)
+        with fused_on(self.backend):
+            output, _ = self.model.forward(self.weights, batch)
         return self.model.ranking(output, batch).argmax(axis=1)

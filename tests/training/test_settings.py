@@ -36,9 +36,11 @@ SMALL = {"epochs": 1, "batch_size": 4}
 
 
 @pytest.fixture(scope="module")
-def data():
+def data(small_data):
     whole = load_data("toy-clinic:questions=40,candidates=4")
     train, dev = (replace(s, questions=s.questions[:8]) for s in (whole.train, whole.dev))
+    # One passage has more entities, so that some steps leave a row of labels unread.
+    train = replace(train, questions=(*train.questions, small_data.train.questions[0]))
     return replace(whole, train=train, dev=dev, test=None)
 
 
