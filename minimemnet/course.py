@@ -16,7 +16,7 @@ LIBRARY = Path(__file__).resolve().parent
 SOURCE = LIBRARY / "course_files" if (LIBRARY / "course_files").is_dir() else LIBRARY.parent
 KINDS = {".py", ".md", ".toml", ".typed", ".cu", ".css", ".js", ".svg", ".png"}
 MADE_LATER = {"__pycache__", "course_files", "plots"}  # folders that installing or running makes
-FOR_OTHERS = {"teaching", "testing"}  # pages of the manual
+FOR_OTHERS = {"book", "teaching", "testing"}  # pages of the manual
 LINK = re.compile(r"!?\[([^\]]*)\]\(([\w./-]+)(#[^)]*)?\)")  # to a file, not to the web
 
 

@@ -17,6 +17,7 @@ from lessons.grading.exercise import Case, Exercise, Fault, Function, Lent
 # The starts of module names. An answer that runs code in one of them is not the learner's own.
 NOT_THEIRS = (
     "minimemnet.",
+    "lessons.capstone",
     "lessons.grading.",
     "lessons.kit.",
     "lessons.l0",

@@ -34,7 +34,7 @@ HEADS = {"pointer": "pointer", "attention-feat": "feature_classifier"}
 
 DATA, EPOCHS, WIDTH = "toy-clinic:questions=800,candidates=5", 3, 16
 # The exact match that each model must reach, where chance is 20. Between them they use every part.
-TO_REACH = {"pointer": 70, "attention-feat": 40}
+TO_REACH = {"pointer": 70, "attention-feat": 45}
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from lessons.grading.isolation import OWN_ANSWERS
 MAGIC = "%%exercise"  # starts a notebook's cell that holds an answer
 READABLE = (".py", ".py.txt", ".ipynb", ".zip")
 NO_ANSWERS = {"__MACOSX", "__pycache__", "site-packages", "grading", "kit", "tests"}  # folders
-LESSON = re.compile(r"l\d\d_.*|memnet.*")
+LESSON = re.compile(r"l\d\d_.*|memnet.*|capstone.*")
 MOST_BYTES, MOST_ZIPS_DEEP = 200 * 2**20, 3
 
 
