@@ -56,7 +56,7 @@ class Settings:
     hidden: int = _setting(64, int, "width of a rival's hidden state", least=1, most=10_000)
     dropout: float = _setting(0.0, float, "share of a rival's inputs dropped", least=0, below=1)
     without: str = _setting("", str, "features or ingredients to leave out, separated by commas")
-    linear_start: int = _setting(0, int, "first epochs without the memory's softmax", least=0)
+    linear_start: int = _setting(0, int, "first epochs, which fade the softmax in", least=0)
 
     def __post_init__(self) -> None:
         for setting in fields(self):

@@ -12,6 +12,7 @@ from minimemnet.backend import get_backend
 from minimemnet.nn.checker import check_gradients
 from minimemnet.nn.gradients import dense
 from minimemnet.reports.reproduction import babi as report
+from minimemnet.rivals.end_to_end.stories import LINEAR_SENTENCES
 from minimemnet.training.registry import configure
 from minimemnet.training.trainer import start_training
 
@@ -35,7 +36,7 @@ def started(data, **changes):
     return start_training(data, *configure("memn2n", changes), BACKEND)
 
 
-def twin_loss(torch, w, question, words, settings, is_linear):
+def twin_loss(torch, w, question, words, settings, share):
     """One question by the paper's equations, from its tokens, with every memory built."""
     d, M, H = settings.dim, settings.memory, settings.hops
 
@@ -53,26 +54,27 @@ def twin_loss(torch, w, question, words, settings, is_linear):
     u = encode(question.query.tokens, w["E0"])
     for k in range(H):
         s = memories[k] @ u
-        u = u + (s * min(1, 8 / len(latest_first)) if is_linear else s.softmax(0)) @ memories[k + 1]
+        linear = 0.5 * s * min(1, LINEAR_SENTENCES / len(latest_first))
+        u = u + (share * linear + (1 - share) * s.softmax(0)) @ memories[k + 1]
     z = w[f"E{H}"][[words.index(option) for option in question.options]] @ u
     return -z.log_softmax(0)[question.options.index(question.target)]
 
 
-@pytest.mark.parametrize("is_linear", [False, True])
+@pytest.mark.parametrize(("epoch", "share"), [(15, 1), (27, 0.25), (31, 0)])
 @pytest.mark.parametrize("hops", [1, 3])
-def test_loss_and_gradients_equal_pytorchs(hops, is_linear, stories):
+def test_loss_and_gradients_equal_pytorchs(hops, epoch, share, stories):
     torch = pytest.importorskip("torch", reason="compares with PyTorch, which is not installed")
     trainer = started(stories, hops=hops, dim=6, memory=10)
     run, examples, indices = trainer.run, trainer.examples, np.arange(16)
     questions = stories.train.questions[:16]
     assert {len(q.passage.sentence_ends) > 10 for q in questions} == {True, False}
-    examples.start_epoch(1 if is_linear else 1000)
+    examples.start_epoch(epoch)
     weights = {name: weight.astype(np.float64) for name, weight in run.weights.items()}
     batch, answers = examples.batch(indices, BACKEND), examples.text.answers[indices]
     loss, backward = run.model.loss(weights, batch, answers)
 
     leaves = {name: torch.tensor(weight, requires_grad=True) for name, weight in weights.items()}
-    how = run.vocabulary.words, run.settings, is_linear
+    how = run.vocabulary.words, run.settings, share
     theirs = torch.stack([twin_loss(torch, leaves, q, *how) for q in questions]).mean()
     theirs.backward()
     assert loss == pytest.approx(theirs.item(), rel=1e-6)
@@ -84,7 +86,7 @@ def test_loss_and_gradients_equal_pytorchs(hops, is_linear, stories):
 @pytest.mark.parametrize("without", ["", "position", "temporal"])
 def test_the_gradient_in_the_linear_start_with_empty_memories(without, stories, rng):
     trainer = started(stories, dim=2, memory=9, hops=2, without=without)
-    trainer.examples.start_epoch(1)
+    trainer.examples.start_epoch(23)
     batch = trainer.examples.batch(np.arange(6), BACKEND, rng)
     answers, model = trainer.examples.text.answers[:6], trainer.run.model
     checks = check_gradients(lambda **w: model.loss(w, batch, answers), trainer.run.weights, rng)
@@ -112,7 +114,7 @@ def test_stories_train_alike_on_cupy(cupy_backend, stories):
 
 def test_resuming_across_the_end_of_the_linear_start(stories, tmp_path, capsys):
     fit(stories, "memn2n", out=tmp_path, **SHORT | {"epochs": 1})
-    assert "never trains its softmax" in capsys.readouterr().err
+    assert "never trains the final model" in capsys.readouterr().err
     resumed = fit(stories, out=tmp_path, resume=True, epochs=3)
     assert resumed.metrics["history"] == fit(stories, "memn2n", **SHORT).metrics["history"]
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from minimemnet.backend import Array, array_module
 from minimemnet.data.encoding import Encoded
-from minimemnet.models.base import Model, ModelBackward, Output, Weight, embeddings, normal
+from minimemnet.models.base import WORDS, Model, ModelBackward, Output, Weight, normal
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
 from minimemnet.nn.sparse import match_slots, read_slots
-from minimemnet.rivals.end_to_end.stories import StoryBatch, StoryExamples
+from minimemnet.rivals.end_to_end.stories import StoryBatch, StoryExamples, linear_share
 from minimemnet.settings import Settings, remaining
 
 INGREDIENTS = ("position", "temporal", "empty-memories")
@@ -39,15 +39,21 @@ def stacked_table(
     return xp.concatenate([rows, tilt * rows, T]), backward
 
 
+def attend(s: Array, batch: StoryBatch) -> tuple[Array, ops.Backward1]:
+    """α = softmax(s). The linear start mixes in the scaled scores themselves. (B, M) → (B, M)."""
+    alpha, softmax_backward = ops.softmax(s, batch.slots)
+    if not batch.linear_share:
+        return alpha, softmax_backward
+    soft, linear = 1 - batch.linear_share, batch.linear_share * batch.linear_scale
+    return soft * alpha + linear * s, lambda d: soft * softmax_backward(d) + linear * d
+
+
 def hop(
     A: Array, C: Array, u: Array, batch: StoryBatch
 ) -> tuple[Array, Array, Callable[[Array], tuple[Array, Array, Array]]]:
     """Input table A and output table C (F, d), u (B, d) → the next u, and the attention (B, M)."""
     s, match_backward = match_slots(A, u, batch.memory)  # s_j = u · m_j
-    if (scale := batch.linear_scale) is None:
-        alpha, attention_backward = ops.softmax(s, batch.slots)
-    else:
-        alpha, attention_backward = scale * s, lambda d_alpha: scale * d_alpha
+    alpha, attention_backward = attend(s, batch)
     o, read_backward = read_slots(C, alpha, batch.memory)  # o = Σ_j α_j c_j
 
     def backward(d_next: Array) -> tuple[Array, Array, Array]:
@@ -61,12 +67,12 @@ def hop(
 @dataclass(frozen=True, kw_only=True)
 class MemN2N(Model[StoryBatch]):
     hops: int = 3
-    linear_start: int = 20  # epochs without the softmax over the memory
+    linear_start: int = 30  # epochs, in which the hops' softmax is first absent and then faded in
     ingredients: tuple[str, ...] = INGREDIENTS
     needs_gap: bool = False
     needs_entities: bool = False
-    lr_decay: float = 0.94
-    weight_decay: float = 0.03
+    lr_decay: float = 0.93
+    weight_decay: float = 0.05
 
     def parts(self) -> dict[str, Any]:
         without = ",".join(name for name in INGREDIENTS if name not in self.ingredients)
@@ -79,14 +85,17 @@ class MemN2N(Model[StoryBatch]):
         )
 
     def learning_rate(self, lr: float, epoch: int) -> float:
-        """A fifth of the rate during the linear start. The decay begins when that ends."""
-        after = epoch - self.linear_start
-        return super().learning_rate(lr, after) if after > 0 else lr / 5
+        """It rises from 0.3 lr as the softmax comes in, and decays after the linear start."""
+        if epoch <= self.linear_start:
+            return lr * (1 - 0.7 * linear_share(epoch, self.linear_start))
+        return super().learning_rate(lr, epoch - self.linear_start)
 
     def weights(self, settings: Settings) -> dict[str, Weight]:
-        ages = Weight((settings.memory, settings.dim), normal(0.1))
+        words, ages = (
+            Weight((rows, settings.dim), normal(0.2)) for rows in (WORDS, settings.memory)
+        )
         tables = range(self.hops + 1)
-        return {f"E{k}": embeddings(settings.dim) for k in tables} | {f"T{k}": ages for k in tables}
+        return {f"E{k}": words for k in tables} | {f"T{k}": ages for k in tables}
 
     def examples(self, text: Encoded, settings: Settings) -> StoryExamples:
         return StoryExamples(text, settings, self.ingredients)

@@ -18,10 +18,15 @@ from minimemnet.data.ragged import Ragged
 from minimemnet.nn.sparse import Sparse
 from minimemnet.settings import Settings
 
-EMPTY_RATE = 0.1  # in training, the chance that an empty memory follows a sentence
+EMPTY_RATE = 0.15  # in training, the chance that an empty memory follows a sentence
 # Without a softmax, what a hop reads grows with the story. Beyond this length it is scaled down,
 # or else the gradients of long stories drown those of short ones.
 LINEAR_SENTENCES = 8
+
+
+def linear_share(epoch: int, linear_start: int) -> float:
+    """1 in the first half of the linear start. In the second half it falls evenly towards 0."""
+    return min(1.0, max(0.0, (linear_start + 1 - epoch) / (linear_start // 2 + 1)))
 
 
 @dataclass
@@ -31,7 +36,8 @@ class StoryBatch(Batch):
     memory: Sparse  # (B, M, F), in the story's order; the slots left over hold zero vectors
     slots: Array  # (1, M), all true: an empty slot takes part in the softmax, with a score of 0
     candidates: Sparse  # (B, K, F)
-    linear_scale: Array | None  # (B, 1) on the device, during the linear start only
+    linear_share: float  # how much of the attention skips the softmax; 0 after the linear start
+    linear_scale: Array  # (B, 1)
 
 
 class Entries(NamedTuple):
@@ -81,15 +87,15 @@ class StoryExamples(Examples):
         is_kept = np.array([is_word(word) for word in ids])
         self.stories = Sentences(text.passages, is_kept, settings.memory)
         self.queries = Sentences(text.queries, is_kept, len(text.queries.words.values))
-        self.settings, self.ingredients, self.is_linear = settings, ingredients, False
+        self.settings, self.ingredients, self.linear_share = settings, ingredients, 0.0
 
     def start_epoch(self, number: int) -> None:
         linear = self.settings.linear_start
-        self.is_linear = number <= linear
+        self.linear_share = linear_share(number, linear)
         if number == 1 and self.settings.epochs <= linear:
             warn(
                 f"warning: the first {linear} epochs are the linear start, so this run never "
-                "trains its softmax; raise --epochs or lower --linear-start"
+                "trains the final model; raise --epochs or lower --linear-start"
             )
 
     def batch(
@@ -124,7 +130,7 @@ class StoryExamples(Examples):
                 empties = np.cumsum(rng.random((B, M)) < EMPTY_RATE, axis=1)
                 ages = np.minimum(ages + empties[questions, ages], M - 1)
             memory.append(_ones(questions, slots, 2 * U + ages))
-        scale = np.minimum(1, LINEAR_SENTENCES / counts[:, None]).astype(np.float32)
+        scale = (0.5 * np.minimum(1, LINEAR_SENTENCES / counts[:, None])).astype(np.float32)
         return StoryBatch(
             backend=backend,
             label_ids=label_ids,
@@ -133,7 +139,8 @@ class StoryExamples(Examples):
             memory=matrix(M, memory),
             slots=backend.xp.ones((1, M), bool),
             candidates=matrix(K, [_ones(*_numbered(np.full(B, K)), row_of_word[answers])]),
-            linear_scale=backend.to_device(scale) if self.is_linear else None,
+            linear_share=self.linear_share,
+            linear_scale=backend.to_device(scale),
         )
 
     def spans(self, i: int) -> Array:
