@@ -57,6 +57,7 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
         "relu": (layers.relu, {"z": random(2, 3)}),
         "dropout": (partial(layers.dropout, mask=2.0 * mask), {"x": random(2, 3)}),
         "scale": (layers.scale, {"x": random(2, 3), "g": random(1)}),
+        "gated_sum": (layers.gated_sum, {"x": random(2, 3, 2, 4), "g": random(2, 4)}),
         "dot": (layers.dot, {"q": q, "p": p}),
         "bilinear": (layers.bilinear, {"q": q, "A": random(4, 4), "p": p}),
         "summed_output": (layers.summed_output, {"o": random(2, 3), "q": random(2, 3)}),

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from minimemnet.backend import Array
+from minimemnet.backend import Array, array_module
 from minimemnet.nn.ops import Backward1, Backward2
 
 
@@ -54,6 +54,18 @@ def dropout(x: Array, mask: Array | None) -> tuple[Array, Backward1]:
 def scale(x: Array, g: Array) -> tuple[Array, Backward2]:
     """y = g x, for one learned number g of shape (1,). ∂L/∂g = Σ ∂L/∂y ⊙ x."""
     return g * x, lambda d_y: (g * d_y, (d_y * x).sum().reshape(1))
+
+
+def gated_sum(x: Array, g: Array) -> tuple[Array, Backward2]:
+    """x (B, M, T, d), g (T, d) → (B, M, d)."""
+    xp = array_module(x)
+    p = xp.einsum("bmtd,td->bmd", x, g)  # p_j = Σ_t g_t ⊙ x_jt
+
+    def backward(d_p: Array) -> tuple[Array, Array]:
+        d_g = xp.einsum("bmtd,bmd->td", x, d_p)  # ∂L/∂g_t = Σ_j ∂L/∂p_j ⊙ x_jt
+        return d_p[:, :, None] * g, d_g
+
+    return p, backward
 
 
 def dot(q: Array, p: Array) -> tuple[Array, Backward2]:

@@ -9,7 +9,8 @@ Shapes: see `ops.py`. The table has F rows.
 
 from dataclasses import dataclass
 
-from minimemnet.backend import Array, array_module
+from minimemnet.backend import Array, Backend, Bags, array_module
+from minimemnet.backend.fused import FusedBackend
 from minimemnet.nn.ops import Backward2
 
 
@@ -21,19 +22,37 @@ class Sparse:
     slots: Array  # b M + j, for an entry at (b, j, f)
     rows: Array  # b F + f
     values: Array
+    # The entries grouped by slot and by row, for a backend on which `add.at` has no fixed order.
+    by_slot: Bags | None = None
+    by_row: Bags | None = None
+
+    @staticmethod
+    def on(backend: Backend, shape: tuple[int, int, int], *entries: Array) -> "Sparse":
+        """From slots, rows and values on the host."""
+        slots, rows, values = map(backend.to_device, entries)
+        if not isinstance(backend, FusedBackend):
+            return Sparse(shape, slots, rows, values)
+        by_slot, by_row = (backend.bags(1 + places[None, :, None]) for places in entries[:2])
+        return Sparse(shape, slots, rows, values, by_slot, by_row)
 
     def times(self, x: Array) -> Array:
         """X x. (B, F) → (B, M)."""
-        return self._product(x, self.rows, self.slots, self.shape[1])
+        return self._product(x, self.rows, self.slots, self.by_slot, self.shape[1])
 
     def transposed_times(self, y: Array) -> Array:
         """Xᵀ y. (B, M) → (B, F)."""
-        return self._product(y, self.slots, self.rows, self.shape[2])
+        return self._product(y, self.slots, self.rows, self.by_row, self.shape[2])
 
-    def _product(self, x: Array, sources: Array, targets: Array, width: int) -> Array:
+    def _product(
+        self, x: Array, sources: Array, targets: Array, groups: Bags | None, width: int
+    ) -> Array:
         xp = array_module(x)
         y: Array = xp.zeros(len(x) * width, x.dtype)
-        xp.add.at(y, targets, self.values * x.take(sources))
+        terms = self.values * x.take(sources)
+        if groups is None:
+            xp.add.at(y, targets, terms)
+        else:
+            y[groups.rows - 1] = groups.sum_gradients(terms[None, :, None])[:, 0]
         return y.reshape(len(x), width)
 
 

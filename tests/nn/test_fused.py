@@ -7,7 +7,7 @@ from minimemnet import fit
 from minimemnet.backend import get_backend
 from minimemnet.nn import fast_gru, ops, selection
 from minimemnet.nn.fused import fused_on
-from minimemnet.training.registry import configure
+from minimemnet.training.registry import MODELS, configure
 from minimemnet.training.trainer import start_training
 
 RNG = np.random.default_rng(0)
@@ -86,3 +86,11 @@ def test_a_step_of_the_default_model_takes_one_transfer(stand_in, small_data):
     stand_in.counts.clear()
     trainer.step(*trainer.batch(trainer.usable[:32]))
     assert stand_in.counts["to_device"] == 1
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].model.learns])
+def test_no_model_sums_with_atomics(stand_in, small_data, monkeypatch, name):
+    model, settings = configure(name, {"without": "extra-questions"} if "plus" in name else {})
+    trainer = start_training(small_data, model, settings, get_backend("cupy-fused"))
+    monkeypatch.delattr(stand_in.add, "at")
+    assert float(trainer.step(*trainer.batch(trainer.usable[:4]))) > 0

@@ -30,6 +30,7 @@ OTHER = {
     "output": "sum",
     "feature": "soft",
     "hidden": 3,
+    "linear_start": 0,
     "dropout": 0.6,
 }
 SMALL = {"epochs": 1, "batch_size": 4}
@@ -40,7 +41,8 @@ def data(small_data):
     whole = load_data("toy-clinic:questions=40,candidates=4")
     train, dev = (replace(s, questions=s.questions[:8]) for s in (whole.train, whole.dev))
     # One passage has more entities, so that some steps leave a row of labels unread.
-    train = replace(train, questions=(*train.questions, small_data.train.questions[0]))
+    longer = small_data.train.questions[0]
+    train, dev = (replace(s, questions=(*s.questions, longer)) for s in (train, dev))
     return replace(whole, train=train, dev=dev, test=None)
 
 

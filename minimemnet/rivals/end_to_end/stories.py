@@ -119,7 +119,7 @@ class StoryExamples(Examples):
         def matrix(width: int, parts: list[Entries]) -> Sparse:
             questions, slots, rows, values = map(np.concatenate, zip(*parts, strict=True))
             flat = questions * width + slots, questions * F + rows, values
-            return Sparse((B, width, F), *map(backend.to_device, flat))
+            return Sparse.on(backend, (B, width, F), *flat)
 
         memory = encoded(story)
         if "temporal" in self.ingredients:

@@ -5,6 +5,7 @@ from minimemnet.models.baselines import Baseline
 from minimemnet.rivals.shallow.entity_features import FEATURES, EntityFeatures
 from minimemnet.rivals.shallow.memnet_plus import INGREDIENTS, MemNetPlus
 from minimemnet.rivals.shallow.self_supervised import SelfSupervised
+from minimemnet.rivals.shallow.sharp_pointer import SharpPointer
 from minimemnet.rivals.shallow.word_distance import by_word_distance
 
 __all__ = ["FEATURES", "INGREDIENTS", "MODELS"]
@@ -25,8 +26,13 @@ MODELS: dict[str, Entry] = {
         SelfSupervised(),
         {"dim": 300, "lr": 0.002, "epochs": 2},
     ),
+    "sharp-pointer": Entry(
+        "the pointer with a scaled cosine, gated places and summed attention",
+        SharpPointer(),
+        {"epochs": 2},
+    ),
     "memnet-plus": Entry(
-        "the strongest window memory network here",
+        "rival: a ranker of windows on hand-made features",
         MemNetPlus(),
         {"dim": 16, "window": 3, "hidden": 128, "dropout": 0.25, "optimizer": "adam", "epochs": 5},
     ),
