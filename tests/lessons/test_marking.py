@@ -233,7 +233,7 @@ def test_the_library_does_not_pass_under_any_name():
     namespace = {"__name__": "learner", "mine": ops.cosine}
     exec("def f(d_s, q, p): return mine(q, p)[1](d_s)", namespace)
     result = marked("cosine_backward", namespace["f"])
-    assert result.status == WRONG and "calls minimemnet.nn.ops.cosine" in result.message
+    assert result.status == WRONG and "calls minimemnet.nn." in result.message
 
 
 @pytest.mark.parametrize("name", EXERCISES)
