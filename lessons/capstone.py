@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from lessons.kit import begin, say, show_arrays, show_errors, show_reading
+from lessons.kit import begin, say, show_arrays, show_errors, show_reading, show_values
 from lessons.kit.results import Result
 from lessons.l00_task import Array, Dict, Function, encode_all, parse
 from lessons.l02_vanilla import check_gradients, fit, initial_weights, tiny_problem
@@ -44,7 +44,7 @@ if __name__ == "__main__":
         """Train from the pointer's start, with any `extra` weights."""
         E = initial_weights(len(words), 1, 50, np.random.default_rng(seed))["E"]
         fitted = fit(model, {"E": E} | extra, data, examples, lesson.epochs, seed, point)
-        return lesson.result(name, fitted)
+        return lesson.result(f"{name}, seed {seed}", fitted)
 
     seeds = range(lesson.seed, lesson.seed + 3)
     pointers = [run("pointer", partial(network, head=pointer), {}, s, point=True) for s in seeds]
@@ -97,8 +97,9 @@ control_model = partial(network, head=pointer, scale=10)  # all of my_model but 
 # %% [markdown]
 # ## Step 3: check the gradient
 #
-# The check uses random values for the new weights, because a zero can hide a mistake. Do not go on
-# until every row says ok. Then break your backward pass on purpose, to see that the check notices.
+# The check uses random values for the new weights, because a zero can hide a mistake. The run stops
+# here unless every row says ok. Then break your backward pass on purpose, to see that the check
+# notices.
 
 # %% tags=["show"]
 if __name__ == "__main__":
@@ -108,6 +109,7 @@ if __name__ == "__main__":
     errors = check_gradients(my_model, {"E": tiny["E"]} | new, batch, answer)
     show_errors(errors)
     assert errors.keys() == {"E", *new}, "backward must return a gradient for every weight"
+    assert all(error <= 1e-5 for error in errors.values()), "mend the gradient before you train"
 
 # %% [markdown]
 # ## Step 4: several seeds, and a control
@@ -122,26 +124,28 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    scores = {
-        rs[0].name: [r.scores["all"]["em"] for r in rs] for rs in (pointers, controls, remedies)
-    }
+    groups = {"pointer": pointers, "control": controls, "my remedy": remedies}
+    scores = {name: [r.scores["all"]["em"] for r in group] for name, group in groups.items()}
     heading = [f"{'test' if FINAL else 'dev'} EM", *(f"seed {seed}" for seed in seeds), "mean"]
     show_arrays({name: [*ems, np.mean(ems)] for name, ems in scores.items()}, heading, digits=1)
-    for others in (pointers, controls):
-        signs = [lesson.compare(*pair) for pair in zip(remedies, others, strict=True)]
+    for name in ("pointer", "control"):
+        signs = [lesson.compare(*pair) for pair in zip(remedies, groups[name], strict=True)]
         say(
-            f"> Of {len(signs)} seeds, my remedy is ahead of the {others[0].name} in "
-            f"{signs.count(1)}, and behind it in {signs.count(-1)}."
+            f"> Of {len(signs)} seeds, my remedy is ahead of the {name} in {signs.count(1)}, and "
+            f"behind it in {signs.count(-1)}."
         )
 
 # %% [markdown]
 # ## Step 5: look at what changed
 #
-# A score does not say why. The attention page shows both models on every question. Filter for the
-# questions on which they disagree. Are the repaired ones of the kind that you set out to repair?
+# A score does not say why. Look first at what the new weights learned: if they are still near their
+# start, the remedy has hardly been tried. The attention page shows both models on every question.
+# Filter for the questions on which they disagree. Are the repaired ones of the kind that you set
+# out to repair?
 
 # %% tags=["show"]
 if __name__ == "__main__":
+    show_values({name: str(remedies[0].run.weights[name]) for name in my_weights()})
     lesson.attention_page(pointers[0], remedies[0], file="capstone.html")
 
 # %% [markdown]
@@ -161,4 +165,4 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    lesson.end()
+    say("If you came here from lesson 5, the course goes on. Next: python -m lessons.l06_flattery")

@@ -14,7 +14,8 @@
 #
 # Lessons 0 to 5 write every line of the network, and each imports the code of those before it. This
 # lesson turns text into arrays, and scores answers. The package `lessons.kit` only loads data and
-# shows results. A marked line in the output is a conclusion drawn from the figures of your own run.
+# shows results. An output line that starts with >, or with a blue bar in a notebook, is a
+# conclusion drawn from the figures of your own run.
 
 # %%
 import re
@@ -174,8 +175,8 @@ def encode_all(data: Dict) -> tuple[Dict, Dict, Dict]:
 # the score on **test**, which we call the held-out questions. A word that occurs only in dev or
 # test gets an id too, but training will never change anything that belongs to it.
 #
-# Here are the real ids of the question that you answered. They are all that the network will see of
-# it.
+# `lesson.records` has the records of each split. Here are the real ids of the question that you
+# answered. They are all that the network will see of it.
 
 # %% tags=["show"]
 if __name__ == "__main__":
@@ -303,16 +304,17 @@ if __name__ == "__main__":
     lesson.plot_scores(chance, counting, matching)
 
 # %% [markdown]
-# The table splits the questions in a way that will matter a great deal. An answer is **seen** if it
-# was also the answer to some training question, and **unseen** if not. Baselines learn nothing, so
-# they cannot know which is which.
+# The last column counts a model's **parameters**, the numbers that training sets. The table also
+# splits the questions in a way that will matter a great deal. An answer is **seen** if it was also
+# the answer to some training question, and **unseen** if not. Baselines learn nothing, so they
+# cannot know which is which.
 #
 # ## Is the difference real?
 #
 # Other questions would have given other scores. To compare two models, mark both on the same $N$
-# questions. For each passage, let $D$ be the number of its questions that the first model got
-# right, minus the number that the second got right. The difference between the two scores is
-# $\sum D / N$.
+# questions. A passage may have several questions. For each passage, let $D$ be the number of its
+# questions that the first model got right, minus the number that the second got right. The
+# difference between the two scores is $\sum D / N$.
 #
 # Suppose that the models are equally good. Then each $D$ was just as likely to have the other sign,
 # so $\sum D$ has mean 0 and variance $\sum D^2$. About 19 times in 20, chance alone gives a
@@ -347,8 +349,10 @@ if __name__ == "__main__":
 # ## What is still wrong
 #
 # None of these rules learns, so none can find out that "we ordered" and "we requested" mean the
-# same. Here is a question that sim-window gets wrong, with its best windows and the weight that the
-# rule gave each. What would a model have to know to do better?
+# same. Here is a question that sim-window gets wrong. The line "model" has its three best
+# candidates, each with its probability among the K candidates. Under it are its best windows, in
+# braces or in colour. Each has its share of the weight of all M windows, which is called its
+# **attention**. What would a model have to know to do better?
 
 # %%
 if __name__ == "__main__":

@@ -122,9 +122,9 @@ if __name__ == "__main__":
 # ## Bags of embeddings
 #
 # Each word has a vector of d numbers, its **embedding**. The embeddings are the rows of a table $E$
-# of shape (V, d), so `E[ids]` looks up a whole batch at once. The paper's Eq. 1 encodes window $j$
-# as the mean of the embeddings of its $|P_j|$ real words, $w_{jt}$. Their order is lost, which is
-# why this is called a **bag**.
+# of shape (V, d), so `E[ids]` looks up a whole batch at once. The first of the paper's equations,
+# Eq. 1, encodes window $j$ as the mean of the embeddings of its $|P_j|$ real words, $w_{jt}$. Their
+# order is lost, which is why this is called a **bag**.
 #
 # $$
 # p_j = \frac{1}{|P_j|} \sum_t E[w_{jt}]
@@ -238,21 +238,24 @@ def cosine_backward(d_s: Array, q: Array, p: Array) -> tuple[Array, Array]:
 # $w ← w - η g$, where $η$ is the **learning rate**, `lr`. That suits embeddings badly. "The"
 # collects a gradient from hundreds of places in a batch and a rare name from one, so no learning
 # rate fits both. Adam (Kingma and Ba 2014) gives every number its own step size. It keeps running
-# means of the gradient and of its square:
+# means of the gradient and of its square, called its **moments**. Their decay rates are $β_1 = 0.9$
+# and $β_2 = 0.999$:
 #
 # $$
 # m ← 0.9 \, m + 0.1 \, g \qquad v ← 0.999 \, v + 0.001 \, g^2
 # $$
 #
 # Both start at 0, so at first they are too small. If $g$ were the same at every step, then after
-# $t$ steps $m$ would be $(1 - 0.9^t) \, g$. Adam divides that factor out, and then takes its step:
+# $t$ steps $m$ would be $(1 - 0.9^t) \, g$. Dividing that factor out is called the **bias
+# correction**. Then Adam takes its step, in which the tiny $ε = 10^{-8}$ prevents a division by
+# zero:
 #
 # $$
 # \hat m = \frac{m}{1 - 0.9^t} \qquad \hat v = \frac{v}{1 - 0.999^t}
 # $$
 #
 # $$
-# w ← w - η \, \frac{\hat m}{\sqrt{\hat v} + 10^{-8}}
+# w ← w - η \, \frac{\hat m}{\sqrt{\hat v} + ε}
 # $$
 #
 # The size of $g$ cancels in the last fraction. A steady gradient moves its weight by about $η$ at
@@ -430,8 +433,9 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## What is still wrong
 #
-# A check shows that the gradient belongs to the loss. It cannot show that the model is a good one,
-# and so far we have watched only the training loss. The next network has every gradient right.
+# A check shows that the backward pass is the derivative of the forward pass. It cannot show that
+# the model is a good one, and so far we have watched only the training loss. The next network has
+# every gradient right.
 #
 # ## Exercises
 #
@@ -440,7 +444,8 @@ if __name__ == "__main__":
 #
 #     python -m lessons.check 1
 #
-# **On paper.** Label smoothing trains towards $t_k = (1 - λ)[k = k^*] + λ/K$, with the loss
+# **On paper.** Label smoothing keeps a model from becoming too sure of itself. In place of the
+# one-hot answer, it trains towards $t_k = (1 - λ)[k = k^*] + λ/K$, with the loss
 # $L = -\sum_k t_k \log y_k$. Derive $∂L/∂z_k$. At the minimum, how far is the answer's score above
 # each other score? What does the ordinary loss, with $λ = 0$, ask of the scores, and can a cosine
 # deliver it?

@@ -61,8 +61,9 @@ if __name__ == "__main__":
 # h = [o; \, q; \, o + q; \, o ⊙ q] \qquad z_k = W[c_k]·h + b[c_k]
 # $$
 #
-# $W$ has the shape (C, 4d) and $b$ has C numbers: **one row for every name** in the data. A
-# question uses only the rows of its K candidates, and their scores go into lesson 1's loss.
+# The vector $h$ has H = 4d numbers. $W$ has the shape (C, H) and $b$ has C numbers: **one row for
+# every name** in the data. A question uses only the rows of its K candidates, and their scores go
+# into lesson 1's loss.
 
 # %%
 if __name__ == "__main__":
@@ -378,7 +379,7 @@ if __name__ == "__main__":
     say(
         f"An even guess among K candidates has the loss log K, here {guess:.2f}. We keep epoch "
         f"{vanilla.run.epoch}, which answers {score(data['train'][sample], picks):.1f}% of "
-        f"{len(picks):,} training questions. On the held-out ones:"
+        f"a sample of {len(picks):,} training questions. On the held-out ones:"
     )
     lesson.table(counting, vanilla)
     lesson.compare(
@@ -474,9 +475,10 @@ if __name__ == "__main__":
 #
 # **Hint.** Let $u = s / τ$. You already know the gradient of $u$.
 #
-# **Experiment.** Run this lesson with `--data toy-clinic:questions=3000,unseen=0`, then with 0.3
-# and 0.9. Predict the network's exact match first, from the seen and unseen columns above. Does it
-# ever overtake max-freq? Does it read any better there? Use query-only to decide.
+# **Experiment.** The generated data has a setting, `unseen`, for the share of answers that are new.
+# Run this lesson with `--data toy-clinic:questions=3000,unseen=0`, then with 0.3 and 0.9. Predict
+# the network's exact match first, from the seen and unseen columns above. Does it ever overtake
+# max-freq? Does it read any better there? Use query-only to decide.
 
 # %%
 if __name__ == "__main__":

@@ -43,8 +43,9 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## The failure
 #
-# We train the vanilla network again. To save time we use the library's version, whose score differs
-# a little from lesson 2's because it has another random start and lesson 7's optimizer. Here is a
+# We train the vanilla network again. To save time we use the library's version. Its score differs a
+# little from lesson 2's, because it has another random start and a faster variant of Adam. It also
+# has fewer parameters, because it keeps no rows for words that occur only in dev or test. Here is a
 # question on which its best window holds the answer, and yet it answers something else.
 
 # %%
@@ -301,9 +302,10 @@ if __name__ == "__main__":
 #
 # **Hint.** The colleague's loss is a mean of lesson 1's losses, one for each mention.
 #
-# **Experiment.** Run with `--data toy-clinic:questions=3000,paraphrase=0`, and then with
-# `paraphrase=1`. Predict both pointers' scores first. Then change the width 50 in `initial_weights`
-# to 5 and to 500, and explain the untrained pointer's score with the $±1/\sqrt{d}$ above.
+# **Experiment.** The data's setting `paraphrase` is the chance that a query rewords a phrase of the
+# passage. Run with `--data toy-clinic:questions=3000,paraphrase=0`, and then with `paraphrase=1`.
+# Predict both pointers' scores first. Then change the width 50 in `initial_weights` to 5 and to
+# 500, and explain the untrained pointer's score with the $±1/\sqrt{d}$ above.
 
 # %%
 if __name__ == "__main__":

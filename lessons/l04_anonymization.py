@@ -29,9 +29,12 @@ if __name__ == "__main__":
 # first under its own name, then under its number. That count is how often its row of $W$ was taught
 # to give a high score.
 
-# %%
+# %% tags=["show"]
 if __name__ == "__main__":
     data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
+
+# %%
+if __name__ == "__main__":
     vanilla = lesson.train("vanilla", "vanilla")
     example = lesson.example(~vanilla.seen & ~vanilla.right)
     show_reading(vanilla.readings[example], top=2)
@@ -111,8 +114,8 @@ if __name__ == "__main__":
 # Look again at the question that we worked by hand in lesson 2. Owl's window had most attention, so
 # $o$ held much of owl's row of $E'$. Owl's row of $W$ pointed the same way, so owl scored highest.
 # The same can happen here. If $W[c]$ lines up with $E'[c]$ for every number $c$, then a candidate's
-# score grows with the attention on its windows. **The classifier can learn to be a pointer**, one
-# number at a time.
+# score grows with the attention on its windows. So **in principle the classifier could learn to be
+# a pointer**, one number at a time. We will see whether it does.
 #
 # No gradient changes, so there is nothing new to check. But `@entity0` is now a candidate in every
 # question of a batch. Rule 2 is at work in every row, and `d_b[labels] += d_z` in place of
@@ -130,7 +133,7 @@ if __name__ == "__main__":
 # %%
 if __name__ == "__main__":
     lesson.table(vanilla, pointing, numbered, anonymized)
-    lesson.compare(anonymized, vanilla, "unseen", ahead="The classifier can now give new answers.")
+    lesson.compare(anonymized, vanilla, "unseen", ahead="New answers are no longer ruled out.")
     lesson.compare(anonymized, vanilla, "seen", behind="That is the price of forgetting the names.")
     lesson.compare(anonymized, vanilla, behind="In all, this remedy does harm on this data.")
     lesson.compare(
@@ -191,6 +194,11 @@ if __name__ == "__main__":
     say("How often is the answer the passage's k-th entity, and how often does a model pick that?")
     rows = [[name, *(f"{x:.0f}%" for x in share)] for name, share in shares.items()]
     show_table([["k", *map(str, range(10))], *rows])
+    if (always := shares[anonymized.name][0]) >= 90:
+        say(
+            f"> The classifier has collapsed: it answers @entity0 to {always:.0f}% of the "
+            "questions, whatever they ask."
+        )
     curves = {name: dict(enumerate(share)) for name, share in shares.items()}
     lesson.plot("leak", plots.lines(curves, "entity, in order of first mention", "% of questions"))
     lesson.table(chance, first, shuffled, anonymized)
@@ -223,8 +231,8 @@ if __name__ == "__main__":
 # ## What is still wrong
 #
 # In the paper, anonymization raised exact match only from 12.8 to 13.3, while the pointer reached
-# 27.5. We showed that the classifier could imitate the pointer. What stops it? Everything that it
-# learns of the passage comes through $o$, so the next lesson looks closely at $o$.
+# 27.5. We argued that the classifier could imitate the pointer, so what stops it? Everything that
+# it learns of the passage comes through $o$, so the next lesson looks closely at $o$.
 #
 # ## Exercises
 #

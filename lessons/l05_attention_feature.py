@@ -102,7 +102,7 @@ if __name__ == "__main__":
     peaks = np.array([reading.attention.max() for reading in anonymized.readings])
     say(
         f"> Our questions have {n.mean():.0f} windows on average, and the largest weight averages "
-        f"{peaks.mean():.3f}. Even attention would give {(1 / n).mean():.3f}, a perfect match "
+        f"{peaks.mean():.3f}. Uniform attention would give {(1 / n).mean():.3f}, a perfect match "
         f"among unrelated windows {(np.e / (np.e + n - 1)).mean():.3f}, and the ceiling is "
         f"{ceiling(n).mean():.3f}."
     )
@@ -246,7 +246,7 @@ if __name__ == "__main__":
 #
 # Here is the test. If flatness is the cause, then lesson 4's classifier, with no feature and no new
 # weight, should start to read as soon as its attention can peak. So multiply the cosine by a
-# constant **scale** $g$:
+# constant, the **scale**. In this lesson $g$ stands for that, and not for a gradient:
 #
 # $$
 # α = \operatorname{softmax}(g \cos(q, p)) \qquad α_{\max} = \frac{e^{2g}}{e^{2g} + n - 1}

@@ -188,5 +188,7 @@ class Lesson:
         plots.draw(f"{self.script.path.stem}_{name}.png", title, panels)
 
     def end(self) -> None:
-        later = [*course(), CAPSTONE][self.script.number + 1 :]
+        later = course()[self.script.number + 1 :]
+        if not later:
+            say(f"If you have not tried a remedy of your own yet, run {CAPSTONE.command}")
         say(f"Next: {later[0].command}" if later else "That is the end of the course.")

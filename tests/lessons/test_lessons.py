@@ -225,3 +225,11 @@ def test_the_script_in_the_courses_readme_runs(capsys):
     page = (ROOT / "lessons" / "README.md").read_text(encoding="utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert "mine against library" in capsys.readouterr().out
+
+
+def test_the_capstone_stops_at_a_wrong_gradient(tmp_path):
+    source = CAPSTONE.path.read_text(encoding="utf-8").replace("questions=1500", "questions=8")
+    (tmp_path / "mine.py").write_text(source.replace("-(d_z *", "(d_z *"), encoding="utf-8")
+    result = python(tmp_path / "mine.py", cwd=tmp_path)
+    assert b"WRONG" in result.stdout and b"my remedy" not in result.stdout
+    assert result.returncode == 1 and b"mend the gradient" in result.stderr
