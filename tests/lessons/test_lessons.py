@@ -217,8 +217,18 @@ def test_a_notebook_runs_what_its_cells_say(tmp_path):
     text = " ".join(" ".join(data.get("text/plain", "") for data in shown).split())
     assert "pointer against untrained pointer: +0.0 points (noise 0.0)" in text
     assert {"image/png", "image/svg+xml", "text/html"} <= {kind for data in shown for kind in data}
-    assert all(len(data.get("text/plain", "")) > 2 for data in shown)  # no stray return value
+    assert "execute_result" not in nbformat.writes(notebook)  # no stray return value
     assert (tmp_path / "plots").is_dir() and "\x1b" not in text
+
+
+def test_jupytexts_notebook_runs_in_the_lessons_folder(tmp_path):
+    jupytext = pytest.importorskip("jupytext", reason="needs the dev extra")
+    nbclient = pytest.importorskip("nbclient", reason="needs the dev extra")
+    start = f"__import__('os').chdir({str(tmp_path)!r}); lesson = begin(0, {SMALL!r})"
+    source = SCRIPTS[0].path.read_text(encoding="utf-8").replace("lesson = begin(0)", start)
+    notebook, where = jupytext.reads(source, "py:percent"), {"metadata": {"path": ROOT / "lessons"}}
+    nbclient.NotebookClient(notebook, kernel_name="python3", resources=where).execute()
+    assert "max-freq against random" in str([cell.get("outputs") for cell in notebook.cells])
 
 
 def test_the_script_in_the_courses_readme_runs(capsys):
