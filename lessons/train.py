@@ -30,15 +30,15 @@ NAMES = [*(name for name, exercise in EXERCISES.items() if exercise.model), OWN_
 
 
 def train_plain(
-    model: str, yours: dict[str, Function], data: Dataset, epochs: int, seed: int
+    model: str, yours: dict[str, Function], data: Dataset, epochs: int, seed: int, scale: float
 ) -> tuple[list[float], float]:
     """Each epoch's loss and the best dev EM of lessons/memnet.py, with `yours` in it."""
     assert memnet.__spec__ and memnet.__spec__.loader
     copy = importlib.util.module_from_spec(memnet.__spec__)  # the course's own is left as it is
     memnet.__spec__.loader.exec_module(copy)
-    vars(copy).update(yours)
+    vars(copy).update({"scaled_network": copy.network} | yours)
     training, dev = questions_of(data.train), questions_of(data.dev)
-    progress = learn(vars(copy), model, training, dev, epochs, seed, d=50)
+    progress = learn(vars(copy), model, training, dev, epochs, seed, d=50, scale=scale)
     return progress.losses, max(progress.scores[1:])
 
 
@@ -67,11 +67,17 @@ def train_library(
 
 
 def train_with(
-    name: str, model: str, yours: dict[str, Function], data: Dataset, epochs: int, seed: int
+    name: str,
+    model: str,
+    yours: dict[str, Function],
+    data: Dataset,
+    epochs: int,
+    seed: int,
+    scale: float = 1,
 ) -> tuple[list[float], float]:
     if name in EXERCISES and EXERCISES[name].plug:
         return train_library(EXERCISES[name], yours.get(name), data, epochs=epochs, seed=seed)
-    return train_plain(model, yours, data, epochs, seed)
+    return train_plain(model, yours, data, epochs, seed, scale)
 
 
 def main(argv: Sequence[str]) -> int:
@@ -81,14 +87,17 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument(
         "--model", choices=memnet.MODELS, help=f"for {OWN_NETWORK} (default: pointer)"
     )
+    parser.add_argument("--scale", type=float, default=1, help=f"of the cosine, for {OWN_NETWORK}")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument("--epochs", type=int, default=3, help="default: 3")
     args = parser.parse_args(argv)
     name, whole = args.name, args.name == OWN_NETWORK
     if args.epochs < 1 or args.seed < 0:
         parser.error("--epochs must be at least 1, and --seed at least 0")
-    if args.model and not whole:
-        parser.error(f"--model is for {OWN_NETWORK}; {name} trains {EXERCISES[name].model}")
+    if not 0 < args.scale < np.inf:
+        parser.error("--scale must be a number above 0")
+    if (args.model or args.scale != 1) and not whole:
+        parser.error(f"--model and --scale are for {OWN_NETWORK}, not for {name}")
 
     spell_signs()
     [mark] = mark_apart(Job(own_files(), [name], secrets.randbelow(10**6)))
@@ -102,9 +111,9 @@ def main(argv: Sequence[str]) -> int:
     yours = {part: answers.function(part) for part in (PARTS if whole else [name])}
     model = (args.model or "pointer") if whole else EXERCISES[name].model
     print(f"\nTraining {model} on {data.name}, twice.\n")
-    runs = {"the course's": train_with(name, model, {}, data, args.epochs, args.seed)}
+    runs = {"the course's": train_with(name, model, {}, data, args.epochs, args.seed, args.scale)}
     try:
-        runs["yours"] = train_with(name, model, yours, data, args.epochs, args.seed)
+        runs["yours"] = train_with(name, model, yours, data, args.epochs, args.seed, args.scale)
         if not np.isfinite(runs["yours"][0]).all():
             raise FloatingPointError("the loss is no longer a finite number")
     except Exception as error:

@@ -79,7 +79,7 @@ def gradient_error(loss: Function, x: Array, d_x: Array, h: float = 1e-5) -> flo
 
     `loss()` takes no argument and reads x. So nudge each x[i] in place, and then put it back:
 
-        numeric[i] = (the loss at x[i] + h  -  the loss at x[i] - h) / 2h
+        numeric[i] = (the loss at x[i] + h  -  the loss at x[i] - h) / (2 h)
         error = max |d_x - numeric| / max(max |d_x|, max |numeric|, 1e-12)
     """
     raise NotImplementedError
@@ -90,6 +90,10 @@ def adam_step(
 ) -> tuple[Array, Array, Array]:
     """Step number t of Adam, counting from 1, with β₁ = 0.9, β₂ = 0.999 and ε = 1e-8.
 
-    The gradient g, the weight w and the moments m and v, all of one shape → the new w, m and v
+        m ← β₁ m + (1 - β₁) g       v ← β₂ v + (1 - β₂) g²       w ← w - lr m̂ / (√v̂ + ε)
+
+    m̂ = m / (1 - β₁ᵗ) and v̂ = v / (1 - β₂ᵗ) make up for starting at 0. This is the bias correction.
+
+    The gradient g, the weight w and the averages m and v, of one shape → the new w, m and v
     """
     raise NotImplementedError

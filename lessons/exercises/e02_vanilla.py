@@ -19,6 +19,7 @@ from lessons.exercises.e01_gradients import (
     softmax_loss,
     softmax_loss_backward,
 )
+from lessons.exercises.e04_anonymization import label_bias_backward
 from lessons.memnet import Array, Dict, Function  # only names for types
 
 
@@ -76,6 +77,7 @@ def classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Fun
     Return z and a function `backward(d_z)`. Define that inside this one, so that it sees h and o.
     It returns d_q, d_alpha, and a dictionary with the gradients of "E_prime", "W" and "b".
     d_z is 0 at padding. A label can occur in several questions, so its bias adds up their d_z.
+    That is `label_bias_backward` in e04_anonymization.py, which you can write now and call here.
 
     q (B, d), alpha (B, M), w["E_prime"] (V, d), w["W"] (C, 4d), w["b"] (C,) → z (B, K), backward
     """

@@ -39,6 +39,7 @@ def pointer(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Functi
 
     Return z and `backward(d_z)`, as `classifier` does. That returns d_q, d_alpha, and a dictionary
     of the gradients of the head's weights. This head has no weights.
+    The 1e-30 keeps the score of padding finite. It is too small to matter to the gradient.
 
     q (B, d), alpha (B, M), batch["owners"] (B, M), batch["labels"] (B, K) → z (B, K), backward
     """

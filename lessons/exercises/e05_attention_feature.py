@@ -5,7 +5,19 @@ Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments
 
 import numpy as np
 
-from lessons.exercises.e02_vanilla import classifier, label_scores, label_scores_backward
+from lessons.exercises.e01_gradients import (
+    cosine,
+    cosine_backward,
+    mean_of_bags,
+    mean_of_bags_backward,
+    softmax,
+)
+from lessons.exercises.e02_vanilla import (
+    classifier,
+    label_scores,
+    label_scores_backward,
+    softmax_backward,
+)
 from lessons.memnet import Array, Dict, Function  # only names for types
 
 
@@ -20,7 +32,7 @@ def attention_feature(alpha: Array, window_labels: Array, n_labels: int) -> Arra
 
 
 def feature_classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
-    """Your `classifier`, told whose window had the most attention. It completes your network.
+    """Your `classifier`, told whose window had the most attention.
 
         window_labels[b, j] = labels[b, owners[b, j]]
         phi = attention_feature(alpha, window_labels, C)
@@ -29,6 +41,16 @@ def feature_classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Ar
     Return z and `backward(d_z)`, as `classifier` does, with "W_phi" among the gradients.
 
     q (B, d), alpha (B, M), w["W_phi"] (C, C) → z (B, K), backward
+    """
+    raise NotImplementedError
+
+
+def scaled_network(
+    w: Dict, batch: Dict, head: Function, scale: float
+) -> tuple[Array, Array, Function]:
+    """Your `network` with sharp attention: alpha = softmax(scale · cosine(q, p), window_mask).
+
+    Start from a copy of your `network`. The scale is a fixed number, and gets no gradient.
     """
     raise NotImplementedError
 

@@ -55,7 +55,8 @@ class Answers:
             others = [other for other in EXERCISES if other in called - {name}]
             for other in sorted(others, key=lambda other: f"in {other}\n" not in own.message):
                 if self._mark_alone(other, seed).status in (WRONG, ERROR):
-                    hint = f"It calls your {other}, which is not right yet. Mend that first."
+                    blame = f"It calls your {other}, which is not right yet and may be the cause."
+                    hint = f"{blame} If it is not: {own.hint}" if own.hint else blame
                     return replace(own, hint=hint, example="")
         return own
 

@@ -91,7 +91,7 @@ def _as_array(name: str, value: Any, shape: tuple[int, ...]) -> Array:
         rule = "a gradient has the shape of what it is the gradient of"
         hint = (
             f"A wrong shape: {rule if name.startswith('d_') else 'the docstring has the right one'}"
-            ". Check the order of what you return, each sum's axis, and keepdims."
+            ". Check the order of what you return, and print the shape after each step."
         )
         message = f"{name} has shape {array.shape}, and should have {shape}."
         raise Fault(message, hint, f"shape of {name}")

@@ -32,7 +32,7 @@ class Job:
     student: str | None = None  # whose homework it is
 
     def limit(self, name: str) -> float:
-        """The final test trains two networks, perhaps with loops, and so gets longer."""
+        """The final test trains three networks, perhaps with loops, and so gets longer."""
         return self.seconds * (6 if name == OWN_NETWORK else 1)
 
 

@@ -56,7 +56,10 @@ def drive_encode(
 
 
 def batch_cases(rng: Rng, B: int, M: int) -> Iterator[Case]:
-    hint = "Stack each of the four arrays along a new first axis, and add the two masks."
+    hint = (
+        "Stack each of the four arrays along a new first axis, and add the two masks. Owner 0 is a "
+        "real candidate, so take the masks from the lengths, or from the word and label ids."
+    )
     yield Case("questions of one size", (random_examples(rng, B, M, ragged=False),), hint)
     hint = (
         "Fill each array with zeros at its end, up to the longest. The masks are false only there: "

@@ -105,7 +105,10 @@ def missing_norm_term(outputs: list[Array], d_s: Array, q: Array, p: Array) -> s
 def checker_cases(rng: Rng, V: int, d: int) -> Iterator[Case]:
     x, about = rng.normal(size=(V, d)), "the loss Σ x⁴"
     right, last = 4 * x**3, np.arange(V * d).reshape(V, d) == V * d - 1
-    hint = "Nudge each x[i] in place, call loss(), and put x[i] back before you go to the next."
+    hint = (
+        "Each numeric gradient is (above - below) / (2 * h), with both pairs of brackets. Nudge "
+        "x[i] in place, and put it back before you go to the next."
+    )
     yield Case(f"{about} and its right gradient", (x, right, 1e-5), hint)
     hint = "Divide the largest |d_x - numeric| by the largest size of any number in either."
     yield Case(f"{about} and a gradient that is too large", (x, 2 * right, 1e-5), hint)

@@ -102,8 +102,8 @@ VANILLA = Lent(partial(memnet.network, head=memnet.classifier))
 def train_cases(rng: Rng) -> Iterator[Case]:
     one_step = "Forward, the loss, backward, and then `adam_step` for each weight, stored in w."
     several = (
-        "Take rng.permutation(len(examples)) once, and cut it into 32s. Adam's t counts steps, and "
-        "its m and v last from step to step. The mean is over questions: the last batch is smaller."
+        "If the loss is slightly off: it is a mean over questions, and the last batch is smaller. "
+        "Cut rng.permutation(len(examples)) into 32s. Adam's t counts steps, and m and v are kept."
     )
     again = "Shuffle anew in each epoch, and yield each epoch's own loss. Adam's t, m and v go on."
     for about, n, epochs, hint in (
@@ -161,7 +161,8 @@ def drive_predict(
 
 READING = (
     'Forward: values from w["E_prime"], then o, h, and z with the bias w["b"][labels]. Backward: '
-    "the same steps in reverse, each with its own backward function."
+    "the same steps in reverse, each with its own backward function. Labels repeat, so "
+    "`d_b[labels] += d_z` loses some: use np.add.at."
 )
 EXERCISES = (
     Exercise("softmax_backward", ("d_s",), softmax_cases, memnet.softmax_backward, "vanilla"),

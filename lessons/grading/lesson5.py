@@ -17,7 +17,9 @@ from lessons.grading.exercise import (
     attention,
     distinct_ids,
 )
-from lessons.grading.tiny import HEAD_OUTPUTS, drive_head, head_cases
+from lessons.grading.lesson2 import network_cases
+from lessons.grading.tiny import HEAD_OUTPUTS, drive_head, head_cases, with_backward
+from lessons.memnet import Dict
 from minimemnet.backend import Array, Bags
 from minimemnet.models.classifier import Classifier
 from minimemnet.models.memnet import MemNet
@@ -36,6 +38,28 @@ def feature_cases(rng: Rng, B: int, M: int) -> Iterator[Case]:
     hint = "Repeated labels: Eq. 5 takes the single best window, not the label with the best sum."
     yield Case("a label with several windows", (alpha, np.where(winner, labels, C - 1), C), hint)
     yield Case("a tie", (np.full((B, M), 1 / M), labels, C), TIE)
+
+
+def scaled_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
+    hint = (
+        "The scale multiplies the cosine, so it also multiplies the gradient that goes back to it."
+    )
+    for case in network_cases(rng, B, M, d):
+        w, batch, head, d_z = case.inputs
+        yield Case(case.about, (w, batch, head, rng.uniform(2, 4), d_z), f"{hint} {case.hint}")
+
+
+def drive_scaled(
+    run: Function,
+    function: Function,
+    w: Dict,
+    batch: Dict,
+    head: Function,
+    scale: float,
+    d_z: Array,
+) -> Any:
+    z, alpha, backward = with_backward(run(function, (w, batch, head, scale)), "z", "alpha")
+    return z, alpha, run(backward, (d_z,))
 
 
 def best_window(alpha: Array, values: Array) -> tuple[Array, Function]:
@@ -93,6 +117,13 @@ EXERCISES = (
         memnet.feature_classifier,
         "attention-feat",
         drive=drive_head,
+    ),
+    Exercise(
+        "scaled_network",
+        ("z", "alpha", "gradients"),
+        scaled_cases,
+        memnet.network,
+        drive=drive_scaled,
     ),
     Exercise(
         "best_window",

@@ -77,9 +77,7 @@ def _explain(
 def _hint(exercise: Exercise, function: Function, case: Case, fault: Fault) -> str:
     if isinstance(fault, Raised):
         return ""
-    if not fault.kind.startswith("value"):
-        return fault.hint or case.hint
-    if exercise.diagnose and not fault.hint:
+    if exercise.diagnose and fault.kind.startswith("value") and not fault.hint:
         yours = outputs(exercise, function, copy.deepcopy(case.inputs)).values()
         return exercise.diagnose([np.asarray(x, float) for x in yours], *case.inputs) or case.hint
     return f"{fault.hint} {case.hint}".strip()

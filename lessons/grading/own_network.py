@@ -29,12 +29,13 @@ PARTS = (
     "pointer",
     "anonymize",
     "feature_classifier",
+    "scaled_network",
 )
 HEADS = {"pointer": "pointer", "attention-feat": "feature_classifier"}
 
 DATA, EPOCHS, WIDTH = "toy-clinic:questions=800,candidates=5", 3, 16
-# The exact match that each model must reach, where chance is 20. Between them they use every part.
-TO_REACH = {"pointer": 70, "attention-feat": 45}
+# Each model, its scale, and the exact match that it must reach, where chance is 20.
+TO_REACH = (("pointer", 1, 70), ("attention-feat", 1, 45), ("anonymized", 10, 45))
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ def learn(
     epochs: int,
     seed: int,
     d: int = WIDTH,
+    scale: float = 1,
 ) -> Progress:
     """Train the model `name`. Only the starting weights and the scoring are not in `functions`."""
     if name in ("anonymized", "attention-feat"):
@@ -68,7 +70,10 @@ def learn(
         w["W_phi"] = np.zeros((len(labels), len(labels)), np.float32)
 
     def model(w: Dict, batch: Dict) -> object:
-        return functions["network"](w, batch, functions[HEADS.get(name, "classifier")])
+        head = functions[HEADS.get(name, "classifier")]
+        if scale == 1:
+            return functions["network"](w, batch, head)
+        return functions["scaled_network"](w, batch, head, scale)
 
     def score() -> float:
         picks = functions["predict"](model, w, held_out_examples, name == "pointer")
@@ -97,24 +102,24 @@ def final_test(answers: Answers, seed: int) -> Mark:
 
 
 def must_learn(functions: Mapping[str, Function], seed: int) -> Mark:
-    """Whether two networks made of `functions` learn questions that are generated from `seed`."""
+    """Whether three networks made of `functions` learn questions that are generated from `seed`."""
     data = load_data(f"{DATA},seed={seed}")
     training, held_out = questions_of(data.train), questions_of(data.dev, data.test)
     rows, failed = [["", "first loss", "last loss", "EM before", "EM after"]], []
-    for name, needed in TO_REACH.items():
+    for model, scale, needed in TO_REACH:
+        name = model if scale == 1 else f"{model}, scale {scale}"
         try:
-            done = learn(functions, name, training, held_out, EPOCHS, seed)
+            done = learn(functions, model, training, held_out, EPOCHS, seed, scale=scale)
             losses, scores = (done.losses[0], done.losses[-1]), (done.scores[0], done.scores[-1])
         except (Exception, SystemExit) as error:
             return Mark(OWN_NETWORK, ERROR, f"Training {name} stopped:\n{their_traceback(error)}")
         rows.append([name, *(f"{x:.2f}" for x in losses), *(f"{x:.1f}" for x in scores)])
         if not (losses[1] < 0.95 * losses[0] and scores[1] >= needed):
-            failed.append(name)
+            failed.append(f"{name} must reach {needed}, and its loss must fall by 5%.")
     about = f"Trained on {len(training)} generated questions, and scored on {len(held_out)} more:"
     mark = Mark(OWN_NETWORK, RIGHT, f"{about}\n{table(rows)}")
     hint = (
-        f"{' and '.join(failed)} did not learn. Each loss must fall by 5%, the pointer must reach "
-        f"{TO_REACH['pointer']}, and attention-feat {TO_REACH['attention-feat']}. Here the weights "
-        "are float32 and the batches are real: look for a nan, or for a size that you fixed."
+        f"{' '.join(failed)} Here the weights are float32 and the batches are real: look for a "
+        "nan, or for a size that you fixed."
     )
     return replace(mark, status=WRONG, hint=hint) if failed else mark

@@ -13,7 +13,7 @@ from lessons.grading.attempts import Raised, argument_names, expected, fault_of,
 from lessons.grading.exercise import Case, Exercise, Fault, Function, for_a_second
 
 LARGEST_SIZE = 4
-MOST_CHARACTERS = 1200  # a longer example would help nobody
+MOST_CHARACTERS = 800  # a longer example would help nobody
 
 
 class RoundNumbers(np.random.Generator):

@@ -260,6 +260,21 @@ def feature_classifier(w, batch, q, alpha):
     return z + label_scores(w["W_phi"], phi, labels), backward
 
 
+def scaled_network(w, batch, head, scale):
+    q, p = mean_of_bags(w["E"], batch["query"])[:, 0], mean_of_bags(w["E"], batch["windows"])
+    alpha = softmax(scale * cosine(q, p), batch["window_mask"])
+    z, head_backward = head(w, batch, q, alpha)
+
+    def backward(d_z):
+        d_q_head, d_alpha, gradients = head_backward(d_z)
+        d_q, d_p = cosine_backward(scale * softmax_backward(d_alpha, alpha), q, p)
+        d_E = mean_of_bags_backward(d_p, batch["windows"], len(w["E"]))
+        d_E += mean_of_bags_backward((d_q + d_q_head)[:, None, :], batch["query"], len(w["E"]))
+        return gradients | {"E": d_E}
+
+    return z, alpha, backward
+
+
 def best_window(alpha, values):
     return values[np.arange(len(alpha)), alpha.argmax(axis=1)]
 

@@ -38,6 +38,7 @@ MISTAKES = [
     ("classifier", ", backward\n", "\n", "Define `backward"),
     ("network", " + d_q_head", "", "head uses q too"),
     ("network", "d_E += ", "d_E = ", "sum of two"),
+    ("scaled_network", "scale * softmax_backward", "softmax_backward", "also multiplies"),
     ("train", "t += 1", "t = 1", "counts steps"),
     ("train", "yield total", "return total", "`yield`"),
     ("predict", 'np.where(batch["mask"][b], z[b], -np.inf)', "z[b]", "never the answer"),
@@ -117,6 +118,7 @@ EQUIVALENT = {
     },
     "gradient_error": {"np.zeros → np.ones"},
     "network": {"0 → -1"},  # the query has one window
+    "scaled_network": {"0 → -1"},
     "anonymize": {"zip(passage + query, numbers, strict=True) → zip(passage + query, numbers)"},
     "gru_step_backward": {
         "np.array([delta_r, delta_z, delta_c * r]) → [delta_r, delta_z, delta_c * r]"

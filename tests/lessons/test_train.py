@@ -85,7 +85,7 @@ def test_the_command_shows_both_runs_even_for_a_wrong_function(run_train):
 
 
 def test_the_learners_whole_network_trains_as_the_courses_does(run_train):
-    status, out = run_train({}, "own_network", "--model", "attention-feat")
+    status, out = run_train({}, "own_network", "--model", "attention-feat", "--scale", 5)
     ours, yours = np.array(last_rows(out), float)
     assert status == 0 and yours == pytest.approx(ours, abs=1e-3)
 
