@@ -44,7 +44,8 @@ def make_parser() -> Parser:
     add("--test", metavar="FILE", help="needed with --train")
     add("--embeddings", metavar="FILE", help="word vectors, which add the pretrained rows")
     groups = " ".join(DEFAULT_GROUPS)
-    add("--rows", metavar="NAME", nargs="+", help=f"groups, rows, or all (default: {groups})")
+    rows = f"groups, rows, or all (default: {groups}); with settings, as in qanet:epochs=1,seeds=2"
+    add("--rows", metavar="NAME", nargs="+", help=rows)
     own = f"your own model, as one more row (the default rows are then {' '.join(BESIDE_USERS)})"
     add("--model", metavar="FILE.py:NAME", action="append", help=own)
     add("--seeds", metavar="N", type=int, default=Plan.seeds, help=f"default: {Plan.seeds}")

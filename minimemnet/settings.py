@@ -9,7 +9,7 @@ from minimemnet.errors import UserError
 
 # Settings that exchange one part of a model. A model that has no such part refuses them.
 NETWORK_PARTS = ("hops", "names", "memories", "encoding", "attention", "output", "feature")
-PARTS = (*NETWORK_PARTS, "hidden", "dropout", "without", "linear_start")
+PARTS = (*NETWORK_PARTS, "hidden", "dropout", "without", "linear_start", "trees")
 CUSTOM = "custom"  # the value of such a setting where the user wrote the part
 
 
@@ -50,13 +50,19 @@ class Settings:
     names: str = _choice("what entities are called", "real", "numbered", "shuffled")
     memories: str = _choice("what a slot of memory holds", "window", "key-value", "sentence")
     encoding: str = _choice("how a slot's words are combined", "mean", "position")
-    attention: str = _choice("how a slot meets the query", "cosine", "scaled", "dot", "bilinear")
+    attention: str = _choice(
+        "how a slot meets the query", "cosine", "scaled", "dot", "bilinear", "additive"
+    )
     output: str = _choice("the classifier's input: [o; q; o+q; o*q], or o+q", "interactions", "sum")
     feature: str = _choice("the attention feature: the best window, or all", "hard", "soft")
     hidden: int = _setting(64, int, "width of a rival's hidden state", least=1, most=10_000)
     dropout: float = _setting(0.0, float, "share of a rival's inputs dropped", least=0, below=1)
     without: str = _setting("", str, "features or ingredients to leave out, separated by commas")
     linear_start: int = _setting(0, int, "first epochs, which fade the softmax in", least=0)
+    trees: int = _setting(200, int, "most trees in lambdamart's forest", least=1, most=100_000)
+    epoch_size: int | None = _setting(
+        None, int, "train each epoch on only this many questions, drawn at random", least=1
+    )
 
     def __post_init__(self) -> None:
         for setting in fields(self):

@@ -10,15 +10,16 @@ import numpy as np
 from minimemnet.backend import Array, array_module
 from minimemnet.nn.ops import Backward1, Backward2
 
+VARIANCE_EPSILON = 1e-5  # under the root in `layer_norm`, for a row of equal numbers
+
 
 def transposed(matrices: Array) -> Array:
     return matrices.swapaxes(-1, -2)
 
 
 def linear(x: Array, W: Array) -> tuple[Array, Backward2]:
-    """x (B, M, F), W (F, H) → (B, M, H)."""
-    B, M, F = x.shape
-    rows = x.reshape(B * M, F)  # one large product is much faster than B small ones
+    """x (..., F), W (F, H) → (..., H)."""
+    rows = x.reshape(-1, len(W))  # one large product is much faster than B small ones
     y = rows @ W  # y_j = x_j W
 
     def backward(d_y: Array) -> tuple[Array, Array]:
@@ -27,7 +28,34 @@ def linear(x: Array, W: Array) -> tuple[Array, Backward2]:
         d_W = rows.T @ d_rows  # ∂L/∂W = Σ_j x_jᵀ ∂L/∂y_j
         return d_x.reshape(x.shape), d_W
 
-    return y.reshape(B, M, -1), backward
+    return y.reshape(*x.shape[:-1], -1), backward
+
+
+def add_bias(x: Array, b: Array) -> tuple[Array, Backward2]:
+    """y_j = x_j + b. x (..., H), b (H,). Every row has the same b, so ∂L/∂b = Σ_j ∂L/∂y_j."""
+    return x + b, lambda d_y: (d_y, d_y.reshape(-1, len(b)).sum(axis=0))
+
+
+def tanh(z: Array) -> tuple[Array, Backward1]:
+    h = array_module(z).tanh(z)
+    return h, lambda d_h: d_h * (1 - h * h)  # tanh' = 1 - tanh²
+
+
+def layer_norm(x: Array, g: Array) -> tuple[Array, Backward2]:
+    """y = g ⊙ (x - μ) / σ, with the mean and deviation of each row of x (N, D). g (D,)."""
+    xp, D = array_module(x), len(g)
+    average = xp.full((D, 1), 1 / D, x.dtype)  # a product with this is faster than `mean`
+    centred = x - x @ average
+    sigma = xp.sqrt((centred * centred) @ average + VARIANCE_EPSILON)  # (N, 1)
+    z = centred / sigma
+
+    def backward(d_y: Array) -> tuple[Array, Array]:
+        d_z = d_y * g
+        # ∂L/∂x = (∂L/∂z - mean(∂L/∂z) - z mean(z ⊙ ∂L/∂z)) / σ: directly, through μ, through σ
+        d_x = (d_z - d_z @ average - z * ((d_z * z) @ average)) / sigma
+        return d_x, (d_y * z).sum(axis=0)
+
+    return z * g, backward
 
 
 def relu(z: Array) -> tuple[Array, Backward1]:

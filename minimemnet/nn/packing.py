@@ -5,8 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from minimemnet.backend import Array, Backend, array_module
-from minimemnet.nn.layers import transposed
-from minimemnet.nn.ops import Backward1, Backward2, softmax
+from minimemnet.nn.ops import Backward1, Backward2
 
 
 class Packing:
@@ -22,7 +21,7 @@ class Packing:
         real = np.arange(lengths.max()) < lengths[:, None]  # (B, M)
         self._time, rank = np.nonzero(real[longest_first].T)
         self._text = longest_first[rank]  # row i is token `_time[i]` of text `_text[i]`
-        self._rank = np.argsort(longest_first)
+        self.order, self._rank = longest_first, np.argsort(longest_first)  # (B,) on the host
         self._starts = np.append(0, np.cumsum(real.sum(axis=0)))
         self.steps = [slice(*ends) for ends in pairwise(self._starts.tolist())]  # each time's rows
         self.mask = backend.to_device(real)
@@ -37,6 +36,19 @@ class Packing:
     def rows_at(self, positions: Array) -> Array:
         """(B,): the row of one token in each text, from `positions` (B,) on the host."""
         return self._rows(np.arange(len(positions)), positions)
+
+    def neighbours(self, width: int) -> Array:
+        """(2·width + 1, N): the rows of the tokens around each token, or N where there is none."""
+        times = self._time + np.arange(-width, width + 1)[:, None]
+        inside = (times >= 0) & (times < self.lengths[self._text])
+        rows = self._starts.take(times, mode="clip") + self._rank[self._text]
+        return self.backend.to_device(np.where(inside, rows, len(self._time)))
+
+    def positions(self, D: int) -> Array:
+        """(N, D): the sines and cosines that tell a token its position (Vaswani et al. 2017)."""
+        angles = np.arange(len(self.steps))[:, None] / 10_000 ** (np.arange(0, D, 2) / D)
+        waves = np.concatenate([np.sin(angles), np.cos(angles)], axis=1, dtype=np.float32)
+        return self.backend.to_device(waves[self._time, :D])
 
     def pack_ids(self, ids: Array) -> Array:
         """(B, M) → (N,), on the host."""
@@ -76,22 +88,19 @@ def last_states(states: Array, texts: Packing) -> tuple[Array, Backward1]:
     return join_states(states, left=last, right=first)
 
 
-def gate(
-    passage: Array, query: Array, passages: Packing, queries: Packing
-) -> tuple[Array, Backward2]:
-    """The packed states of passages (N, 2H) and of queries → the next layer's input (N, 2H)."""
-    p, p_backward = pad(passage, passages)  # (B, M, 2H)
-    q, q_backward = pad(query, queries)  # (B, L, 2H)
-    s = q @ transposed(p)  # (B, L, M), s_ij = q_i · p_j
-    beta, softmax_backward = softmax(s, queries.mask[:, :, None])  # over the query's tokens i
-    g, pack_backward = pack(transposed(beta) @ q, passages)  # g_j = Σ_i β_ij q_i
-    x = passage * g  # x_j = p_j ⊙ g_j
+def convolve(x: Array, w: Array, texts: Packing) -> tuple[Array, Backward2]:
+    """A depthwise convolution: y_j = Σ_t w_t ⊙ x_(j+t), for T places centred on token j.
 
-    def backward(d_x: Array) -> tuple[Array, Array]:
-        d_g = pack_backward(d_x * passage)  # ∂L/∂g_j = ∂L/∂x_j ⊙ p_j
-        d_s = softmax_backward(q @ transposed(d_g))  # ∂L/∂β_ij = q_i · ∂L/∂g_j
-        d_passage = d_x * g + p_backward(transposed(d_s) @ q)  # through x, and through s
-        d_query = q_backward(beta @ d_g + d_s @ p)  # through g, and through s
-        return d_passage, d_query
+    x (N, D), w (T, D) → (N, D). Beyond the ends of a text, x is 0.
+    """
+    xp, around = array_module(x), texts.neighbours(len(w) // 2)  # (T, N)
 
-    return x, backward
+    def shifted(rows: Array) -> Array:
+        with_zeros: Array = xp.concatenate([rows, xp.zeros_like(rows[:1])])
+        return with_zeros.take(around, axis=0)  # (T, N, D)
+
+    def backward(d_y: Array) -> tuple[Array, Array]:
+        d_readers = shifted(d_y)[::-1]  # the token that read x_j at place t is j - t
+        return xp.einsum("tnd,td->nd", d_readers, w), xp.einsum("tnd,nd->td", d_readers, x)
+
+    return xp.einsum("tnd,td->nd", shifted(x), w), backward

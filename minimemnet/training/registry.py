@@ -77,7 +77,7 @@ def configure(
 
 
 def _has_effect(model: AnyModel, settings: Settings, name: str) -> bool:
-    if name in ("lr", "epochs", "clip"):
+    if name in ("lr", "epochs", "epoch_size", "clip"):
         return model.learns
     if name == "optimizer":  # the two differ on tables only
         shapes = [weight.shape for weight in user_models.weights_of(model, settings).values()]

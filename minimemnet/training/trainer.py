@@ -68,8 +68,8 @@ class Trainer:
 
     def epoch(self, show_progress: bool = False) -> float:
         """One pass over the questions in a new order. Returns the mean loss."""
-        size = self.run.settings.batch_size
-        order, number = self.rng.permutation(self.usable), len(self.history) + 1
+        size, number = self.run.settings.batch_size, len(self.history) + 1
+        order = self.rng.permutation(self.usable)[: self.run.settings.epoch_size]
         self.optimizer.lr = self.run.model.learning_rate(self.run.settings.lr, number)
         self.examples.start_epoch(number)
         starts = range(0, len(order), size)

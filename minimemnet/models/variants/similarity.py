@@ -10,8 +10,9 @@ import numpy as np
 from minimemnet.backend import Array
 from minimemnet.data.batches import WindowBatch
 from minimemnet.models.attention import Attention, AttentionBackward
-from minimemnet.models.base import AnyModel, BatchType, Model, Weight, constant
+from minimemnet.models.base import AnyModel, BatchType, Model, Weight, constant, normal
 from minimemnet.nn import layers, ops
+from minimemnet.nn.attention import additive
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.settings import Settings, name_of
 
@@ -66,7 +67,35 @@ class ScaledCosine(Similarity):
         return s, backward
 
 
-SIMILARITIES = {"scaled": ScaledCosine(), "dot": Dot(), "bilinear": Bilinear()}
+@dataclass(frozen=True)
+class Additive(Similarity):
+    def weights(self, d: int) -> dict[str, Weight]:
+        start = normal(d**-0.5)
+        return {
+            "A_p": Weight((d, d), start),
+            "A_q": Weight((d, d), start),
+            "v": Weight((d,), start),
+        }
+
+    def forward(self, weights: Weights, q: Array, p: Array) -> tuple[Array, Backward]:
+        keys, keys_backward = layers.linear(p, weights["A_p"])
+        u, u_backward = layers.linear(q, weights["A_q"])
+        s, additive_backward = additive(keys, u, weights["v"])  # s_j = v · tanh(p_j A_p + q A_q)
+
+        def backward(d_s: Array) -> tuple[Array, Array, Gradients]:
+            d_keys, d_u, d_v = additive_backward(d_s)
+            (d_p, d_A_p), (d_q, d_A_q) = keys_backward(d_keys), u_backward(d_u)
+            return d_q, d_p, {"A_p": d_A_p, "A_q": d_A_q, "v": d_v}
+
+        return s, backward
+
+
+SIMILARITIES = {
+    "scaled": ScaledCosine(),
+    "dot": Dot(),
+    "bilinear": Bilinear(),
+    "additive": Additive(),
+}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -96,7 +96,7 @@ class Study:
         if row.source:  # an edited model is trained again
             code = Path(row.source.rpartition(":")[0]).read_bytes()
             digest += hashlib.sha256(code).hexdigest()
-        seeds = range(1 if row.one_seed else plan.seeds)
+        seeds = range(row.seeds or (1 if row.one_seed else plan.seeds))
         return [
             Job(replace(settings, seed=seed), digest, plan.backend, row.source) for seed in seeds
         ]

@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 
 from minimemnet.backend import Array
 from minimemnet.models.base import AnyModel, ModelBackward, Output, Weight, embeddings
+from minimemnet.nn.attention import gate
 from minimemnet.nn.gradients import Gradients, Weights
-from minimemnet.nn.packing import gate, join_states
+from minimemnet.nn.packing import join_states
 from minimemnet.rivals.recurrent.attention_sum import attention_sum
 from minimemnet.rivals.recurrent.parts import RecurrentReader, embed, encode, gru_weights
 from minimemnet.rivals.recurrent.tokens import TokenBatch

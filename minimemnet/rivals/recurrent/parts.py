@@ -1,26 +1,25 @@
-"""What the three readers share. Shapes: see `nn/gru.py`."""
+"""What the readers share. Shapes: see `nn/gru.py`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from minimemnet.backend import Array, array_module
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.naming import NAMINGS
-from minimemnet.models.base import Weight, constant, normal
+from minimemnet.models.base import Model, Output, Weight, constant, embeddings, normal
 from minimemnet.models.variants.similarity import SimilarityModel
-from minimemnet.nn import layers, ops
+from minimemnet.nn import layers, ops, selection
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
 from minimemnet.nn.gru import bi_gru
-from minimemnet.nn.packing import Packing
+from minimemnet.nn.packing import Packing, pad
+from minimemnet.nn.stacking import LayerBackward, chain, layer
 from minimemnet.rivals.recurrent.tokens import TokenBatch, TokenExamples
 from minimemnet.settings import Settings, name_of
 
-EncodeBackward: TypeAlias = Callable[[Array], tuple[Array, Gradients]]
-
 
 @dataclass(frozen=True, kw_only=True)
-class RecurrentReader(SimilarityModel[TokenBatch]):
+class TokenReader(Model[TokenBatch]):
     """A model that reads every token of the passage, and so has no windows and no memory limit."""
 
     def parts(self) -> dict[str, Any]:
@@ -28,6 +27,11 @@ class RecurrentReader(SimilarityModel[TokenBatch]):
 
     def examples(self, text: Encoded, settings: Settings) -> TokenExamples:
         return TokenExamples(text, settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecurrentReader(TokenReader, SimilarityModel[TokenBatch]):
+    """One that compares a single query vector with each token, and so takes `--attention`."""
 
 
 def embed(
@@ -53,14 +57,48 @@ def gru_weights(name: str, D: int, H: int) -> dict[str, Weight]:
     }
 
 
-def encode(weights: Weights, name: str, x: Array, texts: Packing) -> tuple[Array, EncodeBackward]:
+def encode(weights: Weights, name: str, x: Array, texts: Packing) -> tuple[Array, LayerBackward]:
     """The bidirectional GRU of that name. x (N, D) → (N, 2H)."""
-    names = [f"{name}.{letter}" for letter in "WUb"]
-    W, U, b = (weights[name] for name in names)
-    states, gru_backward = bi_gru(x, W, U, b, texts)
+    return layer(bi_gru, f"{name}.W", f"{name}.U", f"{name}.b", texts=texts)(weights, x)
 
-    def backward(d_states: Array) -> tuple[Array, Gradients]:
-        d_x, *d_weights = gru_backward(d_states)
-        return d_x, dict(zip(names, d_weights, strict=True))
 
-    return states, backward
+def encoder_weights(settings: Settings) -> dict[str, Weight]:
+    d, H = settings.dim, settings.hidden
+    return {"E": embeddings(d)} | gru_weights("passage", d, H) | gru_weights("query", d, H)
+
+
+def encode_both(
+    weights: Weights, batch: TokenBatch
+) -> tuple[Array, Array, Callable[[Array, Array], Gradients]]:
+    """The packed states of the passages (N, 2H) and of the queries, each from a GRU of its own."""
+    x, y, embed_backward = embed(weights["E"], batch)
+    passage, passage_backward = encode(weights, "passage", x, batch.passages)
+    query, query_backward = encode(weights, "query", y, batch.queries)
+
+    def backward(d_passage: Array, d_query: Array) -> Gradients:
+        d_x, passage_gradients = passage_backward(d_passage)
+        d_y, query_gradients = query_backward(d_query)
+        return {"E": embed_backward(d_x, d_y)} | passage_gradients | query_gradients
+
+    return passage, query, backward
+
+
+def point(s: Array, batch: TokenBatch) -> tuple[Output, ops.Backward1]:
+    """Token scores s (B, M) → the log of the attention on each candidate's mentions."""
+    alpha, softmax_backward = ops.softmax(s, batch.is_mention)
+    scores, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
+    return Output(scores, alpha), lambda d_scores: softmax_backward(sum_backward(d_scores))
+
+
+def point_by(weights: Weights, x: Array, batch: TokenBatch) -> tuple[Output, LayerBackward]:
+    """`point` with the scores s_j = x_j · w. x (N, D), and the weight "w" is (D, 1)."""
+    s, scores_backward = chain(layer(layers.linear, "w"), layer(pad, texts=batch.passages))(
+        weights, x
+    )
+    output, point_backward = point(s[:, :, 0], batch)
+    return output, lambda d_scores: scores_backward(point_backward(d_scores)[:, :, None])
+
+
+def matrix(rows: int, columns: int) -> Weight:
+    """A weight whose outputs start about as large as its inputs."""
+    return Weight((rows, columns), normal(rows**-0.5))

@@ -1,0 +1,141 @@
+"""Other ways to attend, for the rivals. Shapes: see `ops.py` and `gru.py`.
+
+Here q often holds a vector for each of the query's L tokens, and p one for each of the passage's M.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from minimemnet.backend import Array, array_module
+from minimemnet.nn.layers import linear, transposed
+from minimemnet.nn.ops import Backward1, Backward2, softmax
+from minimemnet.nn.packing import Packing, pack, pad
+
+Backward3: TypeAlias = Callable[[Array], tuple[Array, Array, Array]]
+
+
+def additive(keys: Array, u: Array, v: Array) -> tuple[Array, Backward3]:
+    """Bahdanau et al.'s score. keys (B, M, A), u (B, A), v (A,) → (B, M)."""
+    xp, A = array_module(keys), len(v)
+    m = xp.tanh(keys + u[:, None])
+    s = m.reshape(-1, A) @ v  # s_j = v · tanh(key_j + u)
+
+    def backward(d_s: Array) -> tuple[Array, Array, Array]:
+        d_keys = 1 - m * m  # tanh' = 1 - tanh²
+        d_u = (d_s[:, None] @ d_keys)[:, 0] * v  # u was added to every key
+        d_keys *= d_s[:, :, None] * v
+        return d_keys, d_u, d_s.ravel() @ m.reshape(-1, A)
+
+    return s.reshape(len(keys), -1), backward
+
+
+def all_pairs(q: Array, p: Array) -> tuple[Array, Backward2]:
+    """s_ij = q_i · p_j. q (B, L, D), p (B, M, D) → (B, L, M)."""
+    return q @ transposed(p), lambda d_s: (d_s @ p, transposed(d_s) @ q)
+
+
+def trilinear(q: Array, p: Array, w: Array) -> tuple[Array, Backward3]:
+    """s_ij = w₀ · q_i + w₁ · p_j + w₂ · (q_i ⊙ p_j). With w (3, D), the shapes of `all_pairs`."""
+    s, pairs_backward = all_pairs(q * w[2] + w[1], p)
+    s += (q * w[0]).sum(axis=2, keepdims=True)
+
+    def backward(d_s: Array) -> tuple[Array, Array, Array]:
+        d_left, d_p = pairs_backward(d_s)
+        d_row = d_s.sum(axis=2, keepdims=True)  # (B, L, 1): w₀ · q_i is in a whole row of s
+        d_w = array_module(w).stack([d_row * q, d_left, d_left * q]).sum(axis=(1, 2))
+        return d_left * w[2] + d_row * w[0], d_p, d_w
+
+    return s, backward
+
+
+def read_columns(s: Array, values: Array, mask: Array) -> tuple[Array, Backward2]:
+    """Each column of s (B, L, M) attends to values (B, L, D), under mask (B, L) → (B, M, D)."""
+    beta, softmax_backward = softmax(s, mask[:, :, None])  # over the rows i
+    o = transposed(beta) @ values  # o_j = Σ_i β_ij values_i
+
+    def backward(d_o: Array) -> tuple[Array, Array]:
+        return softmax_backward(values @ transposed(d_o)), beta @ d_o
+
+    return o, backward
+
+
+def column_max(s: Array, mask: Array) -> tuple[Array, Backward1]:
+    """m_j = max_i s_ij, over the rows in mask (B, L). s (B, L, M) → (B, M)."""
+    xp = array_module(s)
+    masked = xp.where(mask[:, :, None], s, -np.inf)
+
+    def backward(d_m: Array) -> Array:
+        is_best = xp.arange(s.shape[1])[:, None] == masked.argmax(axis=1)[:, None]
+        d_s: Array = is_best * d_m[:, None]  # only the largest score has any effect
+        return d_s
+
+    return masked.max(axis=1), backward
+
+
+def join_readings(p: Array, a: Array, b: Array) -> tuple[Array, Backward3]:
+    """g = [p; a; p ⊙ a; p ⊙ b]: a token with the two things that it read. (N, D) each → (N, 4D)."""
+    g = array_module(p).concatenate([p, a, p * a, p * b], axis=1)
+
+    def backward(d_g: Array) -> tuple[Array, Array, Array]:
+        d_p, d_a, d_p_a, d_p_b = d_g.reshape(len(g), 4, -1).transpose(1, 0, 2)
+        return d_p + d_p_a * a + d_p_b * b, d_a + d_p_a * p, d_p_b * p
+
+    return g, backward
+
+
+def gate(
+    passage: Array, query: Array, passages: Packing, queries: Packing
+) -> tuple[Array, Backward2]:
+    """Gated attention. The packed states of passages (N, 2H) and of queries → (N, 2H)."""
+    p, p_backward = pad(passage, passages)  # (B, M, 2H)
+    q, q_backward = pad(query, queries)  # (B, L, 2H)
+    s, pairs_backward = all_pairs(q, p)
+    read, read_backward = read_columns(s, q, queries.mask)  # g_j = Σ_i β_ij q_i
+    g, pack_backward = pack(read, passages)
+    x = passage * g  # x_j = p_j ⊙ g_j
+
+    def backward(d_x: Array) -> tuple[Array, Array]:
+        d_s, d_q_as_value = read_backward(pack_backward(d_x * passage))
+        d_q, d_p = pairs_backward(d_s)
+        return d_x * g + p_backward(d_p), q_backward(d_q_as_value + d_q)
+
+    return x, backward
+
+
+def scaled_attention(q: Array, k: Array, v: Array) -> tuple[Array, Backward3]:
+    """softmax(q kᵀ / √D) v, in one text of n tokens (Vaswani et al. 2017). All are (n, D)."""
+    scale = q.shape[1] ** -0.5
+    s, pairs_backward = all_pairs(q * scale, k)
+    alpha, softmax_backward = softmax(s, array_module(s).ones((1, 1), bool))
+
+    def backward(d_o: Array) -> tuple[Array, Array, Array]:
+        d_q, d_k = pairs_backward(softmax_backward(d_o @ v.T))
+        return d_q * scale, d_k, alpha.T @ d_o
+
+    return alpha @ v, backward
+
+
+def self_attention(x: Array, W: Array, texts: Packing) -> tuple[Array, Backward2]:
+    """Each token attends to its own text, with [q; k; v] = x W. x (N, D), W (D, 3D) → (N, D).
+
+    The cost grows with the square of the length, so texts go one at a time, without padding.
+    """
+    xp, (B, M), D = array_module(x), texts.mask.shape, x.shape[1]
+    projected, linear_backward = linear(x, W)
+    padded, pad_backward = pad(projected, texts)
+    qkv, o = padded.reshape(B, M, 3, D), xp.zeros((B, M, D), x.dtype)
+    text_backwards = []
+    for b, n in enumerate(texts.lengths.tolist()):
+        o[b, :n], text_backward = scaled_attention(*qkv[b, :n].swapaxes(0, 1))
+        text_backwards.append(text_backward)
+    y, pack_backward = pack(o, texts)
+
+    def backward(d_y: Array) -> tuple[Array, Array]:
+        d_o, d_qkv = pack_backward(d_y), xp.zeros_like(qkv)
+        for b, n in enumerate(texts.lengths.tolist()):
+            d_qkv[b, :n] = xp.stack(text_backwards[b](d_o[b, :n]), axis=1)
+        return linear_backward(pad_backward(d_qkv))
+
+    return y, backward
