@@ -5,58 +5,151 @@
 #
 # We know what to keep: one slot for each mention, and a pointer in place of a classifier. We know
 # what to drop: weights that belong to names, the ceiling on attention, and bags that forget their
-# order. This lesson builds `memnet-plus` on those lines, one ingredient at a time.
+# order. First we make four small changes to the pointer, which give `sharp-pointer`. Then we hand a
+# model some features of our own making, which gives `memnet-plus`.
 #
-# The ingredients were chosen on real text. Generated text has no abbreviations, no plurals and no
-# style, so expect several of them to find nothing in it. Its one difficulty is a short list of
-# synonyms, which suits the pointer's embeddings. If you can, run this lesson again with
-# `--data medmentions-cloze`, which is a download and takes some minutes.
+# On real text many clues overlap, and each step gains a point or two. To watch each step work we
+# use generated puzzles of random words. There are eleven kinds, called tasks, and each is
+# built around one kind of clue. `docs/results.md` has what the steps are worth on real text.
 
 # %%
 from itertools import pairwise
 
 import numpy as np
 
-from lessons.kit import begin, plots, say, show_code, show_reading, show_table
+from lessons.kit import begin, plots, say, show_code, show_question, show_table
 from lessons.kit.lesson import Lesson
 from lessons.kit.results import Result
 from lessons.l05_attention_feature import ceiling
+from minimemnet.nn.layers import gated_sum
 from minimemnet.rivals.shallow import INGREDIENTS, clues, spelling
 from minimemnet.rivals.shallow.memnet_plus import MemNetPlus, window_scores
+from minimemnet.rivals.shallow.sharp_pointer import CHANGES, SharpPointer
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    lesson = begin(9, data="toy-clinic:questions=1200,candidates=10", epochs=4)
+    lesson = begin(9, data="toy-puzzles", epochs=4)
     lesson.introduce()
 
+
+# %% tags=["hide"]
+def show_tasks(lesson: Lesson, *tasks: str) -> None:
+    """One question of each task, if the data has it."""
+    for task in tasks:
+        for question in [q for q in lesson.questions if q.task == task][:1]:
+            say(f"Task {task}:")
+            show_question(question, whole=True)
+
+
+def by_task(results: list[Result], *tasks: str) -> None:
+    """Exact match on all questions, and on each of these tasks that the data has."""
+    present = [task for task in tasks if task in results[0].scores.get("tasks", {})]
+    rows = [["% right", "all", *present]]
+    for result in results:
+        scores = [result.scores["all"], *(result.scores["tasks"][task] for task in present)]
+        rows.append([result.name, *(f"{score['em']:.0f}" for score in scores)])
+    show_table(rows)
+
+
 # %% [markdown]
-# ## The failure
+# ## Four puzzles for the pointer
 #
-# Here is the library's pointer, on a question where it looks in the wrong place. Its weights are
-# nearly even, as lesson 5 said they must be, so a poor match counts almost as much as a good one.
+# **Try it.** For each question, say which words tell you the answer. Then work out what lesson 3's
+# pointer does: it compares two bags of words, and answers with its single best window.
 
 # %%
 if __name__ == "__main__":
-    pointer = lesson.train("pointer", "pointer")
-    example = lesson.example(~pointer.right)
-    show_reading(pointer.readings[example])
+    show_tasks(lesson, "centre", "order", "votes", "crowd")
+
+# %% [markdown]
+# Each puzzle asks for one change.
+#
+# 1. **Leave out the centre.** The gap has no word, so a window's centre has nothing to be compared
+#    with. It matches only when the query names that entity elsewhere, which is no reason to pick
+#    it.
+# 2. **Give each place a gate.** A bag cannot tell left from right. So we multiply the word vector
+#    at place $t$ by a learned vector $g_t$. The gates start random, so a word matches itself well
+#    only at the same place.
+# 3. **Answer with the sum.** The pointer trains on each candidate's total attention $π_k$, and then
+#    answers with the best single window. If we answer with the total, several windows can vote.
+# 4. **Learn a scale.** Under lesson 5's ceiling, attention is nearly even, so the total mostly
+#    counts mentions. A learned number $β$ lets one good match outweigh a crowd of poor ones.
+#
+# With $x_{jt}$ for the word vector at place $t$ of window $j$, and the query encoded in the same
+# way:
+#
+# $$
+# p_j = \sum_t g_t ⊙ x_{jt} \qquad α = \operatorname{softmax}(β \cos(q, p_j))
+# $$
+#
+# **Try it.** You are given $∂L/∂p_j$. Find the gradients of $x_{jt}$ and $g_t$.
+#
+# **Hint.** In a product, each factor gets the gradient times the other factor. All windows share
+# one gate for each place.
+#
+# $$
+# \frac{∂L}{∂x_{jt}} = g_t ⊙ \frac{∂L}{∂p_j} \qquad
+# \frac{∂L}{∂g_t} = \sum_j x_{jt} ⊙ \frac{∂L}{∂p_j}
+# $$
+#
+# The scale is a product too: its gradient is $\sum_j \cos(q, p_j) \, ∂L/∂s_j$. The library's
+# `sharp-pointer` has all four changes, and flags to take them away. We add them one at a time.
+
+
+# %%
+def sharpened(n: int, lesson: Lesson) -> Result:
+    """The pointer with the first n changes."""
+    name = f"+ {(*CHANGES, 'scale')[n - 1]}" if n else "pointer"
+    attention = "scaled" if n == 4 else "cosine"
+    return lesson.train(name, "sharp-pointer", without=",".join(CHANGES[n:]), attention=attention)
+
+
+# %%
+if __name__ == "__main__":
+    show_code(gated_sum)
+    lesson.check(SharpPointer())
+    steps = [sharpened(n, lesson) for n in range(5)]
+    by_task(steps, "centre", "order", "votes", "crowd")
+    pointer, sharp = steps[0], Result("sharp-pointer", steps[4].run, steps[4].readings)
+    lesson.compare(sharp, pointer, ahead="None of the four changes is a hand-made feature.")
+    n_windows = np.array([len(reading.attention) for reading in sharp.readings])
+    peaks = np.array([reading.attention.max() for reading in sharp.readings])
+    above = (peaks > ceiling(n_windows) + 1e-6).mean()
+    say(f"> Its largest weight is above lesson 5's ceiling in {above:.0%} of the questions.")
+
+# %% [markdown]
+# Read down each column. A task's score should jump at the change that it asks for. The crowd is
+# different: the first pointer can solve it, the sum breaks it, and the scale mends it again. A
+# change can be harmful alone and useful with another, so try promising changes together.
+#
+# ## What a window cannot see
+#
+# In the other seven tasks, the words beside the gap do not match the right window any better than
+# a wrong one. Here are three of them.
+
+# %%
+if __name__ == "__main__":
+    show_tasks(lesson, "far", "repeat", "agree")
+    example = lesson.example(
+        ~sharp.right & np.array([q.task in ("far", "") for q in lesson.questions])
+    )
 
 # %% [markdown]
 # ## A new start: learn the score
 #
-# The cosine of two bags compares every word with every word, and weighs them all alike. In its
-# place we describe window $j$ by a vector $x_j$ of F features, which we call **clues**, and learn
-# what each is worth. To begin with there is one clue for each place of the window: is the word
-# there the same as the word at that place beside the gap? The centre is left out, since the gap has
-# no word to compare. Each clue comes with its mean over the candidate's windows.
+# With enough text, a larger network could learn such clues. With little, we can supply them. In
+# place of the cosine we describe window $j$ by a vector $x_j$ of F features, which we call
+# **clues**, and learn what each is worth. To begin with there is one clue for each place of the
+# window: is the word there the same as the word at that place beside the gap? The centre is left
+# out, since the gap has no word to compare. Each clue comes with its mean over the candidate's
+# windows.
 #
 # $$
 # s_j = u·x_j \qquad α = \operatorname{softmax}(s)
 # $$
 #
-# This mends three faults at once. Left and right are different clues. Nothing belongs to a name.
-# And $u$ can grow without limit, so attention can peak. Once it can, the totals $π_k$ are worth
-# trusting, and we answer with the candidate that has most attention in all.
+# All four changes are still here: there is no centre, each place has its own weight, $u$ can grow
+# without limit, and we answer with the sum.
 #
 # The loss is lesson 3's, and so is the gradient of $s$. Only the last step is new:
 #
@@ -82,13 +175,8 @@ if __name__ == "__main__":
     places = clues.beside(ladder[0].run.settings.window)
     u = lesson.backend.to_host(ladder[0].run.weights["u"])[: len(places), 0]
     show_table([["place", *(f"{p:+d}" for p in places)], ["u", *(f"{x:.2f}" for x in u)]])
-    lesson.table(pointer, ladder[0])
-    lesson.compare(
-        ladder[0],
-        pointer,
-        ahead=f"It has {ladder[0].run.parameters} weights, and no embeddings.",
-        behind="It matches words only exactly, and here the pointer's embeddings are worth more.",
-    )
+    by_task([sharp, ladder[0]], "centre", "order", "votes", "crowd")
+    say(f"> The base has {ladder[0].run.parameters} weights, and no embeddings.")
 
 # %% [markdown]
 # ## More clues
@@ -116,12 +204,13 @@ if __name__ == "__main__":
         rows.append([" and ".join(pair), str(n), f"{n / np.sqrt(len(first) * len(second)):.2f}"])
     show_table(rows)
     ladder += [with_first(n, lesson) for n in range(1, 1 + INGREDIENTS.index("hidden-layer"))]
-    lesson.table(*ladder)
+    by_task(ladder, "far", "latest", "repeat", "capital", "plural")
 
 # %% [markdown]
 # ## A hidden layer
 #
-# A weighted sum cannot say "this clue matters only when that one holds". A **hidden layer** can.
+# In the task agree, a plural is right only if the word after the gap is one too. A weighted sum
+# cannot say "this clue matters only when that one holds". A **hidden layer** can.
 # The function $\operatorname{relu}(z) = \max(z, 0)$ lets each of its H units switch on for some
 # combination of clues. $W$ has the shape (F, H), and $b$ and $v$ have H numbers:
 #
@@ -159,8 +248,10 @@ if __name__ == "__main__":
 #   same factors.
 # - **extra-questions.** Cloze questions are free. If the training set is small, we blank an entity
 #   late in a training passage, and ask for it from the sentences before. No held-out text is used.
+#   This needs a passage whose sentences have to do with each other, so we leave it out here.
 #
-# That is the whole model.
+# That is the whole model. In the task small, "in ___" asks for the entity after "at", and "of ___"
+# for the one after "by".
 
 # %%
 STAGE = MemNetPlus(ingredients=INGREDIENTS)
@@ -168,56 +259,37 @@ STAGE = MemNetPlus(ingredients=INGREDIENTS)
 # %%
 if __name__ == "__main__":
     lesson.check(STAGE)
-    ladder += [with_first(n, lesson) for n in range(len(ladder), 1 + len(INGREDIENTS))]
-    lesson.table(*ladder)
+    ladder += [with_first(n, lesson) for n in range(len(ladder), len(INGREDIENTS))]
+    by_task(ladder[-3:], "agree", "small")
     for before, after in pairwise(ladder):
         lesson.compare(after, before)
-    scores = {"exact match": [result.scores["all"]["em"] for result in (pointer, *ladder)]}
-    names = [result.name for result in (pointer, *ladder)]
+    scores = {"exact match": [result.scores["all"]["em"] for result in (*steps, *ladder)]}
+    names = [result.name for result in (*steps, *ladder)]
     lesson.plot("ladder", plots.bars(names, scores, "exact match on held-out questions (%)"))
 
 # %% [markdown]
-# Read such a ladder with care. A step's gain depends on what came before it, since two clues may
-# tell the same thing. A larger model may only be making faster use of our few epochs. And with
-# eight comparisons, each fooled one time in twenty, chance alone could give us a false verdict in
-# one run of three. Above all, do not use this table to choose ingredients. That is what dev is for:
-# a held-out score that guided a choice is no longer held out.
+# Read such a ladder with care. We built these puzzles to suit the steps. On real text a step's gain
+# depends on what came before it, since two clues may tell the same thing. And with seven
+# comparisons, each fooled one time in twenty, chance alone could give us a false verdict in one run
+# of three. Above all, do not use this table to choose ingredients. That is what dev is for: a
+# held-out score that guided a choice is no longer held out.
 #
-# ## Where we have come to
+# Here is a question that `sharp-pointer` got wrong.
 
 # %%
 if __name__ == "__main__":
     plus = Result("memnet-plus", ladder[-1].run, ladder[-1].readings)
-    paper = lesson.train("attention-feat", "attention-feat")
-    features = lesson.train("entity-features", "entity-features")
-    lesson.table(paper, pointer, features, plus)
-    lesson.compare(plus, paper, ahead="We have passed the paper's last remedy.")
-    lesson.compare(
-        plus,
-        pointer,
-        behind="On this data, the plain pointer is still the better.",
-        level="On this data, all our ingredients have not shown a gain over the plain pointer.",
-    )
-    lesson.compare(plus, features, behind="On this data, lesson 8's few clues serve better.")
-    n_windows = np.array([len(reading.attention) for reading in plus.readings])
-    peaks = np.array([reading.attention.max() for reading in plus.readings])
-    above = (peaks > ceiling(n_windows) + 1e-6).mean()
-    say(
-        f"> The largest attention weight now averages {peaks.mean():.2f}. It is above lesson 5's "
-        f"ceiling in {above:.0%} of the questions. Here is the one that we began with."
-    )
-    lesson.revisit(plus, example, pointer)
-    if not plus.right[example] and (plus.right & ~pointer.right).any():
-        say("Here is one of the pointer's mistakes that it does mend.")
-        show_reading(plus.readings[lesson.example(plus.right & ~pointer.right)])
+    lesson.revisit(plus, example, sharp)
 
 # %% [markdown]
 # ## What is still wrong
 #
 # This model matches, counts and measures. It does not understand: it cannot join two sentences into
 # one fact, or see that "kidney" and "renal" are about the same thing. Most of what it knows, we put
-# into its clues. What you can take away is the method. Derive the gradient and check it. Beat a
-# baseline. Split the errors. Change one thing. Ask what else could explain the gain.
+# into its clues, so more questions teach it little. On the Children's Book Test at full size, the
+# library's `deep-pointer` does better with no such clues. What you can take away is the method.
+# Derive the gradient and check it. Beat a baseline. Split the errors. Change one thing. Ask what
+# else could explain the gain.
 #
 # Joining two sentences is what memory networks were first built for. Lesson 10 shows how.
 #
@@ -234,7 +306,8 @@ if __name__ == "__main__":
 # **Experiment.** Leave each ingredient out of the full model in turn, with `without="salience"` and
 # so on, and judge by `result.run.metrics["dev"]`. Where does this disagree with the ladder, and
 # why? Then read twenty dev questions that the model gets wrong, invent a clue that would mend some
-# of them, and add it to `minimemnet/rivals/shallow/clues.py`. Does it beat the noise?
+# of them, and add it to `minimemnet/rivals/shallow/clues.py`. Does it beat the noise? Use
+# `--data medmentions-cloze`, which is a download and takes some minutes.
 
 # %%
 if __name__ == "__main__":

@@ -115,7 +115,7 @@ def number_words(records: list[Dict]) -> Dict:
 # $$
 #
 # The first term carries the gradient to the earlier hops unchanged, however many there are. You
-# will meet it again as the residual connection of a Transformer.
+# will meet it again in lesson 11, as the residual connection of a Transformer.
 
 
 # %%

@@ -10,6 +10,7 @@ from typing import Any
 
 from minimemnet.backend import get_backend
 from minimemnet.console import Parser, given_settings, run_command
+from minimemnet.models.host_model import has_gradient
 from minimemnet.nn.cases import operation_cases
 from minimemnet.nn.checker import TOLERANCE, Comparison, check_gradients
 from minimemnet.seeding import rng_for
@@ -30,6 +31,9 @@ VARIANTS: list[tuple[str, dict[str, Any]]] = [
     ("anonymized", {"attention": "scaled", "hops": 2}),
     ("attention-sum", {"attention": "scaled"}),
     ("attention-feat", {"feature": "soft"}),
+    ("sharp-pointer", {"attention": "cosine", "without": "centre-removal,gates"}),
+    ("attentive", {"without": "output-layer"}),
+    ("attentive", {"without": "all-labels"}),
 ]
 
 
@@ -51,7 +55,7 @@ def checks(given: dict[str, Any]) -> Iterator[tuple[str, list[Comparison]]]:
         settings = replace(settings, dim=dim)  # which checks the number
         yield (
             f"model {title}",
-            check_model(model, settings, backend, rng, dim) if model.learns else [],
+            check_model(model, settings, backend, rng, dim) if has_gradient(model) else [],
         )
 
 
@@ -67,7 +71,7 @@ def main(argv: Sequence[str]) -> int:
             error = max(comparison.error for comparison in comparisons)
             print(f"{'WRONG' if wrong else 'ok':<6}{title:<52} worst relative error {error:.0e}")
         else:
-            print(f"{'-':<6}{title:<52} learns nothing, so it has no gradient")
+            print(f"{'-':<6}{title:<52} has no backward pass")
         for comparison in wrong:
             print(f"      {comparison}")
         checked, failed = checked + len(comparisons), failed + len(wrong)

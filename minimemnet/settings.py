@@ -37,7 +37,7 @@ class Settings:
     memory: int = _setting(
         300, int, "most windows or sentences kept for a question", least=1, most=10**6
     )
-    lr: float = _setting(0.005, float, "Adam's learning rate", above=0)
+    lr: float = _setting(0.005, float, "the learning rate", above=0)
     batch_size: int = _setting(32, int, "questions in a step", least=1)
     optimizer: str = _choice("lazy-adam updates only the rows a batch read", "lazy-adam", "adam")
     clip: float | None = _setting(None, float, "largest norm of a step's gradient", above=0)

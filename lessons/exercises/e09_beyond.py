@@ -8,6 +8,14 @@ import numpy as np
 from lessons.memnet import Array  # only a name for the type of an array
 
 
+def gated_sum_backward(d_p: Array, x: Array, g: Array) -> tuple[Array, Array]:
+    """The gradients of p[b, j] = Σ_t g[t] ⊙ x[b, j, t].
+
+    d_p (B, M, d), x (B, M, T, d), g (T, d) → d_x (B, M, T, d), d_g (T, d)
+    """
+    raise NotImplementedError
+
+
 def linear_backward(d_y: Array, x: Array, W: Array) -> tuple[Array, Array]:
     """The gradients of y[b, j] = x[b, j] W.
 

@@ -13,6 +13,7 @@ from lessons.grading import (
     lesson8,
     lesson9,
     lesson10,
+    lesson11,
 )
 from lessons.grading.exercise import Exercise
 
@@ -39,6 +40,7 @@ SHEETS = {
     8: Sheet("e08_rivals", lesson8.EXERCISES),
     9: Sheet("e09_beyond", lesson9.EXERCISES),
     10: Sheet("e10_hops", lesson10.EXERCISES),
+    11: Sheet("e11_transformer", lesson11.EXERCISES),
 }
 EXERCISES = {exercise.name: exercise for sheet in SHEETS.values() for exercise in sheet.exercises}
 LESSON_OF = {name: number for number, sheet in SHEETS.items() for name in sheet.names}

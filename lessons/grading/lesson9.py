@@ -1,4 +1,4 @@
-"""Checks for the learned score of `memnet-plus`."""
+"""Checks for the gates of `sharp-pointer` and the learned score of `memnet-plus`."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,6 +9,12 @@ from minimemnet.backend import Array
 from minimemnet.nn import layers
 from minimemnet.nn.gradients import Weights, dense
 from minimemnet.rivals.shallow import memnet_plus
+
+
+def gate_cases(rng: Rng, B: int, M: int, T: int, d: int) -> Iterator[Case]:
+    d_p, x, g = (rng.normal(size=size) for size in ((B, M, d), (B, M, T, d), (T, d)))
+    hint = "Each factor gets d_p times the other. A gate adds up its share from every window."
+    yield Case("a plain batch", (d_p, x, g), hint)
 
 
 def linear_cases(rng: Rng, B: int, M: int, F: int, H: int) -> Iterator[Case]:
@@ -54,6 +60,12 @@ def own_backward(operation: str, backward: Function) -> Plug:
 
 
 EXERCISES = (
+    Exercise(
+        "gated_sum_backward",
+        ("d_x", "d_g"),
+        gate_cases,
+        lambda d_p, x, g: layers.gated_sum(x, g)[1](d_p),
+    ),
     Exercise(
         "linear_backward",
         ("d_x", "d_W"),

@@ -141,16 +141,16 @@ def show_checks(comparisons: Sequence[Comparison]) -> None:
     show_table(rows)
 
 
-def show_question(question: Question) -> None:
+def show_question(question: Question, whole: bool = False) -> None:
     """A question with its entities in brackets. A long passage keeps the answer's sentences."""
     passage = question.passage
     spans = list(pairwise((0, *passage.sentence_ends)))
     mentions = zip(passage.mentions, passage.mention_names(), strict=True)
     places = [place for place, name in mentions if name == question.target]
     by_need = sorted(spans, key=lambda span: not any(span[0] <= i < span[1] for i in places))
-    kept = sorted(by_need[:MOST_SENTENCES])
+    kept = spans if whole else sorted(by_need[:MOST_SENTENCES])
     fields = [_field("" if i else "passage", marked(passage, *s)) for i, s in enumerate(kept)]
-    if len(spans) > MOST_SENTENCES:
+    if len(spans) > len(kept):
         fields.append(_field("", f"(these are {MOST_SENTENCES} of its {len(spans)} sentences)"))
     _show_fields([*fields, *_query_and_answer(question)])
 

@@ -13,7 +13,7 @@ ESCAPE = r"\x1b\[[\d;]*m"  # it changes the style, and takes no room
 
 _SIGNS = """
     α=alpha β=beta δ=delta η=eta ε=eps λ=lambda ρ=rho σ=sigma τ=tau φ=phi π=pi θ=theta Σ=sum_ Š=S
-    ∂=d √=sqrt ‖=| ·=. ⊙=* ×=x →=-> ←=<- ≈=~ ±=+/- ≤=<= ≥=>= ↑=^ ↓=v ∞=inf
+    μ=mu ∂=d √=sqrt ‖=| ·=. ⊙=* ×=x →=-> ←=<- ≈=~ ±=+/- ≤=<= ≥=>= ↑=^ ↓=v ∞=inf
     ²=^2 ³=^3 ₁=1 ₂=2 ᵗ=^t ᵀ=^T \u0302=_hat
 """
 SPELLINGS = dict(pair.split("=", 1) for pair in _SIGNS.split())

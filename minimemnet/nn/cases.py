@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minimemnet.backend import Array, Backend
-from minimemnet.nn import layers, ops, selection, sparse
+from minimemnet.nn import attention, layers, ops, selection, sparse
+from minimemnet.nn.packing import Packing, convolve
 
 Case: TypeAlias = tuple[Callable[..., Any], dict[str, Array]]  # an operation and its inputs
 
@@ -53,7 +54,15 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
             partial(selection.log_sum_by_owner, owner=owner[:1], n=2),
             {"alpha": np.exp(random(1, 3))},
         ),
+        "with_owners_mean": (
+            partial(selection.with_owners_mean, owner=owner, mask=mask),
+            {"h": random(2, 3, 2)},
+        ),
+        "unit": (layers.unit, {"x": random(2, 3, 4)}),
         "linear": (layers.linear, {"x": p, "W": random(4, 2)}),
+        "add_bias": (layers.add_bias, {"x": p, "b": random(4)}),
+        "tanh": (layers.tanh, {"z": random(2, 3)}),
+        "layer_norm": (layers.layer_norm, {"x": random(2, 4), "g": random(4)}),
         "relu": (layers.relu, {"z": random(2, 3)}),
         "dropout": (partial(layers.dropout, mask=2.0 * mask), {"x": random(2, 3)}),
         "scale": (layers.scale, {"x": random(2, 3), "g": random(1)}),
@@ -69,4 +78,28 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
             partial(sparse.read_slots, X=X),
             {"table": random(5, 4), "alpha": random(2, 3)},
         ),
+        **_attention_cases(random, Packing(backend, np.array([2, 4, 1])), mask),
+    }
+
+
+def _attention_cases(random: Callable[..., Array], texts: Packing, mask: Array) -> dict[str, Case]:
+    """`texts` has 7 tokens in 3 texts, and `mask` is (2, 3)."""
+    q, p, s, x = random(2, 3, 2), random(2, 4, 2), random(2, 3, 4), random(7, 2)
+    return {
+        "additive": (attention.additive, {"keys": p, "u": random(2, 2), "v": random(2)}),
+        "all_pairs": (attention.all_pairs, {"q": q, "p": p}),
+        "trilinear": (attention.trilinear, {"q": q, "p": p, "w": random(3, 2)}),
+        "read_columns": (partial(attention.read_columns, mask=mask), {"s": s, "values": q}),
+        "column_max": (partial(attention.column_max, mask=mask), {"s": s}),
+        "join_readings": (attention.join_readings, {name: random(3, 2) for name in "pab"}),
+        "gate": (
+            partial(attention.gate, passages=texts, queries=texts),
+            {"passage": x, "query": random(7, 2)},
+        ),
+        "scaled_attention": (attention.scaled_attention, {name: random(3, 2) for name in "qkv"}),
+        "self_attention": (
+            partial(attention.self_attention, texts=texts),
+            {"x": x, "W": random(2, 6)},
+        ),
+        "convolve": (partial(convolve, texts=texts), {"x": x, "w": random(5, 2)}),
     }

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from minimemnet.backend import Array, array_module
-from minimemnet.nn.ops import Backward1, Backward2
+from minimemnet.nn.ops import NORM_EPSILON, Backward1, Backward2
 
 VARIANCE_EPSILON = 1e-5  # under the root in `layer_norm`, for a row of equal numbers
 
@@ -39,6 +39,19 @@ def add_bias(x: Array, b: Array) -> tuple[Array, Backward2]:
 def tanh(z: Array) -> tuple[Array, Backward1]:
     h = array_module(z).tanh(z)
     return h, lambda d_h: d_h * (1 - h * h)  # tanh' = 1 - tanh²
+
+
+def unit(x: Array) -> tuple[Array, Backward1]:
+    """y = x / ‖x‖ along the last axis, so that a dot product of two is their cosine."""
+    xp = array_module(x)
+    norm = xp.sqrt(xp.einsum("...d,...d->...", x, x) + NORM_EPSILON)[..., None]
+    y = x / norm
+
+    def backward(d_y: Array) -> Array:
+        d_x: Array = (d_y - y * xp.einsum("...d,...d->...", y, d_y)[..., None]) / norm
+        return d_x  # stretching x changes nothing, so the part along y is taken out
+
+    return y, backward
 
 
 def layer_norm(x: Array, g: Array) -> tuple[Array, Backward2]:

@@ -32,6 +32,15 @@ def max_by_owner(alpha: Array, owner: Array, n: int) -> Array:
     return best.reshape(-1, n)
 
 
+def with_owners_mean(h: Array, owner: Array, mask: Array) -> tuple[Array, Backward1]:
+    """h (B, M, H) → (B, M, 2H): each window beside the mean of the real windows of its group."""
+    xp, H = array_module(h), h.shape[2]
+    same = ((owner[:, :, None] == owner[:, None]) & mask[:, None]).astype(h.dtype)  # (B, M, M)
+    shares = same / xp.maximum(same.sum(axis=2, keepdims=True), 1)
+    both = xp.concatenate([h, shares @ h], axis=2)
+    return both, lambda d_both: d_both[:, :, :H] + shares.swapaxes(1, 2) @ d_both[:, :, H:]
+
+
 def log(x: Array) -> tuple[Array, Backward1]:
     def backward(d_y: Array) -> Array:
         d_x: Array = d_y / (x + TINY)  # ∂ log x / ∂x = 1 / x

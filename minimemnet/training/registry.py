@@ -8,6 +8,7 @@ from minimemnet.console import warn
 from minimemnet.errors import UserError
 from minimemnet.models import stages
 from minimemnet.models.base import AnyModel, Entry, Model
+from minimemnet.models.host_model import has_gradient
 from minimemnet.models.variants import parts_of, vary
 from minimemnet.rivals import end_to_end, recurrent, shallow
 from minimemnet.settings import PARTS, Settings, flag
@@ -77,8 +78,10 @@ def configure(
 
 
 def _has_effect(model: AnyModel, settings: Settings, name: str) -> bool:
-    if name in ("lr", "epochs", "epoch_size", "clip"):
+    if name in ("lr", "epochs", "epoch_size"):
         return model.learns
+    if name == "clip":
+        return has_gradient(model)
     if name == "optimizer":  # the two differ on tables only
         shapes = [weight.shape for weight in user_models.weights_of(model, settings).values()]
         return model.learns and any(isinstance(axis, str) for shape in shapes for axis in shape)

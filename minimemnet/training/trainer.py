@@ -14,6 +14,7 @@ from minimemnet.corpus.question import Dataset, Text
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
+from minimemnet.models.host_model import HostModel, has_gradient
 from minimemnet.nn.adam import Adam
 from minimemnet.nn.fused import fused_on
 from minimemnet.nn.gradients import clip_gradients
@@ -36,7 +37,8 @@ class Trainer:
         trained = {
             name: weight
             for name, weight in run.weights.items()
-            if run.model.learns and not (settings.freeze_embeddings and specs[name].is_word_table)
+            if has_gradient(run.model)
+            and not (settings.freeze_embeddings and specs[name].is_word_table)
         }
         self.optimizer = Adam(run.backend, trained, settings.lr, settings.optimizer == "lazy-adam")
         self.rng = rng_for("order", settings.seed)
@@ -70,6 +72,8 @@ class Trainer:
         """One pass over the questions in a new order. Returns the mean loss."""
         size, number = self.run.settings.batch_size, len(self.history) + 1
         order = self.rng.permutation(self.usable)[: self.run.settings.epoch_size]
+        if isinstance(self.run.model, HostModel):
+            return self._host_epoch(self.run.model, order, number)
         self.optimizer.lr = self.run.model.learning_rate(self.run.settings.lr, number)
         self.examples.start_epoch(number)
         starts = range(0, len(order), size)
@@ -87,6 +91,13 @@ class Trainer:
                             "has stopped; try a lower --lr, or --clip"
                         )
                     bar.set_postfix_str(f"loss {loss:.3f}", refresh=False)
+        return loss
+
+    def _host_epoch(self, model: HostModel[Any], order: Array, number: int) -> float:
+        run, backend = self.run, self.run.backend
+        weights = {name: backend.to_host(weight) for name, weight in run.weights.items()}
+        loss = model.train_epoch(weights, self.examples, order, run.settings, number, self.rng)
+        run.weights.update({name: backend.to_device(weight) for name, weight in weights.items()})
         return loss
 
 

@@ -317,6 +317,10 @@ def through_time_backward(d_states, step_backward):
     return np.array(d_xs), d_W, d_U, d_b
 
 
+def gated_sum_backward(d_p, x, g):
+    return d_p[:, :, None] * g, np.einsum("bmd,bmtd->td", d_p, x)
+
+
 def linear_backward(d_y, x, W):
     return d_y @ W.T, np.einsum("bmf,bmh->fh", x, d_y)
 
@@ -344,3 +348,26 @@ def memory_hop_backward(d_next, u, m, c, alpha):
 def position_encoding(vectors):
     x, y = ((np.arange(n) + 0.5) / n - 0.5 for n in vectors.shape)
     return ((1 + 4 * np.outer(x, y)) * vectors).sum(axis=0)
+
+
+def scaled_attention(q, k, v):
+    s = np.einsum("bnd,bmd->bnm", q, k) / np.sqrt(q.shape[2])
+    exp = np.exp(s - s.max(axis=2, keepdims=True))
+    alpha = exp / exp.sum(axis=2, keepdims=True)
+    return alpha @ v, alpha
+
+
+def scaled_attention_backward(d_o, q, k, v, alpha):
+    d_alpha = np.einsum("bnd,bmd->bnm", d_o, v)
+    d_s = alpha * (d_alpha - (alpha * d_alpha).sum(axis=2, keepdims=True)) / np.sqrt(q.shape[2])
+    return d_s @ k, np.einsum("bnm,bnd->bmd", d_s, q), np.einsum("bnm,bnd->bmd", alpha, d_o)
+
+
+def layer_norm(x, g):
+    return g * (x - x.mean(axis=2, keepdims=True)) / np.sqrt(x.var(axis=2, keepdims=True) + 1e-5)
+
+
+def layer_norm_backward(d_y, x, g):
+    z, d_z = layer_norm(x, 1), d_y * g
+    d_x = d_z - d_z.mean(axis=2, keepdims=True) - z * (z * d_z).mean(axis=2, keepdims=True)
+    return d_x / np.sqrt(x.var(axis=2, keepdims=True) + 1e-5), (d_y * z).sum(axis=(0, 1))

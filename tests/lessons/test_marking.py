@@ -106,6 +106,12 @@ MISTAKES = [
     ("memory_hop", "s - s.max(axis=1, keepdims=True)", "s", "overflows"),
     ("memory_hop_backward", "return d_next + ", "return ", "straight through"),
     ("position_encoding", "1 + 4 *", "1 - 4 *", "outer product"),
+    ("gated_sum_backward", "d_p[:, :, None] * g", "d_p[:, :, None] * x", "times the other"),
+    ("scaled_attention", " / np.sqrt(q.shape[2])", "", "square root"),
+    ("scaled_attention", "s - s.max(axis=2, keepdims=True)", "s", "overflows"),
+    ("scaled_attention_backward", " / np.sqrt(q.shape[2])", "", "divided by"),
+    ("layer_norm", "x.var(axis=2,", "x.var(ddof=1, axis=2,", "divide by D"),
+    ("layer_norm_backward", " - d_z.mean(axis=2, keepdims=True)", "", "three terms"),
 ]  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""Every model in the public_sets, and every variant, on both backends."""
+"""Every model, and every variant, on both backends."""
 
 import numpy as np
 import pytest
@@ -6,12 +6,13 @@ import pytest
 from minimemnet import fit, load_run
 from minimemnet.backend import get_backend
 from minimemnet.gradcheck import VARIANTS
+from minimemnet.models.host_model import has_gradient
 from minimemnet.training.registry import MODELS, build_model, make_settings
 from minimemnet.training.trainer import start_training
 
 EVERY_MODEL = [*((name, {}) for name in MODELS), *VARIANTS]
 EVERY_MODEL += [("vanilla", {"optimizer": "adam", "clip": 0.1}), ("pointer", {"candidates": 3})]
-LEARNERS = [case for case in EVERY_MODEL if build_model(make_settings(case[0])).learns]
+LEARNERS = [case for case in EVERY_MODEL if has_gradient(MODELS[case[0]].model)]
 SMALL = {"dim": 8, "batch_size": 50}
 
 

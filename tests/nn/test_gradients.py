@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from minimemnet.backend import Backend, get_backend
-from minimemnet.nn import layers, ops, selection, sparse
+from minimemnet.nn import attention, layers, ops, selection, sparse
 from minimemnet.nn.cases import operation_cases
 from minimemnet.nn.checker import check_gradients
 from minimemnet.nn.gradients import RowGradient, dense
@@ -28,11 +28,11 @@ def test_operation(name, backend, rng):
 def test_every_operation_with_a_backward_has_a_case():
     functions = [
         f
-        for m in (ops, selection, layers, sparse)
+        for m in (ops, selection, layers, sparse, attention)
         for _, f in inspect.getmembers(m, inspect.isfunction)
     ]
     with_backward = {f.__name__ for f in functions if "-> tuple[" in inspect.getsource(f)}
-    assert with_backward == set(NAMES)
+    assert with_backward - {"pad", "pack"} | {"convolve"} == set(NAMES)  # see test_recurrent.py
 
 
 def test_the_variants_operations(rng):

@@ -317,3 +317,40 @@ def test_published_figures_stand_beside_the_matching_row():
 def test_a_users_name_stays_text():
     assert formatting.code("<b>a\n# b") == "`<b>a # b`"
     assert formatting.code("`a`` <i>") == "``` `a`` <i> ```"
+
+
+def test_rows_take_settings_and_later_ones_take_precedence():
+    asked = [
+        "recurrent:epochs=1,lr=0.1",
+        "qanet:epoch-size=9,epochs=2,seeds=3 pointer-untrained:epochs=4",
+    ]
+    rows = {row.name: row for row in select_rows(asked, has_vectors=False)}
+    assert (rows["qanet"].changes, rows["qanet"].seeds) == (
+        {"epochs": 2, "lr": 0.1, "epoch_size": 9},
+        3,
+    )
+    assert rows["stanford-real-names"].changes == {"epochs": 1, "lr": 0.1, "names": "real"}
+    assert rows["pointer-untrained"].changes == {"epochs": 0}
+
+
+def test_an_ablation_brings_its_plain_model_with_the_same_settings():
+    plain, ablated = select_rows(["attentive-bilinear:epochs=1"], has_vectors=False)
+    assert (plain.changes, ablated.changes) == (
+        {"epochs": 1},
+        {"epochs": 1, "attention": "bilinear"},
+    )
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        ("qanet:candidates=2", "not NAME=NUMBER"),
+        ("qanet:epochs=1,bidaf", "not NAME=NUMBER"),
+        ("qanet:epochs", "a whole number"),
+        ("qanet:lr=fast", "needs a number"),
+        ("qanet:seeds=0", "at least 1"),
+    ],
+)
+def test_a_mistake_in_a_rows_settings_is_named(asked, message):
+    with pytest.raises(UserError, match=message):
+        select_rows([asked], has_vectors=False)

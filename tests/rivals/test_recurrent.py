@@ -12,7 +12,7 @@ from minimemnet.corpus.untokenized import parse_question
 from minimemnet.models.variants.similarity import Dot
 from minimemnet.nn import fast_gru, gru
 from minimemnet.nn.checker import check_gradients
-from minimemnet.nn.packing import Packing, gate, last_states, pack, pad
+from minimemnet.nn.packing import Packing, last_states, pack, pad
 from minimemnet.rivals.recurrent import MODELS, parts
 from minimemnet.rivals.recurrent.attention_sum import attention_sum
 from minimemnet.training.gradient_check import check_model, check_questions
@@ -22,7 +22,6 @@ from minimemnet.training.registry import build_model, make_settings
 BACKEND = get_backend("numpy")
 SMALL = {"dim": 8, "hidden": 4}
 TEXTS = Packing(BACKEND, np.array([2, 4, 1, 2]))  # unsorted, with a tie and a single token
-QUERIES = Packing(BACKEND, np.array([1, 2, 3, 1]))
 
 
 def tiny_batch(rng=None, **changes):
@@ -52,7 +51,6 @@ OPERATIONS = {
     "pad": (partial(pad, texts=TEXTS), {"rows": (9, 2)}),
     "pack": (partial(pack, texts=TEXTS), {"padded": (4, 4, 2)}),
     "last_states": (partial(last_states, texts=TEXTS), {"states": (9, 4)}),
-    "gate": (partial(gate, passages=TEXTS, queries=QUERIES), {"passage": (9, 2), "query": (7, 2)}),
     "embed": (embed, {"E": (BATCH.words.ids.max() + 1, 2)}),
     "attention_sum": (summed_attention, {"q": (4, 2), "passage": (len(BATCH.passages.places), 2)}),
 }
@@ -149,7 +147,7 @@ def test_attention_lies_on_tokens(name, small_data):
     assert reading.owners.tolist() == [-1, 0, -1, 1, 0]
     assert reading.attention.sum() == pytest.approx(1)
     the, fox, met, owl, fox_again = reading.attention
-    if name == "stanford":
+    if name in ("stanford", "attentive", "impatient"):
         assert the > 0 and met > 0
     else:
         assert reading.probabilities == pytest.approx([fox + fox_again, owl])
@@ -162,3 +160,22 @@ def test_a_resumed_run_draws_the_same_dropout(name, small_data, tmp_path):
     fit(small_data, name, epochs=1, out=tmp_path, **settings)
     resumed = fit(small_data, name, epochs=2, out=tmp_path, resume=True)
     assert resumed.metrics["history"] == whole.metrics["history"]
+
+
+def test_chens_three_changes_make_attentive_into_stanford(small_data):
+    changes = {"attention": "bilinear", "without": "output-layer,all-labels"}
+    stanford = fit(small_data, "stanford", epochs=1, **SMALL).metrics["history"]
+    assert fit(small_data, "attentive", epochs=1, **changes, **SMALL).metrics["history"] == stanford
+    for one_undone in {"attention": "additive"}, {"without": "all-labels"}:
+        run = fit(small_data, "attentive", epochs=1, **(changes | one_undone), **SMALL)
+        assert run.metrics["history"] != stanford
+
+
+def test_all_labels_count_in_training_even_if_they_are_no_candidates(small_data):
+    def loss(**changes):
+        run = fit(small_data, "attentive", epochs=1, lr=1e-9, names="real", **changes, **SMALL)
+        return run.metrics["history"][0]["loss"], len(run.vocabulary.labels) - 1
+
+    (over_all, n_labels), (over_candidates, _) = loss(), loss(without="all-labels")
+    assert over_all == pytest.approx(np.log(n_labels), abs=0.01)
+    assert over_candidates < over_all - 1

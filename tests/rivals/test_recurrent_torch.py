@@ -1,4 +1,4 @@
-"""The GRU and the three readers against PyTorch's, and the benchmark that times them."""
+"""The GRU and the readers against PyTorch's, and the benchmark that times them."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,8 @@ from minimemnet.training.trainer import start_training
 
 torch = pytest.importorskip("torch", reason="compares with PyTorch, which is not installed")
 
-from tests.benchmarks import recurrent as twin  # noqa: E402
+from tests.benchmarks import recurrent as benchmark  # noqa: E402
+from tests.rivals import torch_readers as twin  # noqa: E402
 
 BACKEND = get_backend("numpy")
 
@@ -42,7 +43,7 @@ def test_gru_equals_torch_in_both_directions_with_padding(rng):
 @pytest.mark.parametrize("way", [twin.PackedGRU, twin.PaddedGRU])
 @pytest.mark.parametrize("name", MODELS)
 def test_training_follows_torch(name, way, small_data):
-    settings = make_settings(name, dim=6, hidden=5, lr=0.05, clip=0.01)
+    settings = make_settings(name, dim=6, hidden=5, lr=0.02, clip=0.01)
     trainer = start_training(small_data, build_model(settings), settings, BACKEND)
     reader, losses = twin.TorchReader(trainer.run.weights, settings, way), []
     indices = trainer.usable[:8]
@@ -57,5 +58,5 @@ def test_training_follows_torch(name, way, small_data):
 
 
 def test_the_benchmark_runs(capsys):
-    assert twin.main(["--data", "toy-clinic:questions=120,candidates=4", "--steps", "1"]) == 0
+    assert benchmark.main(["--data", "toy-clinic:questions=120,candidates=4", "--steps", "1"]) == 0
     assert "times the faster PyTorch's" in capsys.readouterr().out

@@ -36,3 +36,23 @@ def test_pytorch_gives_the_same_loss_and_gradients(small_data):
     assert loss == pytest.approx(theirs.item(), rel=1e-5)
     for name, gradient in backward().items():
         np.testing.assert_allclose(dense(gradient, weights[name]), w[name].grad, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("task", "undone"),
+    [
+        ("centre", {"without": "centre-removal,gates"}),
+        ("order", {"without": "gates"}),
+        ("votes", {"without": "summed-attention"}),
+        ("crowd", {"attention": "cosine"}),
+    ],
+)
+def test_each_change_solves_its_puzzle(task, undone):
+    data = "toy-puzzles:questions=4400"
+    whole, lesser = (
+        fit(data, "sharp-pointer", epochs=0, dim=200, **changes).metrics["test"]["tasks"][task][
+            "em"
+        ]
+        for changes in ({}, undone)
+    )
+    assert whole > lesser + 15

@@ -32,6 +32,8 @@ OTHER = {
     "hidden": 3,
     "linear_start": 0,
     "dropout": 0.6,
+    "epoch_size": 2,
+    "trees": 30,
 }
 SMALL = {"epochs": 1, "batch_size": 4}
 
@@ -78,6 +80,9 @@ def test_a_setting_takes_effect_or_is_refused_or_ignored_aloud(data, capsys, nam
             specs = run.model.weights(run.settings)
             tables = [name for name in specs if specs[name].is_word_table]
             assert tables and all(np.array_equal(run.weights[n], start[n]) for n in tables)
+            continue
+        if setting == "trees" and name == "lambdamart":  # it is only a limit
+            assert len(run.weights["leaves"]) == value
             continue
         warned = flag(setting) in capsys.readouterr().err.partition("no effect")[0]
         assert warned == np.array_equal(found, expected), setting

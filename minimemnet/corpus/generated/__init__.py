@@ -3,13 +3,14 @@
 import dataclasses
 from typing import Any
 
-from minimemnet.corpus.generated import errands
+from minimemnet.corpus.generated import errands, puzzles
 from minimemnet.corpus.generated.generator import Generator
 from minimemnet.corpus.generated.worlds import WORLDS
 from minimemnet.corpus.question import Dataset
 from minimemnet.errors import UserError
 
-NAMES = (*WORLDS, errands.NAME)
+_OTHERS = {errands.NAME: errands.Errands(), puzzles.NAME: puzzles.Puzzles()}
+NAMES = (*WORLDS, *_OTHERS)
 
 
 def is_generated(source: str) -> bool:
@@ -19,7 +20,7 @@ def is_generated(source: str) -> bool:
 def generate(source: str) -> Dataset:
     name, _, changes = source.partition(":")
     world = WORLDS.get(name)
-    recipe: Any = world.recipe if world else errands.Errands()
+    recipe: Any = world.recipe if world else _OTHERS[name]
     defaults = dataclasses.asdict(recipe)
     for change in filter(None, changes.split(",")):
         setting, _, value = (part.strip() for part in change.partition("="))

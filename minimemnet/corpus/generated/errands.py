@@ -37,9 +37,7 @@ def _questions(rng: random.Random) -> Iterator[Question]:
     """Two for each story: where a person is, which one fact tells, and a thing, which takes two."""
     while True:
         story: list[str] = []
-        rooms: dict[
-            str, tuple[str, int]
-        ] = {}  # where each person is, and the sentence that says so
+        rooms: dict[str, tuple[str, int]] = {}  # each person's room, and the sentence that says so
         holders: dict[str, tuple[str, int]] = {}  # the same for who has each thing
         for place in range(rng.randint(6, 12)):
             person, free = rng.choice(PEOPLE), [thing for thing in THINGS if thing not in holders]

@@ -167,8 +167,6 @@ def _ranking(report: Report) -> Iterator[str]:
     yield "## Ranking"
     gap = [f"EM − `{leader}`"] if leader else []
     yield table(["", "Row", "EM", "F1", "Seen", "Unseen", *gap, *_COSTS], lines, text_columns=2)
-    if any(row["group"] == "recurrent" for _, row in rows):
-        yield "The recurrent readers are slow, and were run with one seed only."
     if any(name in ROWS and ROWS[name].ensemble for name, _ in rows):
         yield "The ensemble averages the probabilities of its model's seeds, and costs their sum."
 

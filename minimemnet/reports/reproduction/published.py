@@ -24,6 +24,8 @@ _TABLE_1: dict[str, tuple[float, ...]] = {
     "stanford-pretrained": (34.0, 41.3),
     "stanford-real-names-pretrained": (10.8, 15.8),
     "gated-attention-pretrained": (38.2, 45.6),  # without anonymization, like ours
+    "qanet-pretrained": (39.5, 46.5),
+    "bidaf-pretrained": (44.7, 52.8),
 }
 
 CBT_PARTS = ("NE", "CN", "V", "P")

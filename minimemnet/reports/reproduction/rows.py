@@ -9,6 +9,7 @@ from typing import Any
 from minimemnet.errors import UserError
 from minimemnet.rivals.recurrent.attentive import EXTRAS
 from minimemnet.rivals.shallow import FEATURES, INGREDIENTS
+from minimemnet.rivals.shallow.sharp_pointer import CHANGES
 from minimemnet.settings import Settings
 from minimemnet.training.registry import find_model
 
@@ -74,6 +75,7 @@ GROUPS: dict[str, list[Row]] = {
         Row("lambdamart"),
         Row("self-supervised"),
         Row("sharp-pointer"),
+        Row("deep-pointer"),
         Row("memnet-plus"),
         Row("memnet-plus", "ensemble", ensemble=True),
         _pretrained("memnet-plus"),
@@ -92,6 +94,8 @@ GROUPS: dict[str, list[Row]] = {
     "ablations": [
         *_ablations("entity-features", FEATURES),
         *_ablations("memnet-plus", INGREDIENTS),
+        Row("sharp-pointer", "without-scale", {"attention": "cosine"}, one_seed=True),
+        *_ablations("sharp-pointer", CHANGES),
         Row("attentive", "bilinear", {"attention": "bilinear"}, one_seed=True),
         *_ablations("attentive", EXTRAS),
     ],

@@ -2,7 +2,9 @@
 
 from minimemnet.models.base import Entry
 from minimemnet.models.baselines import Baseline
+from minimemnet.rivals.shallow.deep_pointer import DeepPointer
 from minimemnet.rivals.shallow.entity_features import FEATURES, EntityFeatures
+from minimemnet.rivals.shallow.lambdamart import LambdaMart
 from minimemnet.rivals.shallow.memnet_plus import INGREDIENTS, MemNetPlus
 from minimemnet.rivals.shallow.self_supervised import SelfSupervised
 from minimemnet.rivals.shallow.sharp_pointer import SharpPointer
@@ -21,6 +23,11 @@ MODELS: dict[str, Entry] = {
         EntityFeatures(),
         {"lr": 0.02, "epochs": 5},
     ),
+    "lambdamart": Entry(
+        "rival: the same features, with boosted trees; on the CPU only",
+        LambdaMart(),
+        {"lr": 0.1, "batch_size": 4096},
+    ),
     "self-supervised": Entry(
         "rival: Hill et al.'s window memory, trained on its own best window",
         SelfSupervised(),
@@ -30,6 +37,12 @@ MODELS: dict[str, Entry] = {
         "the pointer with a scaled cosine, gated places and summed attention",
         SharpPointer(),
         {"epochs": 2},
+    ),
+    "deep-pointer": Entry(
+        "a memory of windows whose score is a small network, with no hand-made features",
+        DeepPointer(),
+        {"dim": 32, "window": 3, "hidden": 128, "dropout": 0.5, "lr": 0.003}
+        | {"batch_size": 64, "epochs": 3},
     ),
     "memnet-plus": Entry(
         "rival: a ranker of windows on hand-made features",

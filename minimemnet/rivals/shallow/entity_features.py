@@ -1,6 +1,6 @@
 """The entity-centric classifier of Chen, Bolton and Manning (2016): a weight for each feature.
 
-A softmax ranker stands in for their LambdaMART, and their dependency-parse feature is left out.
+Their own learner is in `lambdamart.py`. Their dependency-parse feature is left out.
 Shapes: see `nn/ops.py`; F is the number of features.
 """
 
@@ -95,7 +95,7 @@ class EntityFeatures(Model[FeatureBatch]):
 
     def with_parts(self, settings: Settings) -> "EntityFeatures":
         if not remaining(FEATURES, settings):
-            raise UserError("--without leaves entity-features no feature; keep at least one")
+            raise UserError(f"--without leaves {settings.model} no feature; keep at least one")
         return replace(self, features=remaining(FEATURES, settings))
 
     def weights(self, settings: Settings) -> dict[str, Weight]:

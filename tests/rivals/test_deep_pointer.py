@@ -1,0 +1,77 @@
+"""`deep-pointer`: its batches, and a PyTorch twin. `gradcheck` checks its gradient too."""
+
+import numpy as np
+import pytest
+
+from minimemnet import fit
+from minimemnet.backend import get_backend
+from minimemnet.corpus.untokenized import parse_question
+from minimemnet.nn.gradients import dense
+from minimemnet.training.inference import prepare
+from minimemnet.training.registry import configure
+from minimemnet.training.trainer import start_training
+
+BACKEND = get_backend("numpy")
+
+
+def tiny_batch(rng=None):
+    question = parse_question(
+        "[[Ann]] met [[Bob]].\n\nIt rained.\n\n[[Ann]] left.", "___ met [[Bob]]."
+    )
+    model, settings = configure("deep-pointer", {"window": 2, "dropout": 0.999})
+    return prepare(model, [question], settings).batch(np.arange(1), BACKEND, rng)
+
+
+def test_a_window_is_aged_by_the_sentences_and_windows_after_it():
+    assert (tiny_batch().age_ids[0] - [1, 33]).tolist() == [[2, 2], [2, 1], [0, 0]]
+
+
+def test_a_swapped_name_is_swapped_everywhere_and_nothing_else_is():
+    plain, swapped = tiny_batch(), tiny_batch(np.random.default_rng(0))
+    before, after = (
+        np.hstack([b.key_ids.ravel(), b.query_ids.ravel(), b.whole_query_ids.ravel()])
+        for b in (plain, swapped)
+    )
+    names = set(plain.key_ids[0, :, 2])
+    assert set() < set(before[before != after]) <= names
+    assert all(len(set(after[before == name])) == 1 for name in names)
+
+
+def test_it_learns_clues_that_sharp_pointer_has_no_way_to_see():
+    scores = fit("toy-puzzles", "deep-pointer", dropout=0.0, batch_size=16).metrics["test"]["tasks"]
+    assert min(scores[task]["em"] for task in ("order", "latest", "repeat")) > 85
+
+
+def test_pytorch_gives_the_same_loss_and_gradients(small_data, rng):
+    torch = pytest.importorskip("torch", reason="needs PyTorch: pip install torch")
+    trainer = start_training(small_data, *configure("deep-pointer", {"hidden": 8}), BACKEND)
+    batch, answers = trainer.batch(trainer.usable[:16])
+    weights = {name: rng.normal(0, 0.2, w.shape) for name, w in trainer.run.weights.items()}
+    loss, backward = trainer.run.model.loss(weights, batch, answers)
+
+    w = {name: torch.tensor(weight, requires_grad=True) for name, weight in weights.items()}
+
+    def rows(name, ids):
+        return w[name][torch.tensor(ids)] * torch.tensor(ids != 0)[..., None]
+
+    def cosines(a, b):
+        a, b = (x / (x.square().sum(-1, keepdim=True) + 1e-8).sqrt() for x in (a, b))
+        return torch.einsum("bmtd,bld->bmtl", a, b)
+
+    p, q = rows("E", batch.key_ids), rows("E", batch.query_ids[:, 0])
+    padding = torch.tensor(batch.whole_query_ids == 0)[:, None, None]
+    anywhere = cosines(p, rows("E", batch.whole_query_ids)).masked_fill(padding, -torch.inf)
+    c = torch.cat([cosines(p, q), anywhere.amax(3, keepdim=True)], 3)
+    x, q = torch.cat([p.flatten(2), c.flatten(2)], 2), q.flatten(1)
+    h = (x @ w["W"] + (q @ w["W_q"])[:, None] + rows("A", batch.age_ids).mean(2)).relu()
+    real, owners = torch.tensor(batch.window_mask), torch.tensor(batch.owners).long()
+    member = torch.nn.functional.one_hot(owners).double() * real[..., None]  # (B, M, K)
+    mean = member @ (member.mT @ h / member.sum(1).clamp_min(1)[..., None])
+    h = h + (torch.cat([h, mean], 2) @ w["V"] + w["b"]).relu()
+    alpha = (h * (w["v"] + q @ w["G"])[:, None]).sum(2).masked_fill(~real, -torch.inf).softmax(1)
+    theirs = -(alpha * (owners == torch.tensor(answers)[:, None])).sum(1).log().mean()
+    theirs.backward()
+
+    assert loss == pytest.approx(theirs.item(), rel=1e-6)
+    for name, gradient in backward().items():
+        np.testing.assert_allclose(dense(gradient, weights[name]), w[name].grad, atol=1e-7)
