@@ -172,8 +172,10 @@ if __name__ == "__main__":
     show_errors(check_gradients(query_only, w | {"W": w["W"][:, :3]}, batch, answer))
 
 # %% [markdown]
-# The paper has it at 43.1 on CBT's named entities, where the whole network has 44.5. Below is a run
-# of the library's version, with a question that the model answers without having seen the passage.
+# The paper has it at 43.1 on CBT's named entities, where the whole network has 44.5. On questions
+# rebuilt from the same books, our two models score 44.6 and 44.1. Both get about 58 on seen answers
+# and about 10, which is chance, on the rest (`docs/results.md`). Below is a run of the library's
+# version, with a question that the model answers without having seen the passage.
 
 # %%
 if __name__ == "__main__":

@@ -250,7 +250,8 @@ if __name__ == "__main__":
 # The features know from the start that a word matches itself, but can never learn that two words
 # mean the same. A GRU could learn either, but must learn both from examples, and the published
 # readers had hundreds of thousands. So this contest says which is better on this much data, and no
-# more. Here is a question that the features answer and attention-sum does not:
+# more. `docs/results.md` has it on the Children's Book Test at full size, with five more readers.
+# Here is a question that the features answer and attention-sum does not:
 
 # %%
 if __name__ == "__main__":

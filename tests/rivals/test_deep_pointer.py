@@ -37,9 +37,9 @@ def test_a_swapped_name_is_swapped_everywhere_and_nothing_else_is():
     assert all(len(set(after[before == name])) == 1 for name in names)
 
 
-def test_it_learns_clues_that_sharp_pointer_has_no_way_to_see():
+def test_it_learns_the_pointers_puzzles_and_to_avoid_a_name_in_the_query():
     scores = fit("toy-puzzles", "deep-pointer", dropout=0.0, batch_size=16).metrics["test"]["tasks"]
-    assert min(scores[task]["em"] for task in ("order", "latest", "repeat")) > 85
+    assert min(scores[task]["em"] for task in ("order", "votes", "crowd", "repeat")) > 85
 
 
 def test_pytorch_gives_the_same_loss_and_gradients(small_data, rng):

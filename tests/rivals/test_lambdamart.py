@@ -34,6 +34,8 @@ def test_a_tree_sends_a_row_to_the_leaf_that_it_was_grown_in(rng):
 def test_the_forest_is_lightgbms(small_data, monkeypatch):
     lightgbm = pytest.importorskip("lightgbm", reason="needs the dev extra")
     monkeypatch.setattr(trees, "BINS", 255)  # so that every value has a bin, in both
+    # With a large penalty the two part ways: LightGBM tries fewer splits, and grows smaller trees.
+    monkeypatch.setattr(trees, "L2", 1e-3)
     run = fit(small_data, "lambdamart", epochs=1, without="position,word-distance")
     examples = prepare(run.model, small_data.train.questions, run.settings)
     x, starts = examples.features.values, examples.allowed.starts
@@ -42,14 +44,14 @@ def test_the_forest_is_lightgbms(small_data, monkeypatch):
     settings |= {
         "max_depth": 5,
         "num_leaves": 32,
-        "lambda_l2": 1,
+        "lambda_l2": 1e-3,
         "lambdarank_truncation_level": 99,
     }
     settings |= {"min_data_in_leaf": 0, "min_data_in_bin": 1, "min_sum_hessian_in_leaf": 1e-9}
     data = lightgbm.Dataset(x, labels, group=np.diff(starts))
     theirs = lightgbm.train(settings | {"verbose": -1, "num_threads": 1}, data, 20).predict(x)
     assert theirs.std() > 0.5
-    np.testing.assert_allclose(forest_scores(run.weights, x), theirs, atol=0.01)
+    np.testing.assert_allclose(forest_scores(run.weights, x), theirs, atol=1e-3)
 
 
 def test_it_learns_to_use_its_features():

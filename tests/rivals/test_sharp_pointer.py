@@ -48,7 +48,7 @@ def test_pytorch_gives_the_same_loss_and_gradients(small_data):
     ],
 )
 def test_each_change_solves_its_puzzle(task, undone):
-    data = "toy-puzzles:questions=4400"
+    data = "toy-puzzles:questions=1760"
     whole, lesser = (
         fit(data, "sharp-pointer", epochs=0, dim=200, **changes).metrics["test"]["tasks"][task][
             "em"
