@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from minimemnet import fit, load_run
+from minimemnet import fit, load_data, load_run
 from minimemnet.backend import get_backend
 from minimemnet.gradcheck import VARIANTS
 from minimemnet.models.host_model import has_gradient
@@ -13,7 +13,13 @@ from minimemnet.training.trainer import start_training
 EVERY_MODEL = [*((name, {}) for name in MODELS), *VARIANTS]
 EVERY_MODEL += [("vanilla", {"optimizer": "adam", "clip": 0.1}), ("pointer", {"candidates": 3})]
 LEARNERS = [case for case in EVERY_MODEL if has_gradient(MODELS[case[0]].model)]
-SMALL = {"dim": 8, "batch_size": 50}
+SMALL = {"dim": 8, "batch_size": 20}
+
+
+@pytest.fixture(scope="module")
+def small_data():
+    """Short passages, since the stand-in is slow at each step of a GRU."""
+    return load_data("toy-clinic:questions=48,candidates=4")
 
 
 @pytest.mark.parametrize(("name", "changes"), EVERY_MODEL, ids=str)

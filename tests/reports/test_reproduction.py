@@ -334,10 +334,10 @@ def test_rows_take_settings_and_later_ones_take_precedence():
 
 
 def test_an_ablation_brings_its_plain_model_with_the_same_settings():
-    plain, ablated = select_rows(["attentive-bilinear:epochs=1"], has_vectors=False)
+    plain, ablated = select_rows(["attentive-bilinear:freeze-embeddings"], has_vectors=False)
     assert (plain.changes, ablated.changes) == (
-        {"epochs": 1},
-        {"epochs": 1, "attention": "bilinear"},
+        {"freeze_embeddings": True},
+        {"freeze_embeddings": True, "attention": "bilinear"},
     )
 
 

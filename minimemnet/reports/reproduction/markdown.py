@@ -167,6 +167,8 @@ def _ranking(report: Report) -> Iterator[str]:
     yield "## Ranking"
     gap = [f"EM − `{leader}`"] if leader else []
     yield table(["", "Row", "EM", "F1", "Seen", "Unseen", *gap, *_COSTS], lines, text_columns=2)
+    if any(row["group"] == "recurrent" and row["seeds"] == 1 for _, row in rows):
+        yield "Slow readers were run with one seed only, so a small gap between them may be luck."
     if any(name in ROWS and ROWS[name].ensemble for name, _ in rows):
         yield "The ensemble averages the probabilities of its model's seeds, and costs their sum."
 

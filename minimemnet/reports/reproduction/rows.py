@@ -154,13 +154,18 @@ def _rows_called(name: str, has_vectors: bool) -> list[Row]:
 def _parse_settings(text: str) -> dict[str, Any]:
     kinds = {s.name: s.metadata["kind"] for s in fields(Settings) if s.name in ROW_SETTINGS}
     kinds["seeds"] = int
-    settings = {}
+    settings: dict[str, Any] = {}
     for pair in filter(None, text.split(",")):
         name, _, value = pair.partition("=")
         name = name.replace("-", "_")
+        if pair == "freeze-embeddings":
+            settings[name] = True
+            continue
         if name not in kinds:
             known = ", ".join(kinds).replace("_", "-")
-            raise UserError(f"in --rows, {pair!r} is not NAME=NUMBER with one of {known}")
+            raise UserError(
+                f"in --rows, {pair!r} is not NAME=NUMBER with one of {known}, nor freeze-embeddings"
+            )
         try:
             settings[name] = kinds[name](value)
         except ValueError:
