@@ -8,12 +8,13 @@ from typing import TypeAlias
 import numpy as np
 
 from minimemnet.backend.blocks import BLOCK_SIZE, Workers, blocks
-from minimemnet.backend.plain import Array, Backend, Bags, RowRule
+from minimemnet.backend.plain import Array, Backend, Bags, Product, RowRule
 
 # For n sums of T terms: where each sum goes (n,), the rows to add (n, T), and their weights (n, T).
 Sums: TypeAlias = tuple[Array, Array, Array]
 
 LARGEST_DENSE_BATCH = 256  # beyond it, a (B, U) matrix is so empty that it no longer pays
+MOST_DENSE_NUMBERS = 1_000_000  # in all the rows that a batch reads from one table
 
 
 class NumpyBackend(Backend):
@@ -26,7 +27,7 @@ class NumpyBackend(Backend):
         np.empty(31 << 20, np.uint8)
 
     def bags(self, ids: Array) -> Bags:
-        return (DenseBags if len(ids) <= LARGEST_DENSE_BATCH else SortedBags)(self, ids)
+        return DenseBags(self, ids)
 
     def update(self, rule: RowRule, tables: Sequence[Array], gradient: Array) -> None:
         arrays = gradient, *tables
@@ -51,11 +52,12 @@ class NumpyBackend(Backend):
 
         def add_up(job: Sums) -> None:
             targets, rows, weights = job
-            if rows.shape[1] == 1:  # a sum of one term has no padding
-                out[targets] = source.take(rows[:, 0], axis=0)
-            else:
-                weights = weights.astype(source.dtype)[:, None, :]
-                out[targets] = (weights @ source.take(rows, axis=0))[:, 0]
+            terms = source.take(rows, axis=0)  # (n, T, d)
+            if rows.shape[1] > 1:
+                terms = weights.astype(source.dtype)[:, None, :] @ terms
+            elif weights.dtype != bool:  # a mask can be skipped: a lone term is never padding
+                terms *= weights[:, :, None]
+            out[targets] = terms[:, 0]
 
         jobs = [
             (targets[block], rows[block], weights[block])
@@ -90,7 +92,8 @@ class SortedBags(Bags):
         ids = self.ids.reshape(B * M, T)
         # Passages differ in length, so about half of a real batch's bags are empty.
         used = np.flatnonzero(np.einsum("nt->n", ids != 0))
-        ids, sums = ids.take(used, axis=0), np.zeros((B * M, table.shape[1]), table.dtype)
+        new = np.empty if len(used) == B * M else np.zeros
+        ids, sums = ids.take(used, axis=0), new((B * M, table.shape[1]), table.dtype)
         return self.backend.weighted_rows(table, [(used, ids, ids != 0)], sums).reshape(B, M, -1)
 
     def sum_gradients(self, d_sums: Array) -> Array:
@@ -98,9 +101,19 @@ class SortedBags(Bags):
         d_rows = np.empty((len(self.rows), d), d_sums.dtype)
         return self.backend.weighted_rows(d_sums.reshape(-1, d), self._groups, d_rows)
 
+    def outer(self, weights: Array, vectors: Array) -> Array:
+        M, d_rows = self.ids.shape[1], np.empty((len(self.rows), vectors.shape[1]), vectors.dtype)
+        groups = [(rows, bags // M, weights.take(bags) * real) for rows, bags, real in self._groups]
+        return self.backend.weighted_rows(vectors, groups, d_rows)
+
 
 class DenseBags(SortedBags):
     """Questions share many rows. A (B, U) matrix turns three of the sums into one product each."""
+
+    def _too_large(self, d: int) -> bool:
+        """With many rows, blocks that fit the cache and are shared among threads do better."""
+        numbers = int(np.count_nonzero(self.ids)) * d
+        return numbers > MOST_DENSE_NUMBERS or len(self.ids) > LARGEST_DENSE_BATCH
 
     @cached_property
     def _cells(self) -> Array:
@@ -116,14 +129,18 @@ class DenseBags(SortedBags):
         return matrix
 
     def outer(self, weights: Array, vectors: Array) -> Array:
+        if self._too_large(vectors.shape[1]):
+            return super().outer(weights, vectors)
         d_rows: Array = self._by_row(weights).T @ vectors
         return d_rows
 
-    def blend(self, table: Array, weights: Array) -> Array:
-        blended: Array = self._by_row(weights) @ table.take(self.rows, axis=0)
-        return blended
+    def products(self, table: Array) -> tuple[Product, Product]:
+        if self._too_large(table.shape[1]):
+            return super().products(table)
+        (B, M, _), rows = self.ids.shape, table.take(self.rows, axis=0)
 
-    def dots(self, table: Array, vectors: Array) -> Array:
-        (B, M, _), by_row = self.ids.shape, vectors @ table.take(self.rows, axis=0).T  # (B, U)
-        products = np.bincount(self.index.bag_of_id, by_row.take(self._cells), B * M)
-        return products.reshape(B, M).astype(by_row.dtype)
+        def dots(vectors: Array) -> Array:
+            by_id = (vectors @ rows.T).take(self._cells)
+            return np.bincount(self.index.bag_of_id, by_id, B * M).reshape(B, M).astype(by_id.dtype)
+
+        return dots, lambda weights: self._by_row(weights) @ rows

@@ -5,7 +5,7 @@ Shapes: B questions, M bags for each, T ids in a bag, U distinct rows, d columns
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -13,6 +13,7 @@ import numpy as np
 import numpy.typing as npt
 
 Array: TypeAlias = npt.NDArray[Any]  # a NumPy array, or a CuPy array, which looks the same
+Product: TypeAlias = Callable[[Array], Array]
 
 
 def array_module(array: Array) -> Any:
@@ -133,12 +134,14 @@ class Bags:
         """(U, d): `sum_gradients` of the outer product of `weights` (B, M) and `vectors` (B, d)."""
         return self.sum_gradients(weights[:, :, None] * vectors[:, None, :])
 
-    def dots(self, table: Array, vectors: Array) -> Array:
-        """(B, M): the dot product of each bag's sum with its question's row of `vectors` (B, d)."""
-        products: Array = (self.sum(table) @ vectors[:, :, None])[:, :, 0]
-        return products
+    def products(self, table: Array) -> tuple[Product, Product]:
+        """Two products with `sum(table)`, which a backend may compute without building it.
 
-    def blend(self, table: Array, weights: Array) -> Array:
-        """(B, d): the sums of each question's bags, added up with `weights` (B, M)."""
-        blended: Array = (weights[:, None, :] @ self.sum(table))[:, 0]
-        return blended
+        dots:  vectors (B, d) → (B, M), each bag's sum times its question's vector
+        blend: weights (B, M) → (B, d), the weighted total of each question's sums
+        """
+        sums = self.sum(table)
+        return (
+            lambda vectors: (sums @ vectors[:, :, None])[:, :, 0],
+            lambda weights: (weights[:, None, :] @ sums)[:, 0],
+        )

@@ -89,12 +89,13 @@ def weighted_sum(alpha: Array, values: Array) -> tuple[Array, Backward2]:
 
 def read_memory(table: Array, alpha: Array, bags: Bags) -> tuple[Array, TableBackward]:
     """`weighted_sum` of `mean_of_bags`, fused so that p' need not be built. → (B, d)."""
+    dots, blend = bags.products(table)
     shares = alpha / bags.sizes  # (B, M), the weight of each word in window j
-    o = bags.blend(table, shares)  # o = Σ_j α_j p'_j
+    o = blend(shares)  # o = Σ_j α_j p'_j
 
     def backward(d_o: Array) -> tuple[RowGradient, Array]:
         d_table = bags.outer(shares, d_o)  # ∂L/∂E'[w] = Σ α_j / |P_j| ∂L/∂o, over w's places
-        d_alpha = bags.dots(table, d_o) / bags.sizes  # ∂L/∂α_j = p'_j · ∂L/∂o
+        d_alpha = dots(d_o) / bags.sizes  # ∂L/∂α_j = p'_j · ∂L/∂o
         return RowGradient(bags.rows, d_table), d_alpha
 
     return o, backward
@@ -114,11 +115,12 @@ def interactions(o: Array, q: Array) -> tuple[Array, Backward2]:
 
 def label_scores(table: Array, h: Array, labels: Bags) -> tuple[Array, TableBackward]:
     """W h in Eq. 4, for the candidates only. table (C, H), h (B, H), labels (B, K, 1) → (B, K)."""
-    z = labels.dots(table, h)  # z_k = W[c_k] · h; a bag of one label is that label's row
+    dots, blend = labels.products(table)
+    z = dots(h)  # z_k = W[c_k] · h; a bag of one label is that label's row
 
     def backward(d_z: Array) -> tuple[RowGradient, Array]:
         d_table = labels.outer(d_z, h)  # ∂L/∂W[c_k] = ∂L/∂z_k h, summed over the batch
-        d_h = labels.blend(table, d_z)  # ∂L/∂h = Σ_k ∂L/∂z_k W[c_k]
+        d_h = blend(d_z)  # ∂L/∂h = Σ_k ∂L/∂z_k W[c_k]
         return RowGradient(labels.rows, d_table), d_h
 
     return z, backward

@@ -27,7 +27,8 @@ def backend(request, monkeypatch):
     monkeypatch.setattr("minimemnet.backend.fused.MOST_BLOCKS", 3)  # so a wrong stride shows
     if request.param == "numpy in threads":
         monkeypatch.setattr(blocks, "BLOCK_SIZE", 16)
-        monkeypatch.setattr("minimemnet.backend.cpu.LARGEST_DENSE_BATCH", 2)
+        monkeypatch.setattr("minimemnet.backend.cpu.MOST_DENSE_NUMBERS", 0)
+        monkeypatch.setattr("minimemnet.backend.cpu.BLOCK_SIZE", 16)
         return NumpyBackend(threads=3)
     if request.param.endswith("stand-in"):
         request.getfixturevalue("stand_in")
@@ -95,8 +96,9 @@ def test_dots_and_blend(backend, ids, rng):
     table, weights = floats(rng, N_ROWS, WIDTH), floats(rng, *ids.shape[:2])
     vectors, sums = floats(rng, len(ids), WIDTH), (table[ids] * (ids != 0)[..., None]).sum(axis=2)
     bags, on_device = backend.bags(ids), backend.to_device(table)
-    dots = backend.to_host(bags.dots(on_device, backend.to_device(vectors)))
-    blend = backend.to_host(bags.blend(on_device, backend.to_device(weights)))
+    to_dots, to_blend = bags.products(on_device)
+    dots = backend.to_host(to_dots(backend.to_device(vectors)))
+    blend = backend.to_host(to_blend(backend.to_device(weights)))
     np.testing.assert_allclose(dots, np.einsum("bmd,bd->bm", sums, vectors), atol=1e-4)
     np.testing.assert_allclose(blend, np.einsum("bmd,bm->bd", sums, weights), atol=1e-4)
     assert dots.dtype == blend.dtype == np.float32

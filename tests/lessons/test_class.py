@@ -56,12 +56,12 @@ def test_everyone_has_a_row_whatever_they_handed_in(run_main):
     rows = rows_of("marks.csv")
     assert status == 0 and sorted(Path("class").rglob("*")) == before
     assert {student: int(row["score"]) for student, row in rows.items()} == {
-        **dict.fromkeys(["nested", "renamed", "one file", "zipped"], 2),
+        **dict.fromkeys(["nested", "renamed", "one file", "zipped"], 3),
         **dict.fromkeys(["loose", "Zoë"], 1),
         **dict.fromkeys(["'=1+1", "damaged", "essay", "nothing"], 0),
     }
     assert list(rows["loose"]) == ["student", "score", "out_of", *SHEETS[9].names, "found"]
-    assert [rows["loose"][name] for name in ("out_of", *SHEETS[9].names)] == ["2", "1", "0"]
+    assert [rows["loose"][name] for name in ("out_of", *SHEETS[9].names)] == ["3", "0", "1", "0"]
     for student, found in {
         "renamed": "E09_Beyond (1).py.txt",
         "damaged": "Could not open damaged.zip",
@@ -121,5 +121,5 @@ def test_gradescope_gets_a_result_even_for_nothing(run_main):
     Path("empty").mkdir()
     run_main(check.main, 9, "--from", "empty", "--gradescope", "results.json")
     results = json.loads(Path("results.json").read_text())
-    assert results["score"] == 0 and len(results["tests"]) == 2
+    assert results["score"] == 0 and len(results["tests"]) == 3
     assert "Nothing was handed in" in results["output"]

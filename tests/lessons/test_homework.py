@@ -114,7 +114,7 @@ def test_the_first_marking_writes_the_homework_and_later_ones_keep_it(
 ):
     for module in ("lessons.check", "lessons.grading.submissions"):
         monkeypatch.setattr(f"{module}.OWN_ANSWERS", tmp_path)
-    assert "0 of 5 right" in run_main(check.main, 9, "--student", "o'Neil é")[1]
+    assert "0 of 6 right" in run_main(check.main, 9, "--student", "o'Neil é")[1]
     path = tmp_path / "homework.py"
     path.write_text(mine := path.read_text(encoding="utf-8") + "# mine\n", encoding="utf-8")
     run_main(check.main, "homework", "--student", "bob")
