@@ -1,7 +1,10 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from minimemnet import UserError, load_data
+from minimemnet.corpus.generated.puzzles import TASKS
 from minimemnet.corpus.generated.worlds import WORLDS
 from minimemnet.corpus.question import GAP
 from minimemnet.training.trainer import fingerprint
@@ -76,3 +79,12 @@ def test_early_entities_are_asked_about_more_often():
 def test_a_wrong_setting_is_named(settings, message):
     with pytest.raises(UserError, match=message):
         clinic(settings)
+
+
+def test_each_puzzle_has_its_answer_among_its_candidates_and_not_always_first():
+    questions = load_data("toy-puzzles:questions=440").train.questions
+    assert Counter(q.task for q in questions) == dict.fromkeys(TASKS, 40)
+    for task in TASKS:
+        places = {list(q.candidates()).index(q.target) for q in questions if q.task == task}
+        assert places == {3} if task == "latest" else len(places) > 1
+    assert all(q.query.tokens[q.gap] == "@placeholder" for q in questions)

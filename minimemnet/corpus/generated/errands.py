@@ -2,35 +2,21 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 from minimemnet.corpus.formats.babi import story_text, with_own_words
-from minimemnet.corpus.question import Dataset, Question, Split
-from minimemnet.errors import UserError
+from minimemnet.corpus.question import Question
 
-NAME = "toy-babi"
 PEOPLE = "Oona", "Piet", "Ravi", "Suki"
 ROOMS = "attic", "cellar", "porch", "shed", "studio", "yard"
 THINGS = "kettle", "lamp", "rope"
 MOVES, TAKES = ("ran", "walked", "hurried"), ("took", "found")
 
 
-@dataclass(frozen=True)
-class Errands:
-    questions: int = 2000  # for training; dev and test have a quarter as many each
-    seed: int = 0
-
-    def dataset(self, source: str) -> Dataset:
-        if not 8 <= self.questions <= 100_000:
-            raise UserError(f"{NAME}: questions must be from 8 to 100,000, not {self.questions}")
-        sizes = {"train": self.questions, "dev": self.questions // 4, "test": self.questions // 4}
-        splits = {}
-        for part, size in sizes.items():
-            drawn = islice(_questions(random.Random(f"{self.seed} {part}")), size)
-            questions = with_own_words([replace(q, id=str(n)) for n, q in enumerate(drawn, 1)])
-            splits[part] = Split(f"{source} {part} (generated)", questions, generated=True)
-        return Dataset(f"{source} (generated)", **splits)
+def questions(rng: random.Random, size: int) -> tuple[Question, ...]:
+    drawn = islice(_questions(rng), size)
+    return with_own_words([replace(question, id=str(n)) for n, question in enumerate(drawn, 1)])
 
 
 def _questions(rng: random.Random) -> Iterator[Question]:

@@ -2,125 +2,20 @@
 
 import random
 import re
-from dataclasses import dataclass
 from itertools import accumulate, cycle
 
-from minimemnet.corpus.question import GAP, Dataset, Question, Split, Text
-from minimemnet.errors import UserError
+from minimemnet.corpus.question import GAP, Question, Text
 
-NAME = "toy-puzzles"
-WORDS = [
-    "acorn",
-    "anchor",
-    "apple",
-    "arrow",
-    "badger",
-    "banner",
-    "barrel",
-    "basket",
-    "beacon",
-    "beetle",
-    "blanket",
-    "bottle",
-    "bridge",
-    "bucket",
-    "button",
-    "cabin",
-    "camel",
-    "candle",
-    "canoe",
-    "carpet",
-    "castle",
-    "cellar",
-    "chimney",
-    "cloud",
-    "comet",
-    "copper",
-    "cradle",
-    "crayon",
-    "curtain",
-    "dagger",
-    "desert",
-    "dolphin",
-    "dragon",
-    "eagle",
-    "engine",
-    "falcon",
-    "feather",
-    "fiddle",
-    "forest",
-    "fountain",
-    "garden",
-    "ginger",
-    "goblet",
-    "hammer",
-    "harbour",
-    "helmet",
-    "hermit",
-    "island",
-    "jacket",
-    "jungle",
-    "kettle",
-    "kitten",
-    "ladder",
-    "lantern",
-    "lemon",
-    "lizard",
-    "magnet",
-    "mantle",
-    "marble",
-    "meadow",
-    "mirror",
-    "monkey",
-    "needle",
-    "nickel",
-    "orchard",
-    "otter",
-    "oyster",
-    "paddle",
-    "parrot",
-    "pebble",
-    "pencil",
-    "pepper",
-    "pigeon",
-    "pillow",
-    "planet",
-    "pocket",
-    "pumpkin",
-    "puppet",
-    "rabbit",
-    "raven",
-    "ribbon",
-    "river",
-    "rocket",
-    "saddle",
-    "salmon",
-    "shadow",
-    "shovel",
-    "spider",
-    "statue",
-    "sugar",
-    "table",
-    "temple",
-    "thimble",
-    "ticket",
-    "tiger",
-    "timber",
-    "tulip",
-    "tunnel",
-    "turtle",
-    "valley",
-    "velvet",
-    "violin",
-    "wagon",
-    "walnut",
-    "weasel",
-    "whistle",
-    "willow",
-    "window",
-    "wizard",
-    "zebra",
-]
+WORDS = """
+    acorn anchor apple arrow badger banner barrel basket beacon beetle blanket bottle bridge bucket
+    button cabin camel candle canoe carpet castle cellar chimney cloud comet copper cradle crayon
+    curtain dagger desert dolphin dragon eagle engine falcon feather fiddle forest fountain garden
+    ginger goblet hammer harbour helmet hermit island jacket jungle kettle kitten ladder lantern
+    lemon lizard magnet mantle marble meadow mirror monkey needle nickel orchard otter oyster paddle
+    parrot pebble pencil pepper pigeon pillow planet pocket pumpkin puppet rabbit raven ribbon river
+    rocket saddle salmon shadow shovel spider statue sugar table temple thimble ticket tiger timber
+    tulip tunnel turtle valley velvet violin wagon walnut weasel whistle willow window wizard zebra
+"""
 
 # A query, then the passage's sentences. A letter stands for one word throughout, and _ for a word
 # that occurs nowhere else. Entities are in brackets, and A is the answer. ^ adds a capital.
@@ -152,25 +47,13 @@ TASKS = {
 }
 
 
-@dataclass(frozen=True)
-class Puzzles:
-    questions: int = 2200  # for training; dev and test have a quarter as many each
-    seed: int = 0
-
-    def dataset(self, source: str) -> Dataset:
-        if not 8 <= self.questions <= 100_000:
-            raise UserError(f"{NAME}: questions must be from 8 to 100,000, not {self.questions}")
-        sizes = {"train": self.questions, "dev": self.questions // 4, "test": self.questions // 4}
-        splits = {}
-        for part, size in sizes.items():
-            rng, tasks = random.Random(f"{self.seed} {part}"), cycle(TASKS)
-            questions = tuple(_question(f"{part}-{n + 1}", next(tasks), rng) for n in range(size))
-            splits[part] = Split(f"{source} {part} (generated)", questions, generated=True)
-        return Dataset(f"{source} (generated)", **splits)
+def questions(rng: random.Random, size: int) -> tuple[Question, ...]:
+    tasks = cycle(TASKS)
+    return tuple(_question(str(n), next(tasks), rng) for n in range(1, size + 1))
 
 
 def _question(id: str, task: str, rng: random.Random) -> Question:
-    unused, meanings = rng.sample(WORDS, len(WORDS)), dict[str, str]()
+    unused, meanings = rng.sample(words := WORDS.split(), len(words)), dict[str, str]()
 
     def word(sign: re.Match[str]) -> str:
         capital, letter, plural = sign.groups()
