@@ -8,9 +8,9 @@
 # order. First we make four small changes to the pointer, which give `sharp-pointer`. Then we hand a
 # model some features of our own making, which gives `memnet-plus`.
 #
-# On real text many clues overlap, and each step gains a point or two. To watch each step work we
-# use generated puzzles of random words. There are eleven kinds, called tasks, and each is
-# built around one kind of clue. `docs/results.md` has what the steps are worth on real text.
+# On real text many clues overlap, and the gain of one step can be lost in the noise. To watch each
+# step work we use generated puzzles of random words. There are eleven kinds, called tasks, and each
+# is built around one kind of clue. `docs/results.md` has both models on real text.
 
 # %%
 from itertools import pairwise
@@ -92,8 +92,9 @@ if __name__ == "__main__":
 # \frac{∂L}{∂g_t} = \sum_j x_{jt} ⊙ \frac{∂L}{∂p_j}
 # $$
 #
-# The scale is a product too: its gradient is $\sum_j \cos(q, p_j) \, ∂L/∂s_j$. The library's
-# `sharp-pointer` has all four changes, and flags to take them away. We add them one at a time.
+# The query passes through the same gates, so it counts as one more $j$ in that sum. The scale is a
+# product too: its gradient is $\sum_j \cos(q, p_j) \, ∂L/∂s_j$. The library's `sharp-pointer` has
+# all four changes, and flags to take them away. We add them one at a time.
 
 
 # %%
@@ -120,12 +121,16 @@ if __name__ == "__main__":
 # %% [markdown]
 # Read down each column. A task's score should jump at the change that it asks for. The crowd is
 # different: the first pointer can solve it, the sum breaks it, and the scale mends it again. A
-# change can be harmful alone and useful with another, so try promising changes together.
+# change can be harmful alone and useful with another, so try promising changes together. The scale
+# has a price too: it magnifies chance likenesses between random words, so a weak vote is sometimes
+# lost.
 #
 # ## What a window cannot see
 #
 # In the other seven tasks, the words beside the gap do not match the right window any better than
-# a wrong one. Here are three of them.
+# a wrong one. In latest the answer is the last entity named, and in capital it is the only one with
+# a capital. In plural the query has the right words, but with an s added. We will come to small
+# later. Here are the other three.
 
 # %%
 if __name__ == "__main__":
@@ -141,8 +146,8 @@ if __name__ == "__main__":
 # place of the cosine we describe window $j$ by a vector $x_j$ of F features, which we call
 # **clues**, and learn what each is worth. To begin with there is one clue for each place of the
 # window: is the word there the same as the word at that place beside the gap? The centre is left
-# out, since the gap has no word to compare. Each clue comes with its mean over the candidate's
-# windows.
+# out, since the gap has no word to compare. Each clue is given twice: for this window, and as a
+# mean over all the windows of its candidate, so that they can support each other.
 #
 # $$
 # s_j = u·x_j \qquad α = \operatorname{softmax}(s)
@@ -176,7 +181,11 @@ if __name__ == "__main__":
     u = lesson.backend.to_host(ladder[0].run.weights["u"])[: len(places), 0]
     show_table([["place", *(f"{p:+d}" for p in places)], ["u", *(f"{x:.2f}" for x in u)]])
     by_task([sharp, ladder[0]], "centre", "order", "votes", "crowd")
-    say(f"> The base has {ladder[0].run.parameters} weights, and no embeddings.")
+    say(
+        f"> The base has {ladder[0].run.parameters} weights: two for each place, and one for a "
+        "flag that marks the extra questions below. With no embeddings it cannot learn, as "
+        "sharp-pointer can, that two different words go together."
+    )
 
 # %% [markdown]
 # ## More clues
@@ -207,6 +216,8 @@ if __name__ == "__main__":
     by_task(ladder, "far", "latest", "repeat", "capital", "plural")
 
 # %% [markdown]
+# One weighted sum must serve all the tasks, so a new clue can also pull an earlier task down.
+#
 # ## A hidden layer
 #
 # In the task agree, a plural is right only if the word after the gap is one too. A weighted sum
@@ -238,7 +249,7 @@ if __name__ == "__main__":
     show_code(window_scores)
 
 # %% [markdown]
-# ## Two cures for memorising
+# ## Two last ingredients
 #
 # - **small-words.** We do want some embeddings: "in ___" asks for a place, and "said ___" for a
 #   person. But lesson 2 showed what a network does with a vector for every name. So only short
@@ -269,10 +280,11 @@ if __name__ == "__main__":
 
 # %% [markdown]
 # Read such a ladder with care. We built these puzzles to suit the steps. On real text a step's gain
-# depends on what came before it, since two clues may tell the same thing. And with seven
-# comparisons, each fooled one time in twenty, chance alone could give us a false verdict in one run
-# of three. Above all, do not use this table to choose ingredients. That is what dev is for: a
-# held-out score that guided a choice is no longer held out.
+# depends on what came before it, since two clues may tell the same thing. A step that solves one
+# task of eleven may still be too close to call over all questions, since it also reshuffles the
+# guesses on the others. And with seven comparisons, each fooled one time in twenty, chance alone
+# could give us a false verdict in one run of three. Above all, do not use this table to choose
+# ingredients. That is what dev is for: a held-out score that guided a choice is no longer held out.
 #
 # Here is a question that `sharp-pointer` got wrong.
 

@@ -32,7 +32,8 @@ if __name__ == "__main__":
 # Lesson 2's network compares $q$ with each window's $p_j$, and reads a weighted sum of the $p'_j$.
 # The Transformer (Vaswani et al. 2017) has other names for the same three things. $q$ is the
 # **query**. The $p_j$, by which a window is found, are the **keys**. The $p'_j$, which are read,
-# are the **values**. One such look-up is a **head** of attention.
+# are the **values**. One such look-up is a **head** of attention. (That is a new use of the word.
+# Until now, a head was the part that scores the candidates.)
 #
 # Only the score differs. Lesson 1's cosine is the dot product of two vectors of length 1, and
 # lesson 5 showed that it keeps attention flat. Lesson 10's plain dot product has no ceiling, but it
@@ -163,7 +164,8 @@ def self_attention(x: Array, W: Array) -> tuple[Array, Function]:
 # y_j = \sum_t w_t ⊙ x_{j+t}
 # $$
 #
-# Token $j$ was read by token $j - t$ through place $t$. So the gradient of $x$ is the same
+# Here $t$ runs from -2 to 2. $x_j$ is in the windows of five tokens: the token on its left sees it
+# at place +1, the one on its right at place -1, and so on. So the gradient of $x$ is the same
 # convolution of $∂L/∂y$, with the places reversed.
 
 
@@ -189,7 +191,8 @@ def convolve(x: Array, w: Array) -> tuple[Array, Function]:
 # ## Layer normalisation
 #
 # Dividing by $\sqrt{D}$ assumed numbers of variance 1. **Layer normalisation** (Ba et al. 2016)
-# makes that true. It takes the mean $μ$ and the standard deviation $σ$ of one token's $D$ numbers.
+# keeps the input of $W$ at that size, however deep the network, and so keeps queries and keys at a
+# steady size too. It takes the mean $μ$ and the standard deviation $σ$ of one token's $D$ numbers.
 # Then a learned gain $g$ lets the network choose each column's size:
 #
 # $$
@@ -236,7 +239,7 @@ def layer_norm(x: Array, g: Array) -> tuple[Array, Function]:
 # **residual connection**. QANet's block is four of them in a row, each of the form
 #
 # $$
-# x' = x + f(\operatorname{norm}(x))
+# x' = x + f(\operatorname{LayerNorm}(x))
 # $$
 #
 # In the first two, $f$ is a convolution and a relu layer. In the third it is self-attention. In the
@@ -294,21 +297,21 @@ def block_weights(D: int, parts: Dict, rng: np.random.Generator) -> Dict:
 # %% [markdown]
 # ## Does it need both?
 #
-# Here is the smallest kind of reading, on generated texts. A text lists eight pairs, each a key and
-# a value, and then repeats one key. The answer is that key's value. We look up each token's vector,
-# run the block, and classify from the last token.
+# Here is the smallest kind of reading, on generated texts. A text lists eight pairs, each a name
+# and a room, and then repeats one name. The answer is that name's room. We look up each token's
+# vector, run the block, and classify from the last token.
 
 
 # %%
-KEYS = 12  # the ids below this are keys, and as many after them are values
+NAMES = 12  # the ids below this are names, and as many after them are rooms
 
 
 def recall_question(rng: np.random.Generator) -> tuple[Dict, int]:
-    keys, values = rng.permutation(KEYS)[:8], KEYS + rng.permutation(KEYS)[:8]
+    names, rooms = rng.permutation(NAMES)[:8], NAMES + rng.permutation(NAMES)[:8]
     asked = rng.integers(8)
-    text = np.append(np.stack([keys, values], axis=1), keys[asked])
-    # `make_batch` expects windows, and takes label 0 for padding. Key 0 is never an answer.
-    return {"windows": text[None], "labels": np.arange(2 * KEYS)}, values[asked]
+    text = np.append(np.stack([names, rooms], axis=1), names[asked])
+    # `make_batch` expects windows, and takes label 0 for padding. Name 0 is never an answer.
+    return {"windows": text[None], "labels": np.arange(2 * NAMES)}, rooms[asked]
 
 
 def network(w: Dict, batch: Dict, parts: Dict) -> tuple[Any, ...]:
@@ -326,7 +329,7 @@ def network(w: Dict, batch: Dict, parts: Dict) -> tuple[Any, ...]:
 
 
 def initial_weights(D: int, parts: Dict, rng: np.random.Generator) -> Dict:
-    w = {"E": rng.normal(0, 0.1, (2 * KEYS, D)), "W": rng.normal(0, 0.1, (D, 2 * KEYS))}
+    w = {"E": rng.normal(0, 0.1, (2 * NAMES, D)), "W": rng.normal(0, 0.1, (D, 2 * NAMES))}
     return {name: x.astype(np.float32) for name, x in (w | block_weights(D, parts, rng)).items()}
 
 
@@ -350,7 +353,7 @@ if __name__ == "__main__":
 
 # %% [markdown]
 # **Try it.** Predict three scores: for the whole block, without its convolutions, and without its
-# self-attention. Guessing among a text's values gets one in eight right.
+# self-attention. Guessing among a text's rooms gets one in eight right.
 
 # %% tags=["show"]
 if __name__ == "__main__":
@@ -375,10 +378,11 @@ if __name__ == "__main__":
     lesson.plot("recall", plots.lines(curves, "epoch", "texts right (%)"), about="generated pairs")
 
 # %% [markdown]
-# To solve the task, the convolution can write each key into the vector of the value after it. That
-# builds a window. Then the last token attends to the window that holds its key, and reads the
-# value. This is lesson 2's network, and nobody told the block to use windows. Without convolutions
-# a value cannot know its key. Without attention the last token sees only the nearest two pairs.
+# One solution is for the convolution to write each name into the vector of the room after it, which
+# builds a window. The last token then attends to the window that holds its name, and reads the
+# room. That would be lesson 2's network, though nobody told the block to use windows. Without
+# convolutions, a room cannot know whose it is. Without attention, the last token sees only the
+# nearest two pairs, so even perfect training would leave it guessing on three texts in four.
 #
 # ## QANet
 #

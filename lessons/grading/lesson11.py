@@ -33,7 +33,10 @@ def backward_cases(rng: Rng, B: int, N: int, M: int, D: int) -> Iterator[Case]:
     alpha = attention_expected(q, k, v)[1]
     hint = "With v = 0 only d_v is not 0. Each value adds up d_o over the queries, by their alpha."
     yield Case("v = 0", (d_o, q, k, 0 * v, alpha), hint)
-    hint = "Go back through the softmax, row by row. Both d_q and d_k are divided by √D."
+    hint = (
+        "A score changes every weight of its row, so use lesson 2's whole softmax_backward there. "
+        "Both d_q and d_k are divided by √D."
+    )
     yield Case("a plain batch", (d_o, q, k, v, alpha), hint)
 
 
@@ -45,6 +48,7 @@ def backward_expected(d_o: Array, q: Array, k: Array, v: Array, alpha: Array) ->
 def norm_cases(rng: Rng, B: int, N: int, D: int) -> Iterator[Case]:
     x, g = rng.normal(size=(B, N, D)), rng.normal(size=D)
     hint = "The mean and the variance are over the last axis only, and both divide by D."
+    hint += " The 1e-5 goes under the root."
     yield Case("g = 1", (x, np.ones(D)), hint)
     yield Case("a plain batch", (x, g), "Multiply by g last.")
     yield Case("nearly equal numbers", (1 + x / 1000, g), "The 1e-5 goes under the root.")
@@ -52,8 +56,8 @@ def norm_cases(rng: Rng, B: int, N: int, D: int) -> Iterator[Case]:
 
 def norm_backward_cases(rng: Rng, B: int, N: int, D: int) -> Iterator[Case]:
     hint = (
-        "d_x has three terms: the direct one, one through the mean, and one through σ. All start "
-        "from d_y times g. d_g is a sum over every token of the batch."
+        "d_x has three terms: the direct one, one through the mean, and one through σ. They start "
+        "from d_y times g. d_g starts from d_y itself, and is a sum over every token of the batch."
     )
     for case in norm_cases(rng, B, N, D):
         yield Case(case.about, (rng.normal(size=(B, N, D)), *case.inputs), hint)

@@ -156,7 +156,7 @@ class Lesson:
             verdict = "still gets it wrong: its best window does not hold the answer"
         say(
             f"> {result.name} {verdict}. In all, it mends {mended.sum():,} mistakes of "
-            f"{before.name}, and makes {broken.sum():,} new ones."
+            f"{before.name}, and adds {broken.sum():,} of its own."
         )
 
     def attention_page(self, *results: Result, file: str = "attention.html") -> None:
