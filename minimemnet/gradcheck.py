@@ -32,8 +32,7 @@ VARIANTS: list[tuple[str, dict[str, Any]]] = [
     ("attention-sum", {"attention": "scaled"}),
     ("attention-feat", {"feature": "soft"}),
     ("sharp-pointer", {"attention": "cosine", "without": "centre-removal,gates"}),
-    ("attentive", {"without": "output-layer"}),
-    ("attentive", {"without": "all-labels"}),
+    ("attentive", {"without": "output-layer,all-labels"}),
 ]
 
 

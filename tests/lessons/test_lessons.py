@@ -168,7 +168,7 @@ def test_begin_returns_in_a_script_of_ones_own(tmp_path):
         f"lesson = begin(3, {SMALL!r}, epochs=1)\n"
         "print(lesson.train('mine', STAGE, dim=20).run.weights['E'].shape[1])"
     )
-    result = python(script, "--a-flag-of-my-own")
+    result = python(script, "--a-flag-of-my-own", PYTHONPATH=str(ROOT))  # as if saved there
     assert (result.returncode, result.stdout.strip(), result.stderr) == (0, b"20", b"")
 
 
@@ -240,6 +240,6 @@ def test_the_script_in_the_courses_readme_runs(capsys):
 def test_the_capstone_stops_at_a_wrong_gradient(tmp_path):
     source = CAPSTONE.path.read_text(encoding="utf-8").replace("questions=1500", "questions=8")
     (tmp_path / "mine.py").write_text(source.replace("-(d_z *", "(d_z *"), encoding="utf-8")
-    result = python(tmp_path / "mine.py", cwd=tmp_path)
+    result = python(tmp_path / "mine.py", cwd=tmp_path, PYTHONPATH=str(ROOT))
     assert b"WRONG" in result.stdout and b"my remedy" not in result.stdout
     assert result.returncode == 1 and b"mend the gradient" in result.stderr
