@@ -47,7 +47,7 @@ if __name__ == "__main__":
 # It is $D$. So scores grow like $\sqrt{D}$, and in a wide network one key takes nearly all the
 # attention before any training. Then $α_j (1 - α_j)$, the slope of the softmax, is nearly 0 for
 # every key, and little gradient gets through. The cure is to divide by $\sqrt{D}$. Here is the
-# largest weight among 20 random keys, where even attention would give 0.05:
+# largest weight among 20 random keys, where uniform attention gives 0.05:
 
 # %%
 if __name__ == "__main__":
