@@ -3,17 +3,12 @@
 Here q often holds a vector for each of the query's L tokens, and p one for each of the passage's M.
 """
 
-from collections.abc import Callable
-from typing import TypeAlias
-
 import numpy as np
 
 from minimemnet.backend import Array, array_module
 from minimemnet.nn.layers import linear, transposed
-from minimemnet.nn.ops import Backward1, Backward2, softmax
+from minimemnet.nn.ops import Backward1, Backward2, Backward3, softmax
 from minimemnet.nn.packing import Packing, pack, pad
-
-Backward3: TypeAlias = Callable[[Array], tuple[Array, Array, Array]]
 
 
 def additive(keys: Array, u: Array, v: Array) -> tuple[Array, Backward3]:

@@ -3,12 +3,10 @@
 Shapes: see `ops.py`. A layer has F inputs and H outputs.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from minimemnet.backend import Array, array_module
-from minimemnet.nn.ops import NORM_EPSILON, Backward1, Backward2
+from minimemnet.nn.ops import NORM_EPSILON, Backward1, Backward2, Backward3
 
 VARIANCE_EPSILON = 1e-5  # under the root in `layer_norm`, for a row of equal numbers
 
@@ -121,9 +119,7 @@ def dot(q: Array, p: Array) -> tuple[Array, Backward2]:
     return s, backward
 
 
-def bilinear(
-    q: Array, A: Array, p: Array
-) -> tuple[Array, Callable[[Array], tuple[Array, Array, Array]]]:
+def bilinear(q: Array, A: Array, p: Array) -> tuple[Array, Backward3]:
     """q (B, d), A (d, d), p (B, M, d) → (B, M)."""
     s, dot_backward = dot(q @ A, p)  # s_j = u · p_j, with u = qᵀ A
 

@@ -20,6 +20,7 @@ from minimemnet.nn.gradients import RowGradient
 
 Backward1: TypeAlias = Callable[[Array], Array]
 Backward2: TypeAlias = Callable[[Array], tuple[Array, Array]]
+Backward3: TypeAlias = Callable[[Array], tuple[Array, Array, Array]]
 TableBackward: TypeAlias = Callable[[Array], tuple[RowGradient, Array]]
 
 NORM_EPSILON = 1e-8  # under the root, so that a zero vector has cosine 0 and a finite gradient

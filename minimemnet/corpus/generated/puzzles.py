@@ -2,9 +2,10 @@
 
 import random
 import re
-from itertools import accumulate, cycle
+from itertools import cycle
 
 from minimemnet.corpus.question import GAP, Question, Text
+from minimemnet.corpus.text import TextBuilder
 
 WORDS = """
     acorn anchor apple arrow badger banner barrel basket beacon beetle blanket bottle bridge bucket
@@ -69,7 +70,12 @@ def _question(id: str, task: str, rng: random.Random) -> Question:
 
 
 def _text(sentences: list[list[str]]) -> Text:
-    tokens = [token for sentence in sentences for token in sentence]
-    mentions = tuple(i for i, token in enumerate(tokens) if token[0] == "[")
-    ends = tuple(accumulate(map(len, sentences)))
-    return Text(tuple(token.strip("[]") for token in tokens), ends, mentions)
+    text = TextBuilder()
+    for sentence in sentences:
+        for token in sentence:
+            if token[0] == "[":
+                text.add_entity(token.strip("[]"))
+            else:
+                text.add_words([token])
+        text.end_sentence()
+    return text.finish()

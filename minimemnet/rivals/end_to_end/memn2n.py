@@ -14,6 +14,7 @@ from minimemnet.data.encoding import Encoded
 from minimemnet.models.base import WORDS, Model, ModelBackward, Output, Weight, normal
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
+from minimemnet.nn.ops import Backward3
 from minimemnet.nn.sparse import match_slots, read_slots
 from minimemnet.rivals.end_to_end.stories import StoryBatch, StoryExamples, linear_share
 from minimemnet.settings import Settings, remaining
@@ -48,9 +49,7 @@ def attend(s: Array, batch: StoryBatch) -> tuple[Array, ops.Backward1]:
     return soft * alpha + linear * s, lambda d: soft * softmax_backward(d) + linear * d
 
 
-def hop(
-    A: Array, C: Array, u: Array, batch: StoryBatch
-) -> tuple[Array, Array, Callable[[Array], tuple[Array, Array, Array]]]:
+def hop(A: Array, C: Array, u: Array, batch: StoryBatch) -> tuple[Array, Array, Backward3]:
     """Input table A and output table C (F, d), u (B, d) → the next u, and the attention (B, M)."""
     s, match_backward = match_slots(A, u, batch.memory)  # s_j = u · m_j
     alpha, attention_backward = attend(s, batch)

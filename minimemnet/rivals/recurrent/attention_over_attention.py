@@ -30,14 +30,11 @@ class AttentionOverAttentionReader(TokenReader):
         p, p_backward = pad(passage, batch.passages)  # (B, M, 2H)
         q, q_backward = pad(query, batch.queries)  # (B, L, 2H)
         s, pairs_backward = all_pairs(q, p)  # (B, L, M)
-        alpha, alpha_backward = ops.softmax(
-            transposed(s), batch.is_mention[:, :, None]
-        )  # (B, M, L)
+        mentions, real = batch.is_mention[:, :, None], batch.passages.mask.astype(s.dtype)
+        alpha, alpha_backward = ops.softmax(transposed(s), mentions)  # (B, M, L)
         betas, betas_backward = ops.softmax(s, batch.queries.mask[:, :, None])  # (B, L, M)
-        real = batch.passages.mask.astype(s.dtype)
-        beta, mean_backward = ops.weighted_sum(
-            real / real.sum(axis=1, keepdims=True), transposed(betas)
-        )
+        shares = real / real.sum(axis=1, keepdims=True)
+        beta, mean_backward = ops.weighted_sum(shares, transposed(betas))  # (B, L)
         a, mix_backward = ops.weighted_sum(beta, transposed(alpha))  # (B, M)
         scores, sum_backward = selection.log_sum_by_owner(a, batch.owners, batch.mask.shape[1])
 

@@ -18,14 +18,18 @@ from minimemnet.nn import layers, ops
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.stacking import chain, layer
 from minimemnet.rivals.recurrent import stanford
-from minimemnet.rivals.recurrent.parts import RecurrentReader, TokenReader, encoder_weights, matrix
+from minimemnet.rivals.recurrent.parts import (
+    ReadBackward,
+    RecurrentReader,
+    TokenReader,
+    encoder_weights,
+    matrix,
+)
 from minimemnet.rivals.recurrent.tokens import TokenBatch
 from minimemnet.settings import Settings, remaining
 
 EXTRAS = ("output-layer", "all-labels")
 OUTPUT_LAYER = chain(layer(layers.linear, "G"), layer(layers.tanh))
-
-ReadBackward = Callable[[Array, Array], Gradients]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ import numpy as np
 from minimemnet.backend import Array
 from minimemnet.models.base import ModelBackward, Output, Weight, embeddings
 from minimemnet.nn import ops
-from minimemnet.nn.attention import Backward3, column_max, join_readings, read_columns, trilinear
+from minimemnet.nn.attention import column_max, join_readings, read_columns, trilinear
 from minimemnet.nn.gradients import Gradients, Weights, add_gradients
 from minimemnet.nn.packing import pack, pad
 from minimemnet.rivals.recurrent.parts import (
@@ -47,7 +47,7 @@ def best_matches(s: Array, p: Array, batch: TokenBatch) -> tuple[Array, ops.Back
 
 def attend_both_ways(
     passage: Array, query: Array, w: Array, batch: TokenBatch, to_passage: QueryToPassage
-) -> tuple[Array, Backward3]:
+) -> tuple[Array, ops.Backward3]:
     """The packed passages (N, D) and queries, and the trilinear weights w (3, D) → g (N, 4D)."""
     p, p_backward = pad(passage, batch.passages)
     q, q_backward = pad(query, batch.queries)

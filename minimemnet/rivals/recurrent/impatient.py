@@ -15,8 +15,8 @@ from minimemnet.nn.attention import additive
 from minimemnet.nn.gradients import Gradients, Weights, add_gradients
 from minimemnet.nn.packing import last_states, pad
 from minimemnet.nn.stacking import chain, layer
-from minimemnet.rivals.recurrent.attentive import HermannReader, ReadBackward
-from minimemnet.rivals.recurrent.parts import encode_both, matrix
+from minimemnet.rivals.recurrent.attentive import HermannReader
+from minimemnet.rivals.recurrent.parts import ReadBackward, encode_both, matrix
 from minimemnet.rivals.recurrent.tokens import TokenBatch
 from minimemnet.settings import Settings
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from minimemnet.backend import Array, array_module
 from minimemnet.data.encoding import Encoded
@@ -16,6 +16,8 @@ from minimemnet.nn.packing import Packing, pad
 from minimemnet.nn.stacking import LayerBackward, chain, layer
 from minimemnet.rivals.recurrent.tokens import TokenBatch, TokenExamples
 from minimemnet.settings import Settings, name_of
+
+ReadBackward: TypeAlias = Callable[[Array, Array], Gradients]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,9 +69,7 @@ def encoder_weights(settings: Settings) -> dict[str, Weight]:
     return {"E": embeddings(d)} | gru_weights("passage", d, H) | gru_weights("query", d, H)
 
 
-def encode_both(
-    weights: Weights, batch: TokenBatch
-) -> tuple[Array, Array, Callable[[Array, Array], Gradients]]:
+def encode_both(weights: Weights, batch: TokenBatch) -> tuple[Array, Array, ReadBackward]:
     """The packed states of the passages (N, 2H) and of the queries, each from a GRU of its own."""
     x, y, embed_backward = embed(weights["E"], batch)
     passage, passage_backward = encode(weights, "passage", x, batch.passages)

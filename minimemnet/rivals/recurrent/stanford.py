@@ -1,6 +1,5 @@
 """The Stanford Attentive Reader of Chen, Bolton and Manning (2016). Shapes: see `nn/gru.py`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from minimemnet.backend import Array
@@ -10,6 +9,7 @@ from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.packing import last_states, pad
 from minimemnet.rivals.recurrent.parts import (
+    ReadBackward,
     RecurrentReader,
     encode_both,
     encoder_weights,
@@ -20,7 +20,7 @@ from minimemnet.settings import Settings
 
 def read(
     similarity: Similarity, weights: Weights, batch: TokenBatch
-) -> tuple[Array, Array, Array, Callable[[Array, Array], Gradients]]:
+) -> tuple[Array, Array, Array, ReadBackward]:
     """What was read, o (B, 2H); the query q (B, 2H); and α (B, M). `backward` takes d_o and d_q."""
     passage, query, encode_backward = encode_both(weights, batch)
     p, pad_backward = pad(passage, batch.passages)  # (B, M, 2H)
