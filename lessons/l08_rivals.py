@@ -20,8 +20,8 @@ import numpy as np
 from lessons.kit import begin, say, show_code, show_reading, show_table
 from minimemnet.backend import Array
 from minimemnet.nn import gru
-from minimemnet.rivals.recurrent.attention_sum import AttentionSumReader, attention_sum
-from minimemnet.rivals.shallow.entity_features import WIDTHS, EntityFeatures
+from minimemnet.rivals.passage_readers.attention_sum import AttentionSumReader, attention_sum
+from minimemnet.rivals.window_readers.entity_features import WIDTHS, EntityFeatures
 
 # %% tags=["show"]
 if __name__ == "__main__":

@@ -22,9 +22,9 @@ from lessons.kit.lesson import Lesson
 from lessons.kit.results import Result
 from lessons.l05_attention_feature import ceiling
 from minimemnet.nn.layers import gated_sum
-from minimemnet.rivals.shallow import INGREDIENTS, clues, spelling
-from minimemnet.rivals.shallow.memnet_plus import MemNetPlus, window_scores
-from minimemnet.rivals.shallow.sharp_pointer import CHANGES, SharpPointer
+from minimemnet.rivals.window_readers import INGREDIENTS, spelling, window_features
+from minimemnet.rivals.window_readers.memnet_plus import MemNetPlus, window_scores
+from minimemnet.rivals.window_readers.sharp_pointer import CHANGES, SharpPointer
 
 # %% tags=["show"]
 if __name__ == "__main__":
@@ -174,10 +174,10 @@ def with_first(n: int, lesson: Lesson) -> Result:
 
 # %%
 if __name__ == "__main__":
-    show_code(clues.alignment)
+    show_code(window_features.alignment)
     lesson.check(MemNetPlus(ingredients=()))
     ladder = [with_first(0, lesson)]
-    places = clues.beside(ladder[0].run.settings.window)
+    places = window_features.beside(ladder[0].run.settings.window)
     u = lesson.backend.to_host(ladder[0].run.weights["u"])[: len(places), 0]
     show_table([["place", *(f"{p:+d}" for p in places)], ["u", *(f"{x:.2f}" for x in u)]])
     by_task([sharp, ladder[0]], "centre", "order", "votes", "crowd")
@@ -318,7 +318,8 @@ if __name__ == "__main__":
 # **Experiment.** Leave each ingredient out of the full model in turn, with `without="salience"` and
 # so on, and judge by `result.run.metrics["dev"]`. Where does this disagree with the ladder, and
 # why? Then read twenty dev questions that the model gets wrong, invent a clue that would mend some
-# of them, and add it to `minimemnet/rivals/shallow/clues.py`. Does it beat the noise? Use
+# of them, and add it to `minimemnet/rivals/window_readers/window_features.py`. Does it beat
+# the noise? Use
 # `--data medmentions-cloze`, which is a download and takes some minutes.
 
 # %%

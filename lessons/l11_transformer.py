@@ -18,7 +18,7 @@ from lessons.kit import begin, plots, say, show_arrays, show_errors, show_table,
 from lessons.l00_task import Array, Dict, Function, make_batch
 from lessons.l01_gradients import cosine, norm, softmax
 from lessons.l02_vanilla import check_gradients, softmax_backward, train
-from minimemnet.rivals.recurrent.qanet import QANet
+from minimemnet.rivals.passage_readers.qanet import QANet
 
 # %% tags=["show"]
 if __name__ == "__main__":

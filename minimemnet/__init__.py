@@ -7,11 +7,10 @@ import importlib.util
 import sys
 from typing import TYPE_CHECKING, Any
 
-from minimemnet import interrupts, renamed
+from minimemnet import interrupts
 
 if sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)].startswith("minimemnet"):
     interrupts.exit_at_once()  # `python -m minimemnet.COMMAND` is about to import NumPy
-renamed.install()
 
 if TYPE_CHECKING:
     from minimemnet.api import *  # noqa: F403

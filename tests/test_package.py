@@ -3,13 +3,11 @@
 import ast
 import re
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import minimemnet
-from minimemnet import renamed
 from tests.processes import python
 
 ROOT = Path(__file__).parents[1]
@@ -73,10 +71,3 @@ def test_links_lead_somewhere(page):
 def test_the_operations_import_without_the_rest():
     loaded = python("-c", "import sys, minimemnet.nn.ops; print(*sys.modules)").stdout.decode()
     assert "minimemnet.nn.ops" in loaded and "minimemnet.corpus" not in loaded
-
-
-@pytest.mark.parametrize("old", renamed.MODULES)
-def test_the_paths_of_earlier_releases_import(old):
-    then, now = (import_module(f"minimemnet.{path}") for path in (old, renamed.MODULES[old]))
-    names = [name for name in vars(now) if name[0] != "_" and not hasattr(now, "__path__")]
-    assert then.__name__.endswith(old) and all(getattr(then, n) is getattr(now, n) for n in names)

@@ -7,7 +7,7 @@ import numpy as np
 from lessons.grading.exercise import Case, Exercise, Rng
 from minimemnet.backend import Array
 from minimemnet.nn import layers, ops
-from minimemnet.rivals.end_to_end.memn2n import stacked_table
+from minimemnet.rivals.sentence_reader.memn2n import stacked_table
 
 
 def _inputs(rng: Rng, B: int, M: int, d: int) -> tuple[Array, ...]:

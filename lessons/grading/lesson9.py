@@ -8,7 +8,7 @@ from lessons.grading.exercise import Case, Exercise, Function, Patch, Plug, Rng
 from minimemnet.backend import Array
 from minimemnet.nn import layers
 from minimemnet.nn.gradients import Weights, dense
-from minimemnet.rivals.shallow import memnet_plus
+from minimemnet.rivals.window_readers import memnet_plus
 
 
 def gate_cases(rng: Rng, B: int, M: int, T: int, d: int) -> Iterator[Case]:

@@ -10,7 +10,7 @@ from minimemnet.models import stages
 from minimemnet.models.base import AnyModel, Entry, Model
 from minimemnet.models.host_model import has_gradient
 from minimemnet.models.variants import parts_of, vary
-from minimemnet.rivals import end_to_end, recurrent, shallow
+from minimemnet.rivals import passage_readers, sentence_reader, window_readers
 from minimemnet.settings import PARTS, Settings, flag
 from minimemnet.training import user_models
 from minimemnet.training.gradient_check import PROBES, depends_on
@@ -26,9 +26,9 @@ MODELS: dict[str, Entry] = {
     "random": Entry("baseline: any entity of the passage", stages.RANDOM),
     "max-freq": Entry("baseline: its most frequent entity", stages.MAX_FREQ),
     "sim-window": Entry("baseline: the best window by fixed vectors", stages.SIM_WINDOW),
-    **shallow.MODELS,
-    **recurrent.MODELS,
-    **end_to_end.MODELS,
+    **window_readers.MODELS,
+    **passage_readers.MODELS,
+    **sentence_reader.MODELS,
 }
 
 

@@ -8,7 +8,7 @@ import torch
 from minimemnet import load_data
 from minimemnet.backend import get_backend
 from minimemnet.console import Parser, run_command
-from minimemnet.rivals.recurrent import MODELS
+from minimemnet.rivals.passage_readers import MODELS
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.trainer import start_training
 from tests.benchmarks.timing import machine, race, report, same_losses

@@ -5,7 +5,7 @@ import numpy as np
 from lessons import l11_transformer as plain
 from minimemnet.backend import get_backend
 from minimemnet.nn.packing import Packing, pack, pad
-from minimemnet.rivals.recurrent.qanet import block
+from minimemnet.rivals.passage_readers.qanet import block
 
 
 def test_the_plain_block_is_the_librarys(rng):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from minimemnet import UserError, fit
-from minimemnet.rivals.shallow import trees
-from minimemnet.rivals.shallow.lambdamart import forest_scores, lambdas
+from minimemnet.rivals.window_readers import trees
+from minimemnet.rivals.window_readers.lambdamart import forest_scores, lambdas
 from minimemnet.training.inference import prepare
 
 

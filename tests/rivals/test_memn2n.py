@@ -12,7 +12,7 @@ from minimemnet.backend import get_backend
 from minimemnet.nn.checker import check_gradients
 from minimemnet.nn.gradients import dense
 from minimemnet.reports.reproduction import babi as report
-from minimemnet.rivals.end_to_end.stories import LINEAR_SENTENCES
+from minimemnet.rivals.sentence_reader.stories import LINEAR_SENTENCES
 from minimemnet.training.registry import configure
 from minimemnet.training.trainer import start_training
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from minimemnet.errors import UserError
-from minimemnet.rivals.recurrent.attentive import EXTRAS
-from minimemnet.rivals.shallow import FEATURES, INGREDIENTS
-from minimemnet.rivals.shallow.sharp_pointer import CHANGES
+from minimemnet.rivals.passage_readers.attentive import EXTRAS
+from minimemnet.rivals.window_readers import FEATURES, INGREDIENTS
+from minimemnet.rivals.window_readers.sharp_pointer import CHANGES
 from minimemnet.settings import Settings
 from minimemnet.training.registry import find_model
 

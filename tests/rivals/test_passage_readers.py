@@ -13,8 +13,8 @@ from minimemnet.models.variants.similarity import Dot
 from minimemnet.nn import fast_gru, gru
 from minimemnet.nn.checker import check_gradients
 from minimemnet.nn.packing import Packing, last_states, pack, pad
-from minimemnet.rivals.recurrent import MODELS, parts
-from minimemnet.rivals.recurrent.attention_sum import attention_sum
+from minimemnet.rivals.passage_readers import MODELS, parts
+from minimemnet.rivals.passage_readers.attention_sum import attention_sum
 from minimemnet.training.gradient_check import check_model, check_questions
 from minimemnet.training.inference import prepare
 from minimemnet.training.registry import build_model, make_settings

@@ -16,8 +16,12 @@ from minimemnet.models.base import ModelBackward, Output, Weight, constant
 from minimemnet.models.host_model import HostModel
 from minimemnet.nn.gradients import Weights
 from minimemnet.nn.gru import sigmoid
-from minimemnet.rivals.shallow import trees
-from minimemnet.rivals.shallow.entity_features import EntityFeatures, FeatureBatch, FeatureExamples
+from minimemnet.rivals.window_readers import trees
+from minimemnet.rivals.window_readers.entity_features import (
+    EntityFeatures,
+    FeatureBatch,
+    FeatureExamples,
+)
 from minimemnet.settings import Settings
 
 TREES_IN_AN_EPOCH = 20

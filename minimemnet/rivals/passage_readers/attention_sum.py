@@ -7,13 +7,13 @@ from minimemnet.models.base import ModelBackward, Output, Weight
 from minimemnet.models.variants.similarity import Backward, Similarity
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.packing import last_states, pad
-from minimemnet.rivals.recurrent.parts import (
+from minimemnet.rivals.passage_readers.parts import (
     RecurrentReader,
     encode_both,
     encoder_weights,
     point,
 )
-from minimemnet.rivals.recurrent.tokens import TokenBatch
+from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings
 
 

@@ -17,15 +17,15 @@ from minimemnet.models.variants.similarity import Additive, Similarity
 from minimemnet.nn import layers, ops
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.stacking import chain, layer
-from minimemnet.rivals.recurrent import stanford
-from minimemnet.rivals.recurrent.parts import (
+from minimemnet.rivals.passage_readers import stanford
+from minimemnet.rivals.passage_readers.parts import (
     ReadBackward,
     RecurrentReader,
     TokenReader,
     encoder_weights,
     matrix,
 )
-from minimemnet.rivals.recurrent.tokens import TokenBatch
+from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings, remaining
 
 EXTRAS = ("output-layer", "all-labels")

@@ -13,10 +13,10 @@ from minimemnet.data.encoding import PADDING, Encoded, EncodedTexts
 from minimemnet.data.ragged import Ragged
 from minimemnet.data.windows import windows
 from minimemnet.nn import layers
-from minimemnet.rivals.shallow import clues
-from minimemnet.rivals.shallow.blanking import Blanked
-from minimemnet.rivals.shallow.matching import Match, Passage
-from minimemnet.rivals.shallow.spelling import is_small
+from minimemnet.rivals.window_readers import window_features
+from minimemnet.rivals.window_readers.blanking import Blanked
+from minimemnet.rivals.window_readers.matching import Match, Passage
+from minimemnet.rivals.window_readers.spelling import is_small
 from minimemnet.settings import Settings
 
 NEIGHBOURS = 4  # the words that have vectors: left and right of the mention, and of the gap
@@ -35,19 +35,19 @@ class ClueExamples(WindowExamples):
         self.settings, self.ingredients = settings, ingredients
         self.text = only_small_words(text)
         self.memories = windows(self.text, settings.window)
-        chosen = [name for name in ingredients if name in clues.CLUES]
-        width = 4 * settings.window + sum(clues.CLUES[name][1] for name in chosen)
+        chosen = [name for name in ingredients if name in window_features.CLUES]
+        width = 4 * settings.window + sum(window_features.CLUES[name][1] for name in chosen)
         rows = np.empty((len(self.slots.values), width), np.float16)
         self.of_windows = Ragged(rows, self.slots.starts)
-        gap_width = clues.GAP_WIDTH if "shapes" in ingredients else 0
+        gap_width = window_features.GAP_WIDTH if "shapes" in ingredients else 0
         self.of_gaps = np.empty((len(text.questions), gap_width + 1), np.float32)
         for i, match in enumerate(self._matches()):
-            found = [clues.alignment(match, settings.window)]
-            found += [clues.CLUES[name][0](match) for name in chosen]
+            found = [window_features.alignment(match, settings.window)]
+            found += [window_features.CLUES[name][0](match) for name in chosen]
             x = np.concatenate(found, axis=1, dtype=np.float32)[match.kept]
             # What counts is how a window differs from the others of its question.
             self.of_windows.row(i)[:] = x - x.mean(axis=0)
-            self.of_gaps[i, :-1] = clues.gap_shapes(match) if gap_width else ()
+            self.of_gaps[i, :-1] = window_features.gap_shapes(match) if gap_width else ()
             self.of_gaps[i, -1] = isinstance(text.questions[i], Blanked)
 
     def _matches(self) -> Iterator[Match]:
@@ -67,7 +67,7 @@ class ClueExamples(WindowExamples):
         B, M = plain.owner_ids.shape
         of_gaps = self.of_gaps[indices, None].repeat(M, axis=1)
         x = np.concatenate([self.of_windows.stack(indices), of_gaps], axis=2)
-        sides = self.settings.window + clues.beside(1)
+        sides = self.settings.window + window_features.beside(1)
         ids = np.dstack(
             [plain.key_ids[:, :, sides], plain.query_ids[:, :, sides].repeat(M, axis=1)]
         )

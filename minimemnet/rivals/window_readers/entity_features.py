@@ -17,8 +17,8 @@ from minimemnet.errors import UserError
 from minimemnet.models.base import Model, ModelBackward, Output, Weight, constant
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.layers import linear
-from minimemnet.rivals.shallow.spelling import is_small
-from minimemnet.rivals.shallow.word_distance import best_of_mentions, distances
+from minimemnet.rivals.window_readers.spelling import is_small
+from minimemnet.rivals.window_readers.word_distance import best_of_mentions, distances
 from minimemnet.settings import Settings, remaining
 
 # Chen et al.'s features 1 to 7, and how many numbers each is.

@@ -9,7 +9,7 @@ import numpy as np
 
 from minimemnet.backend import Array
 from minimemnet.corpus.question import Text
-from minimemnet.rivals.shallow.spelling import shape, trigrams, whole_word
+from minimemnet.rivals.window_readers.spelling import shape, trigrams, whole_word
 
 UNLIKE = 0.3  # a cosine below this is chance
 AT_ONCE = 128  # candidates that are compared with all the others in one product

@@ -30,7 +30,7 @@ from minimemnet.nn.attention import all_pairs, column_max
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
 from minimemnet.nn.layers import add_bias, linear, relu, transposed
 from minimemnet.nn.stacking import layer, residual
-from minimemnet.rivals.shallow.aged_windows import AGES, AgedBatch, AgedExamples
+from minimemnet.rivals.window_readers.deep_batches import AGES, AgedBatch, AgedExamples
 from minimemnet.settings import Settings
 
 

@@ -15,10 +15,10 @@ from minimemnet.data.naming import real_names
 from minimemnet.models.variants.similarity import Dot
 from minimemnet.nn import layers, ops, selection
 from minimemnet.nn.checker import check_gradients
-from minimemnet.rivals.shallow import FEATURES
-from minimemnet.rivals.shallow.entity_features import WIDTHS, entity_features
-from minimemnet.rivals.shallow.self_supervised import window_scores
-from minimemnet.rivals.shallow.word_distance import by_word_distance
+from minimemnet.rivals.window_readers import FEATURES
+from minimemnet.rivals.window_readers.entity_features import WIDTHS, entity_features
+from minimemnet.rivals.window_readers.self_supervised import window_scores
+from minimemnet.rivals.window_readers.word_distance import by_word_distance
 from minimemnet.settings import Settings
 from minimemnet.training.gradient_check import check_questions
 from minimemnet.training.inference import prepare

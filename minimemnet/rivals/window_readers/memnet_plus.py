@@ -26,19 +26,19 @@ from minimemnet.models.base import (
 from minimemnet.nn import ops, selection
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.layers import dropout, linear, relu
-from minimemnet.rivals.shallow import clues
-from minimemnet.rivals.shallow.blanking import blanked_questions
-from minimemnet.rivals.shallow.clue_batches import NEIGHBOURS, ClueBatch, ClueExamples
+from minimemnet.rivals.window_readers import window_features
+from minimemnet.rivals.window_readers.blanking import blanked_questions
+from minimemnet.rivals.window_readers.feature_batches import NEIGHBOURS, ClueBatch, ClueExamples
 from minimemnet.settings import Settings, remaining
 
-INGREDIENTS = (*clues.CLUES, "subwords", "hidden-layer", "small-words", "extra-questions")
+INGREDIENTS = (*window_features.CLUES, "subwords", "hidden-layer", "small-words", "extra-questions")
 ENOUGH_QUESTIONS = 10_000  # a smaller training set is topped up towards this
 
 
 def input_width(ingredients: tuple[str, ...], settings: Settings) -> int:
     """F. The alignment is always there, and so is whether the question is `Blanked`."""
-    widths = {name: width for name, (_, width) in clues.CLUES.items()}
-    widths["shapes"] += clues.GAP_WIDTH
+    widths = {name: width for name, (_, width) in window_features.CLUES.items()}
+    widths["shapes"] += window_features.GAP_WIDTH
     widths["small-words"] = NEIGHBOURS * settings.dim
     return 4 * settings.window + 1 + sum(widths.get(name, 0) for name in ingredients)
 

@@ -2,13 +2,13 @@
 
 from minimemnet.models.base import Entry
 from minimemnet.models.baselines import Baseline
-from minimemnet.rivals.shallow.deep_pointer import DeepPointer
-from minimemnet.rivals.shallow.entity_features import FEATURES, EntityFeatures
-from minimemnet.rivals.shallow.lambdamart import LambdaMart
-from minimemnet.rivals.shallow.memnet_plus import INGREDIENTS, MemNetPlus
-from minimemnet.rivals.shallow.self_supervised import SelfSupervised
-from minimemnet.rivals.shallow.sharp_pointer import SharpPointer
-from minimemnet.rivals.shallow.word_distance import by_word_distance
+from minimemnet.rivals.window_readers.deep_pointer import DeepPointer
+from minimemnet.rivals.window_readers.entity_features import FEATURES, EntityFeatures
+from minimemnet.rivals.window_readers.lambdamart import LambdaMart
+from minimemnet.rivals.window_readers.memnet_plus import INGREDIENTS, MemNetPlus
+from minimemnet.rivals.window_readers.self_supervised import SelfSupervised
+from minimemnet.rivals.window_readers.sharp_pointer import SharpPointer
+from minimemnet.rivals.window_readers.word_distance import by_word_distance
 
 __all__ = ["FEATURES", "INGREDIENTS", "MODELS"]
 

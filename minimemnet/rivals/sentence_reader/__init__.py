@@ -1,7 +1,7 @@
 """The end-to-end memory network, which reads whole sentences in several hops."""
 
 from minimemnet.models.base import Entry
-from minimemnet.rivals.end_to_end.memn2n import MemN2N
+from minimemnet.rivals.sentence_reader.memn2n import MemN2N
 
 MODELS: dict[str, Entry] = {
     "memn2n": Entry(

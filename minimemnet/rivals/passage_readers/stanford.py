@@ -8,13 +8,13 @@ from minimemnet.models.variants.similarity import Bilinear, Similarity
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.packing import last_states, pad
-from minimemnet.rivals.recurrent.parts import (
+from minimemnet.rivals.passage_readers.parts import (
     ReadBackward,
     RecurrentReader,
     encode_both,
     encoder_weights,
 )
-from minimemnet.rivals.recurrent.tokens import TokenBatch
+from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings
 
 

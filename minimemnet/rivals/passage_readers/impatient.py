@@ -15,9 +15,9 @@ from minimemnet.nn.attention import additive
 from minimemnet.nn.gradients import Gradients, Weights, add_gradients
 from minimemnet.nn.packing import last_states, pad
 from minimemnet.nn.stacking import chain, layer
-from minimemnet.rivals.recurrent.attentive import HermannReader
-from minimemnet.rivals.recurrent.parts import ReadBackward, encode_both, matrix
-from minimemnet.rivals.recurrent.tokens import TokenBatch
+from minimemnet.rivals.passage_readers.attentive import HermannReader
+from minimemnet.rivals.passage_readers.parts import ReadBackward, encode_both, matrix
+from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings
 
 CARRY = chain(layer(layers.linear, "R"), layer(layers.tanh))

@@ -9,10 +9,10 @@ from minimemnet import fit, load_run
 from minimemnet.backend import get_backend
 from minimemnet.corpus.question import Dataset, Split
 from minimemnet.corpus.untokenized import parse_question
-from minimemnet.rivals.shallow import INGREDIENTS, clues
-from minimemnet.rivals.shallow.blanking import blanked_questions
-from minimemnet.rivals.shallow.matching import Match, Passage
-from minimemnet.rivals.shallow.spelling import abbreviates, trigrams
+from minimemnet.rivals.window_readers import INGREDIENTS, window_features
+from minimemnet.rivals.window_readers.blanking import blanked_questions
+from minimemnet.rivals.window_readers.matching import Match, Passage
+from minimemnet.rivals.window_readers.spelling import abbreviates, trigrams
 from minimemnet.training.gradient_check import check_model, check_questions
 from minimemnet.training.inference import prepare
 from minimemnet.training.registry import build_model, make_settings
@@ -62,7 +62,7 @@ def test_abbreviations(short, long, expected):
 
 
 def test_alignment_is_by_place_and_stops_at_the_sentence():
-    found = clues.alignment(
+    found = window_features.alignment(
         match("so [[Ann]] ran\n\nran [[Ann]] so\n\n[[Bob]] ran", "so ___ ran"), 1
     )
     assert found[:, :2].tolist() == [[1, 1], [0, 0], [0, 1]]
@@ -71,8 +71,8 @@ def test_alignment_is_by_place_and_stops_at_the_sentence():
 
 def test_subwords_match_forms_of_a_word():
     texts = "[[Ann]] jumps", "___ jumped"
-    assert clues.alignment(match(*texts), 1)[0, 1] == pytest.approx(3 / np.sqrt(5 * 6))
-    assert clues.alignment(match(*texts, subwords=False), 1)[0, 1] == 0
+    assert window_features.alignment(match(*texts), 1)[0, 1] == pytest.approx(3 / np.sqrt(5 * 6))
+    assert window_features.alignment(match(*texts, subwords=False), 1)[0, 1] == 0
 
 
 def test_an_entity_answers_to_its_alias():
@@ -83,7 +83,7 @@ def test_an_entity_answers_to_its_alias():
 
 def test_repeats():
     passage = "[[red fox]] met [[fox]] , [[owl]] and [[grey seal]]"
-    found = clues.repeats(match(passage, "[[red fox]] and ___ ( [[GS]] )"))
+    found = window_features.repeats(match(passage, "[[red fox]] and ___ ( [[GS]] )"))
     assert found[:, 0].tolist() == [1, 0, 0, 0]  # named in full
     assert found[:, 5].tolist() == [1, 1, 0, 0]  # within a token
     assert found[:, -1].tolist() == [0, 0, 0, 1]  # abbreviated in brackets after the gap
@@ -91,14 +91,14 @@ def test_repeats():
 
 def test_the_whole_query_counts_words_beyond_the_window():
     passage = "[[Ann]] a b c d e gardens\n\n[[Bob]] a b c d e kitchens"
-    ann, bob = clues.whole_query(match(passage, "gardens w x y z ___"))
+    ann, bob = window_features.whole_query(match(passage, "gardens w x y z ___"))
     assert (ann[:3] > 0).all()
     assert not ann[3:6].any()  # it is on the other side
     assert not bob.any()
 
 
 def test_salience_counts_mentions():
-    found = clues.salience(match("[[Ann]] met [[Bob]] and [[ann]]", "___ ran"))
+    found = window_features.salience(match("[[Ann]] met [[Bob]] and [[ann]]", "___ ran"))
     assert np.exp(found[:, 0]) == pytest.approx([2, 1, 2])
 
 

@@ -2,14 +2,14 @@
 
 from minimemnet.data.naming import numbered
 from minimemnet.models.base import Entry
-from minimemnet.rivals.recurrent.attention_over_attention import AttentionOverAttentionReader
-from minimemnet.rivals.recurrent.attention_sum import AttentionSumReader
-from minimemnet.rivals.recurrent.attentive import AttentiveReader
-from minimemnet.rivals.recurrent.bidaf import BiDAF
-from minimemnet.rivals.recurrent.gated_attention import GatedAttentionReader
-from minimemnet.rivals.recurrent.impatient import ImpatientReader
-from minimemnet.rivals.recurrent.qanet import QANet
-from minimemnet.rivals.recurrent.stanford import StanfordReader
+from minimemnet.rivals.passage_readers.attention_over_attention import AttentionOverAttentionReader
+from minimemnet.rivals.passage_readers.attention_sum import AttentionSumReader
+from minimemnet.rivals.passage_readers.attentive import AttentiveReader
+from minimemnet.rivals.passage_readers.bidaf import BiDAF
+from minimemnet.rivals.passage_readers.gated_attention import GatedAttentionReader
+from minimemnet.rivals.passage_readers.impatient import ImpatientReader
+from minimemnet.rivals.passage_readers.qanet import QANet
+from minimemnet.rivals.passage_readers.stanford import StanfordReader
 
 _DEFAULTS = {"dim": 32, "hidden": 32, "dropout": 0.2, "clip": 10.0, "epochs": 5}
 

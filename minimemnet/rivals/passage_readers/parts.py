@@ -14,7 +14,7 @@ from minimemnet.nn.gradients import Gradients, RowGradient, Weights
 from minimemnet.nn.gru import bi_gru
 from minimemnet.nn.packing import Packing, pad
 from minimemnet.nn.stacking import LayerBackward, chain, layer
-from minimemnet.rivals.recurrent.tokens import TokenBatch, TokenExamples
+from minimemnet.rivals.passage_readers.tokens import TokenBatch, TokenExamples
 from minimemnet.settings import Settings, name_of
 
 ReadBackward: TypeAlias = Callable[[Array, Array], Gradients]

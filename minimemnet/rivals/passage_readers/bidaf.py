@@ -18,7 +18,7 @@ from minimemnet.nn import ops
 from minimemnet.nn.attention import column_max, join_readings, read_columns, trilinear
 from minimemnet.nn.gradients import Gradients, Weights, add_gradients
 from minimemnet.nn.packing import pack, pad
-from minimemnet.rivals.recurrent.parts import (
+from minimemnet.rivals.passage_readers.parts import (
     TokenReader,
     embed,
     encode,
@@ -26,7 +26,7 @@ from minimemnet.rivals.recurrent.parts import (
     matrix,
     point_by,
 )
-from minimemnet.rivals.recurrent.tokens import TokenBatch
+from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings
 
 # From the scores s (B, L, M) and the passage p (B, M, D) to b (B, M, D). QANet has another.

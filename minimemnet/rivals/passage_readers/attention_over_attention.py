@@ -15,8 +15,8 @@ from minimemnet.nn.attention import all_pairs
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.layers import transposed
 from minimemnet.nn.packing import pad
-from minimemnet.rivals.recurrent.parts import TokenReader, encode_both, encoder_weights
-from minimemnet.rivals.recurrent.tokens import TokenBatch
+from minimemnet.rivals.passage_readers.parts import TokenReader, encode_both, encoder_weights
+from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings
 
 

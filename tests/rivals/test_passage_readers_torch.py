@@ -6,7 +6,7 @@ import pytest
 from minimemnet.backend import get_backend
 from minimemnet.nn.gru import bi_gru
 from minimemnet.nn.packing import Packing, pack, pad
-from minimemnet.rivals.recurrent import MODELS
+from minimemnet.rivals.passage_readers import MODELS
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.trainer import start_training
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from minimemnet.backend import Array
-from minimemnet.rivals.shallow.matching import Match
-from minimemnet.rivals.shallow.spelling import SHAPE_WIDTH, abbreviates
+from minimemnet.rivals.window_readers.matching import Match
+from minimemnet.rivals.window_readers.spelling import SHAPE_WIDTH, abbreviates
 
 REACH = 8  # tokens to each side, in which a word of the query counts as near a mention
 GAP_WIDTH = 4 * (SHAPE_WIDTH + 1)

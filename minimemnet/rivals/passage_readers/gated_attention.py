@@ -13,9 +13,9 @@ from minimemnet.models.base import AnyModel, ModelBackward, Output, Weight, embe
 from minimemnet.nn.attention import gate
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.packing import join_states
-from minimemnet.rivals.recurrent.attention_sum import attention_sum
-from minimemnet.rivals.recurrent.parts import RecurrentReader, embed, encode, gru_weights
-from minimemnet.rivals.recurrent.tokens import TokenBatch
+from minimemnet.rivals.passage_readers.attention_sum import attention_sum
+from minimemnet.rivals.passage_readers.parts import RecurrentReader, embed, encode, gru_weights
+from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings
 
 LayerBackward: TypeAlias = Callable[[Array], tuple[Array, Array, Gradients]]

@@ -13,9 +13,9 @@ from minimemnet.nn.gradients import Gradients, Weights, add_gradients
 from minimemnet.nn.layers import add_bias, layer_norm, linear, relu, transposed
 from minimemnet.nn.packing import Packing, convolve
 from minimemnet.nn.stacking import Layer, chain, layer, residual
-from minimemnet.rivals.recurrent.bidaf import attend_both_ways, trilinear_weight
-from minimemnet.rivals.recurrent.parts import TokenReader, embed, matrix, point_by
-from minimemnet.rivals.recurrent.tokens import TokenBatch
+from minimemnet.rivals.passage_readers.bidaf import attend_both_ways, trilinear_weight
+from minimemnet.rivals.passage_readers.parts import TokenReader, embed, matrix, point_by
+from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings
 
 CONVOLUTIONS, PLACES = ("convolution1", "convolution2"), 5
