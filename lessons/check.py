@@ -17,7 +17,7 @@ from lessons.grading.isolation import OWN_ANSWERS, Job, mark_apart
 from lessons.grading.marking import RIGHT, Mark
 from lessons.grading.report import report, summary
 from lessons.grading.submissions import Submission, collect, own_files
-from lessons.kit.display import spell_signs
+from lessons.kit.terminal import spell_signs
 from minimemnet import UserError
 from minimemnet.atomic import write_json, write_text
 from minimemnet.console import Parser, run_command, warn

@@ -459,6 +459,3 @@ if __name__ == "__main__":
 # %%
 if __name__ == "__main__":
     lesson.end()
-
-# %% tags=["omit"]
-from lessons.kit.released import careless_cosine, learn, match  # noqa: E402, F401

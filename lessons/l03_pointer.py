@@ -310,6 +310,3 @@ if __name__ == "__main__":
 # %%
 if __name__ == "__main__":
     lesson.end()
-
-# %% tags=["omit"]
-from lessons.kit.released import shared_words  # noqa: E402, F401

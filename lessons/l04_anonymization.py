@@ -255,6 +255,3 @@ if __name__ == "__main__":
 # %%
 if __name__ == "__main__":
     lesson.end()
-
-# %% tags=["omit"]
-from lessons.kit.released import RENAMED_POINTER, SHUFFLED, earliest  # noqa: E402, F401

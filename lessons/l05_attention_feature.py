@@ -354,6 +354,3 @@ if __name__ == "__main__":
 # %%
 if __name__ == "__main__":
     lesson.end()
-
-# %% tags=["omit"]
-BEST_WINDOW, FEATURE_ONLY = stages.BEST_WINDOW, stages.ATTENTION_FEAT_ONLY

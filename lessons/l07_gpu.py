@@ -338,6 +338,3 @@ if __name__ == "__main__":
 # %%
 if __name__ == "__main__":
     lesson.end()
-
-# %% tags=["omit"]
-from lessons.kit.released import first_gradients  # noqa: E402, F401

@@ -20,7 +20,8 @@ from lessons.grading.marking import BLANK, ERROR
 from lessons.grading.own_network import PARTS, learn, questions_of
 from lessons.grading.report import describe
 from lessons.grading.submissions import own_files
-from lessons.kit.display import show_table, spell_signs
+from lessons.kit.display import show_table
+from lessons.kit.terminal import spell_signs
 from minimemnet import Dataset, UserError, fit, load_data
 from minimemnet.console import Parser, run_command
 from minimemnet.training.registry import MODELS, build_model, make_settings

@@ -2,8 +2,7 @@
 
 Definitions stand at the top level, so that later lessons can import them. Experiments stand under
 `if __name__ == "__main__":`. A reader sees the code of definitions and only the output of
-experiments, unless the cell has the tag "show" or "hide". A cell tagged "omit" is not part of
-the lesson.
+experiments, unless the cell has the tag "show" or "hide".
 """
 
 import re

@@ -12,35 +12,12 @@ from typing import Any
 import numpy as np
 
 from lessons.kit.cells import FOLDER
-from lessons.kit.prose import show_prose, show_source
-from lessons.kit.terminal import (
-    BOLD,
-    CYAN,
-    DIM,
-    SPELLINGS,
-    WIDTH,
-    in_notebook,
-    printable,
-    spell_signs,
-    styled,
-    width,
-    wrap,
-)
+from lessons.kit.prose import show_source
+from lessons.kit.terminal import CYAN, DIM, in_notebook, printable, styled, width, wrap
 from minimemnet.console import table
 from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.nn.checker import TOLERANCE, Comparison
 from minimemnet.training.inference import Prediction
-
-__all__ = [
-    "BOLD",
-    "SPELLINGS",
-    "WIDTH",
-    "in_notebook",
-    "show_prose",
-    "show_source",
-    "spell_signs",
-    "styled",
-]
 
 SHADES = ("30;48;5;230", "30;48;5;229", "30;48;5;221", "30;48;5;214")  # black on yellow to orange
 HTML_SHADES = ("#ffffd7", "#ffffaf", "#ffd75f", "#ffaf00")

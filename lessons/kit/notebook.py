@@ -38,7 +38,7 @@ def to_notebook(script: Script, for_reading: bool = False) -> dict[str, Any]:
             cells.append(_cell("markdown", "\n\n".join(map(_fold_hint, blocks(cell.text)))))
             if not for_reading and re.search(r"(?m)^## Exercises$", cell.text):
                 cells += [_cell("code", code) for code in exercises.cells(script.number)]
-        elif "omit" not in cell.tags:
+        else:
             cells.append(_cell("code", cell.code, *(() if cell.is_shown else ("hide-input",))))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {

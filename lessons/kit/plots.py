@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lessons.kit.display import in_notebook, publish, say
+from lessons.kit.display import publish, say
+from lessons.kit.terminal import in_notebook
 
 Panel: TypeAlias = Callable[[Any], None]  # draws on one pair of axes
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from lessons.kit import display
+from lessons.kit import display, terminal
 from lessons.kit.cells import CAPSTONE, course
 from lessons.kit.diagram import to_svg
 from lessons.kit.results import Gap, gap
@@ -81,10 +81,10 @@ def test_the_readmes_diagram_is_the_lessons():
 
 def test_importing_a_kernel_does_not_make_a_notebook():
     pytest.importorskip("ipykernel.kernelapp", reason="needs the dev extra")
-    assert not display.in_notebook()
+    assert not terminal.in_notebook()
 
 
 @pytest.mark.parametrize("script", [*course(), CAPSTONE], ids=lambda script: script.path.stem)
 def test_every_sign_in_a_lesson_has_a_spelling(script):
     signs = {sign for sign in script.path.read_text(encoding="utf-8") if not sign.isascii()}
-    assert signs <= set(display.SPELLINGS)
+    assert signs <= set(terminal.SPELLINGS)

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from itertools import pairwise
 
@@ -112,7 +112,7 @@ def test_the_stages_are_the_librarys_models():
 
 
 def test_each_stage_changes_one_part_of_the_last():
-    renamed = importlib.import_module("lessons.l04_anonymization").RENAMED_POINTER
+    renamed = replace(stage(3), naming=stage(4).naming)
     path = [stage(2), stage(3), renamed, stage(4), stage(5)]
     for before, after in pairwise(path):
         assert sum(getattr(before, f.name) != getattr(after, f.name) for f in fields(after)) == 1
