@@ -12,7 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from lessons.grading import gradebook, homework
-from lessons.grading.catalog import EXERCISES, HOMEWORK, LESSON_OF, OWN_NETWORK, SHEETS
+from lessons.grading.catalog import EXERCISES, FILES, HOMEWORK, LESSON_OF, OWN_NETWORK
 from lessons.grading.isolation import OWN_ANSWERS, Job, mark_apart
 from lessons.grading.marking import RIGHT, Mark
 from lessons.grading.report import report, summary
@@ -56,7 +56,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def chosen(words: Sequence[str], with_homework: bool) -> list[str]:
     """The names to mark, in the course's order, which ends with the learner's own network."""
     everything = [*EXERCISES, *HOMEWORK.names, OWN_NETWORK]
-    groups = {str(number): sheet.names for number, sheet in SHEETS.items()}
+    groups = {str(number): sheet.names for number, sheet in FILES.items()}
     groups |= {"homework": HOMEWORK.names} | {name: [name] for name in everything}
     wanted = set(HOMEWORK.names if with_homework else [])
     for word in words or [*EXERCISES, OWN_NETWORK]:
@@ -65,7 +65,7 @@ def chosen(words: Sequence[str], with_homework: bool) -> list[str]:
             what = (
                 f"lesson {word} has no exercises" if word.isdecimal() else f"no exercise is {word}"
             )
-            raise UserError(f"{what}; choose from {str(list(SHEETS))[1:-1]}, or homework")
+            raise UserError(f"{what}; choose from {str(list(FILES))[1:-1]}, or homework")
         wanted.update(groups[word])
     return [name for name in everything if name in wanted]
 
@@ -109,7 +109,7 @@ def _handed_in(args: argparse.Namespace, scratch: Path) -> Submission:
         raise UserError(f"{args.folder}: no such folder")
     submission = collect([args.folder], scratch)
     if not submission.files and not args.gradescope:  # Gradescope needs a result in any case
-        example = f"{SHEETS[1].module}.py"
+        example = f"{FILES[1].module}.py"
         raise UserError(
             f"{args.folder} holds no exercise file, such as {example}. {submission.found}"
         )

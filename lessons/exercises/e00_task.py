@@ -1,4 +1,4 @@
-"""Exercises for lesson 0. Mark them with `python -m lessons.check 0`.
+"""Exercises for lesson 0 (course version 0.2.0). Mark them with `python -m lessons.check 0`.
 
 Replace each `raise` with your own Python and NumPy. Loops are welcome.
 

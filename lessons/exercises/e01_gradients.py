@@ -1,4 +1,4 @@
-"""Exercises for lesson 1. Mark them with `python -m lessons.check 1`.
+"""Exercises for lesson 1 (course version 0.2.0). Mark them with `python -m lessons.check 1`.
 
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """

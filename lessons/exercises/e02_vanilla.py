@@ -1,4 +1,4 @@
-"""Exercises for lesson 2. Mark them with `python -m lessons.check 2`.
+"""Exercises for lesson 2 (course version 0.2.0). Mark them with `python -m lessons.check 2`.
 
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged,
 but for the weights in `train`. Build on your own earlier functions, which are imported here.

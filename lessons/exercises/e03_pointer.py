@@ -1,4 +1,4 @@
-"""Exercises for lesson 3. Mark them with `python -m lessons.check 3`.
+"""Exercises for lesson 3 (course version 0.2.0). Mark them with `python -m lessons.check 3`.
 
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """

@@ -1,4 +1,4 @@
-"""Exercises for lesson 4. Mark them with `python -m lessons.check 4`.
+"""Exercises for lesson 4 (course version 0.2.0). Mark them with `python -m lessons.check 4`.
 
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """

@@ -1,4 +1,4 @@
-"""Exercises for lesson 8. Mark them with `python -m lessons.check 8`.
+"""Exercises for lesson 8 (course version 0.2.0). Mark them with `python -m lessons.check 8`.
 
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """

@@ -1,4 +1,4 @@
-"""Exercises for lesson 10. Mark them with `python -m lessons.check 10`.
+"""Exercises for lesson 10 (course version 0.2.0). Mark them with `python -m lessons.check 10`.
 
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """

@@ -1,4 +1,4 @@
-"""Exercises for lesson 11. Mark them with `python -m lessons.check 11`.
+"""Exercises for lesson 11 (course version 0.2.0). Mark them with `python -m lessons.check 11`.
 
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """

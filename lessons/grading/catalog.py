@@ -19,8 +19,8 @@ from lessons.grading.exercise import Exercise
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """One lesson's exercises."""
+class ExerciseFile:
+    """The exercises of one lesson, which are written in one file."""
 
     module: str  # in lessons/exercises/
     exercises: tuple[Exercise, ...]
@@ -30,23 +30,23 @@ class Sheet:
         return [exercise.name for exercise in self.exercises]
 
 
-SHEETS = {
-    0: Sheet("e00_task", lesson0.EXERCISES),
-    1: Sheet("e01_gradients", lesson1.EXERCISES),
-    2: Sheet("e02_vanilla", lesson2.EXERCISES),
-    3: Sheet("e03_pointer", lesson3.EXERCISES),
-    4: Sheet("e04_anonymization", lesson4.EXERCISES),
-    5: Sheet("e05_attention_feature", lesson5.EXERCISES),
-    8: Sheet("e08_rivals", lesson8.EXERCISES),
-    9: Sheet("e09_beyond", lesson9.EXERCISES),
-    10: Sheet("e10_hops", lesson10.EXERCISES),
-    11: Sheet("e11_transformer", lesson11.EXERCISES),
+FILES = {
+    0: ExerciseFile("e00_task", lesson0.EXERCISES),
+    1: ExerciseFile("e01_gradients", lesson1.EXERCISES),
+    2: ExerciseFile("e02_vanilla", lesson2.EXERCISES),
+    3: ExerciseFile("e03_pointer", lesson3.EXERCISES),
+    4: ExerciseFile("e04_anonymization", lesson4.EXERCISES),
+    5: ExerciseFile("e05_attention_feature", lesson5.EXERCISES),
+    8: ExerciseFile("e08_rivals", lesson8.EXERCISES),
+    9: ExerciseFile("e09_beyond", lesson9.EXERCISES),
+    10: ExerciseFile("e10_hops", lesson10.EXERCISES),
+    11: ExerciseFile("e11_transformer", lesson11.EXERCISES),
 }
-EXERCISES = {exercise.name: exercise for sheet in SHEETS.values() for exercise in sheet.exercises}
-LESSON_OF = {name: number for number, sheet in SHEETS.items() for name in sheet.names}
+EXERCISES = {exercise.name: exercise for file in FILES.values() for exercise in file.exercises}
+LESSON_OF = {name: number for number, file in FILES.items() for name in file.names}
 OWN_NETWORK = "own_network"  # the final test, which has no function of its own
 
 # The homework's names are the same for every student. What the functions must compute is not.
-HOMEWORK = Sheet("homework", homework.exercises("anyone"))
-ALL_SHEETS = (*SHEETS.values(), HOMEWORK)
-MODULE_OF = {name: sheet.module for sheet in ALL_SHEETS for name in sheet.names}
+HOMEWORK = ExerciseFile("homework", homework.exercises("anyone"))
+ALL_FILES = (*FILES.values(), HOMEWORK)
+MODULE_OF = {name: file.module for file in ALL_FILES for name in file.names}

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from lessons.grading.catalog import ALL_SHEETS
+from lessons.grading.catalog import ALL_FILES
 from lessons.grading.homework import student_id
 from lessons.grading.marking import RIGHT, Mark
 from lessons.grading.report import feedback, summary
@@ -16,7 +16,7 @@ from minimemnet.console import warn
 
 # A loose file of one of these kinds is someone's work, even if it cannot be marked.
 HANDED_IN = re.compile(r"(?i)\.(zip|py|py\.txt|ipynb|pdf|docx?|tar|tar\.gz|tgz|rar|7z)$")
-SHEET_NAME = re.compile("|".join(sheet.module for sheet in ALL_SHEETS), re.IGNORECASE)
+SHEET_NAME = re.compile("|".join(sheet.module for sheet in ALL_FILES), re.IGNORECASE)
 
 
 def students_in(folder: Path) -> dict[str, list[Path]]:

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from lessons.grading import homework, sheets
-from lessons.grading.catalog import HOMEWORK, SHEETS
+from lessons.grading import editing, homework
+from lessons.grading.catalog import FILES, HOMEWORK
 from lessons.grading.isolation import OWN_ANSWERS, ROOT
 from lessons.kit.notebook import write_notebooks
 from minimemnet import UserError
@@ -63,10 +63,10 @@ IGNORED = "__pycache__/ *.egg-info/ .ipynb_checkpoints/ .venv/ plots/ /runs/ /bu
 def main(argv: Sequence[str]) -> int:
     if (ROOT / "README.md").exists():  # it would wipe someone's answers
         raise UserError("this runs only as a part of `minimemnet course DIR`")
-    names = {sheet.module: sheet.names for sheet in SHEETS.values()}
+    names = {sheet.module: sheet.names for sheet in FILES.values()}
     for path in OWN_ANSWERS.glob("*.py"):  # in a teacher's clone, these may hold answers
         if path.stem in names:
-            write_text(path, sheets.blank(path.read_text(encoding="utf-8-sig"), names[path.stem]))
+            write_text(path, editing.blank(path.read_text(encoding="utf-8-sig"), names[path.stem]))
         elif path.stem != "__init__":
             path.unlink()
     for student in argv:

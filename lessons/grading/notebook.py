@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from lessons.grading import sheets
-from lessons.grading.catalog import MODULE_OF, OWN_NETWORK, SHEETS
+from lessons.grading import editing
+from lessons.grading.catalog import FILES, MODULE_OF, OWN_NETWORK
 from lessons.grading.isolation import OWN_ANSWERS, Job, mark_apart
 from lessons.grading.marking import BLANK, CANNOT_IMPORT, Mark
 from lessons.grading.report import describe
@@ -19,17 +19,20 @@ MOST_OUTPUT = 5000  # characters of what an answer prints; it is called many tim
 
 def cells(number: int) -> list[str]:
     """The code cells of a lesson's exercises, all blank."""
-    if number not in SHEETS:
+    if number not in FILES:
         return []
-    sheet = SHEETS[number]
+    sheet = FILES[number]
     text = (OWN_ANSWERS / f"{sheet.module}.py").read_text(encoding="utf-8-sig")
-    source = sheets.blank(text, sheet.names)
+    source = editing.blank(text, sheet.names)
     return [
         f"# Running an {MAGIC} cell saves it in lessons/exercises/{sheet.module}.py and marks it.\n"
         "# It can use np and your earlier answers, but not the names that the lesson defined.\n"
         "# Only imports, constants and functions are kept. Try things out in an ordinary cell.\n"
         f"%reload_ext {__name__}",
-        *(f"{MAGIC}\n{sheets.text_of(source, node)}" for node in sheets.functions(source).values()),
+        *(
+            f"{MAGIC}\n{editing.text_of(source, node)}"
+            for node in editing.functions(source).values()
+        ),
         *([f"%check {OWN_NETWORK}"] if number == 5 else []),
     ]
 
@@ -42,7 +45,9 @@ def load_ipython_extension(ipython: Any) -> None:
 def exercise(line: str, cell: str) -> None:
     """Save the cell in its exercise's file, and mark it."""
     try:
-        defined = {name: node for name, node in sheets.functions(cell).items() if name in MODULE_OF}
+        defined = {
+            name: node for name, node in editing.functions(cell).items() if name in MODULE_OF
+        }
     except SyntaxError as error:
         print(f"Not saved. Line {(error.lineno or 0) + 1} of this cell: {error.msg}")
         return
@@ -52,13 +57,13 @@ def exercise(line: str, cell: str) -> None:
         path = OWN_ANSWERS / f"{MODULE_OF[name]}.py"
         try:
             before = path.read_text(encoding="utf-8-sig")
-            saved = sheets.functions(before).get(name)
+            saved = editing.functions(before).get(name)
         except (OSError, SyntaxError, ValueError) as error:
             print(f"Not saved. First mend {path} in an editor: {error}")
             continue
-        if not sheets.is_blank(node):
+        if not editing.is_blank(node):
             _save(name, cell, path, before)
-        elif saved is None or sheets.is_blank(saved):
+        elif saved is None or editing.is_blank(saved):
             print(describe(Mark(name, BLANK)))
         else:
             print(f"This cell is blank, so this is the mark of the answer in {path.name}.")
@@ -66,7 +71,7 @@ def exercise(line: str, cell: str) -> None:
 
 
 def _save(name: str, cell: str, path: Path, before: str) -> None:
-    after, replaced = sheets.merge(before, cell)
+    after, replaced = editing.merge(before, cell)
     if replaced:  # it may have been written in an editor, and be nowhere else
         with REPLACED.open("a", encoding="utf-8") as file:
             print(*replaced, sep="\n\n\n", end="\n\n\n", file=file)

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lessons.grading import homework, sheets
-from lessons.grading.catalog import ALL_SHEETS, HOMEWORK, SHEETS, Sheet
+from lessons.grading import editing, homework
+from lessons.grading.catalog import ALL_FILES, FILES, HOMEWORK, ExerciseFile
 from lessons.grading.isolation import OWN_ANSWERS
 
 MAGIC = "%%exercise"  # starts a notebook's cell that holds an answer
@@ -43,7 +43,7 @@ class Submission:
 
 
 def own_files() -> dict[str, str]:
-    paths = {sheet.module: OWN_ANSWERS / f"{sheet.module}.py" for sheet in ALL_SHEETS}
+    paths = {sheet.module: OWN_ANSWERS / f"{sheet.module}.py" for sheet in ALL_FILES}
     return {module: str(path) for module, path in paths.items() if path.is_file()}
 
 
@@ -59,7 +59,7 @@ def collect(handed_in: Sequence[Path], scratch: Path) -> Submission:
         shown |= dict.fromkeys(_from_notebook(notebook, scratch), shown[notebook])
     scripts = {path: _text(path) for path in shown if path.name.lower().endswith(READABLE[:2])}
     taken = []
-    for sheet in ALL_SHEETS:
+    for sheet in ALL_FILES:
         if candidates := _candidates(sheet, scripts):
             best = max(candidates, key=lambda path: _preference(sheet, path, scripts[path]))
             submission.files[sheet.module] = str(best)
@@ -121,12 +121,12 @@ def _from_notebook(path: Path, scratch: Path) -> Iterator[Path]:
     except (ValueError, LookupError, TypeError):  # it is no notebook
         return
     cells = [text.lstrip().partition("\n")[2] for text in texts if text.lstrip().startswith(MAGIC)]
-    for sheet in SHEETS.values():
+    for sheet in FILES.values():
         if answers := [cell for cell in cells if _attempted(sheet, cell)]:
-            source = sheets.blank(_text(OWN_ANSWERS / f"{sheet.module}.py"), sheet.names)
+            source = editing.blank(_text(OWN_ANSWERS / f"{sheet.module}.py"), sheet.names)
             for cell in answers:
                 try:
-                    source = sheets.merge(source, cell)[0]
+                    source = editing.merge(source, cell)[0]
                 except (SyntaxError, ValueError):  # running it would not have saved it either
                     continue
             file = Path(tempfile.mkdtemp(dir=scratch), f"{sheet.module}.py")
@@ -139,12 +139,12 @@ def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
-def _is_named(sheet: Sheet, path: Path) -> bool:
+def _is_named(sheet: ExerciseFile, path: Path) -> bool:
     """True of `e01_gradients.py`, `E01 gradients (1).py.txt` and `ada_e01_gradients.py`."""
     return sheet.module in re.sub(r"[ -]", "_", path.name.lower())
 
 
-def _candidates(sheet: Sheet, scripts: dict[Path, str]) -> list[Path]:
+def _candidates(sheet: ExerciseFile, scripts: dict[Path, str]) -> list[Path]:
     """The files with the sheet's name, or if none is written in, others that hold its functions."""
     named = [path for path in scripts if _is_named(sheet, path)]
     if any(_attempted(sheet, scripts[path]) for path in named):
@@ -155,20 +155,20 @@ def _candidates(sheet: Sheet, scripts: dict[Path, str]) -> list[Path]:
 
 def _is_the_courses(path: Path) -> bool:
     """True of a lesson, which defines the exercises' names too, and of any sheet."""
-    if any(_is_named(sheet, path) for sheet in ALL_SHEETS):
+    if any(_is_named(sheet, path) for sheet in ALL_FILES):
         return True
     ours = OWN_ANSWERS.parent / path.name
     return bool(LESSON.fullmatch(path.name)) or (path.parent.name == "lessons" and ours.is_file())
 
 
-def _attempted(sheet: Sheet, text: str) -> int:
+def _attempted(sheet: ExerciseFile, text: str) -> int:
     """How many of the sheet's functions are written. The text need not be valid Python."""
     bodies = dict(re.findall(r"(?ms)^def (\w+)\((.*?)(?=^def |\Z)", text))
     unwritten = re.compile(r'"""\s*raise NotImplementedError\s*\Z')
     return sum(name in bodies and not unwritten.search(bodies[name]) for name in sheet.names)
 
 
-def _preference(sheet: Sheet, path: Path, text: str) -> tuple[int, int, float]:
+def _preference(sheet: ExerciseFile, path: Path, text: str) -> tuple[int, int, float]:
     """The fullest version, then the latest: `(2)` is later than `(1)`, and else the date tells."""
     copy = re.search(r"\((\d+)\)", path.name)
     return _attempted(sheet, text), int(copy[1]) if copy else 0, path.stat().st_mtime
@@ -180,7 +180,7 @@ def _listing(names: Sequence[str]) -> str:
     for name in dict.fromkeys(names):
         folder, _, file = name.rpartition("/")
         by_folder.setdefault(folder, []).append(file)
-    usual = {f"{sheet.module}.py" for sheet in ALL_SHEETS}
+    usual = {f"{sheet.module}.py" for sheet in ALL_FILES}
     listed = []
     for folder, files in by_folder.items():
         many = len(files) > 3 and set(files) <= usual

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lessons.grading.catalog import SHEETS
+from lessons.grading.catalog import FILES
 from minimemnet import course
 from tests.lessons import solutions
 from tests.processes import ROOT, python
@@ -89,7 +89,7 @@ def test_the_script_on_the_teachers_page_writes_gradescopes_results(original, tm
     script = script.replace("/autograder", str(tmp_path))
     subprocess.run(["bash", "-c", script], env={"PYTHONDONTWRITEBYTECODE": "1"}, check=True)
     results = json.loads((tmp_path / "results/results.json").read_text())
-    assert results["score"] == len(SHEETS[1].names) == sum(t["score"] for t in results["tests"])
+    assert results["score"] == len(FILES[1].names) == sum(t["score"] for t in results["tests"])
     assert "read_backward" in [test["name"] for test in results["tests"]]
     assert all(test["max_score"] == 1 and test["output"] for test in results["tests"])
 

@@ -3,7 +3,7 @@ import linecache
 
 import numpy as np
 
-from lessons.grading.catalog import EXERCISES, SHEETS
+from lessons.grading.catalog import EXERCISES, FILES
 from lessons.grading.marking import mark
 from tests.lessons import solutions
 
@@ -31,10 +31,10 @@ def marked(name, function, seed=0):
     return mark(EXERCISES[name], function, np.random.default_rng(seed))
 
 
-def write_answers(folder, changes=None, lessons=SHEETS):
+def write_answers(folder, changes=None, lessons=FILES):
     """A folder of right answers, with some code added to the end of some sheets."""
     folder.mkdir(parents=True, exist_ok=True)
     for number in lessons:
-        text, file = SOLUTIONS + (changes or {}).get(number, ""), f"{SHEETS[number].module}.py"
+        text, file = SOLUTIONS + (changes or {}).get(number, ""), f"{FILES[number].module}.py"
         (folder / file).write_text(text, encoding="utf-8-sig", newline="\r\n")
     return folder

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from lessons import check
-from lessons.grading import sheets
-from lessons.grading.catalog import EXERCISES, SHEETS
+from lessons.grading import editing
+from lessons.grading.catalog import EXERCISES, FILES
 from lessons.grading.isolation import OWN_ANSWERS
 from tests.lessons import solutions
 from tests.lessons.conftest import write_answers
@@ -25,10 +25,10 @@ def not_right(output):
 def fill_in(folder, old="", new=""):
     """The real sheets with each answer in its own place, so that they import one another."""
     folder.mkdir()
-    for sheet in SHEETS.values():
+    for sheet in FILES.values():
         text = (OWN_ANSWERS / f"{sheet.module}.py").read_text(encoding="utf-8")
         answers = "\n".join(inspect.getsource(getattr(solutions, name)) for name in sheet.names)
-        text = sheets.merge(text, answers.replace(old, new))[0]
+        text = editing.merge(text, answers.replace(old, new))[0]
         (folder / f"{sheet.module}.py").write_text(text, encoding="utf-8")
     return folder
 
@@ -81,8 +81,8 @@ def test_each_accident_costs_only_its_own_marks(run_main):
     folder = write_answers(Path("ada"), accidents, [1, 2, 3, 4, 8, 9])
     names = ["cosine_backward", "adam_step", "softmax_backward", "label_scores", 3, 4, 5, 8]
     status, out, _ = run_main(check.main, *names, "--from", folder, "--json", "--seconds", 3)
-    errors = ["cosine_backward", "softmax_backward", *SHEETS[3].names, *SHEETS[8].names]
-    blanks = ["renumber", "anonymize", *SHEETS[5].names]
+    errors = ["cosine_backward", "softmax_backward", *FILES[3].names, *FILES[8].names]
+    blanks = ["renumber", "anonymize", *FILES[5].names]
     assert status == 1
     assert not_right(out) == dict.fromkeys(errors, "error") | dict.fromkeys(blanks, "not attempted")
     for cause in ("within 3 seconds", "made it exit", "SyntaxError", "e03_pointer.py", "EOFError"):

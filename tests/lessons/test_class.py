@@ -8,7 +8,7 @@ import pytest
 
 from lessons import check
 from lessons.grading import gradebook, homework
-from lessons.grading.catalog import SHEETS
+from lessons.grading.catalog import FILES
 from lessons.grading.isolation import OWN_ANSWERS
 from lessons.grading.submissions import collect
 from tests.lessons import solutions
@@ -60,8 +60,8 @@ def test_everyone_has_a_row_whatever_they_handed_in(run_main):
         **dict.fromkeys(["loose", "Zoë"], 1),
         **dict.fromkeys(["'=1+1", "damaged", "essay", "nothing"], 0),
     }
-    assert list(rows["loose"]) == ["student", "score", "out_of", *SHEETS[9].names, "found"]
-    assert [rows["loose"][name] for name in ("out_of", *SHEETS[9].names)] == ["3", "0", "1", "0"]
+    assert list(rows["loose"]) == ["student", "score", "out_of", *FILES[9].names, "found"]
+    assert [rows["loose"][name] for name in ("out_of", *FILES[9].names)] == ["3", "0", "1", "0"]
     for student, found in {
         "renamed": "E09_Beyond (1).py.txt",
         "damaged": "Could not open damaged.zip",

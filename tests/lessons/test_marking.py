@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from lessons.grading.catalog import EXERCISES, MODULE_OF, SHEETS
+from lessons.grading.catalog import EXERCISES, FILES, MODULE_OF
 from lessons.grading.marking import BLANK, ERROR, RIGHT, WRONG, first_failure
 from minimemnet.nn import ops
 from tests.lessons import solutions
@@ -204,7 +204,7 @@ def test_a_planted_mistake_is_wrong_and_gets_its_hint(name, old, new, hint):
 
 def test_every_exercise_has_a_planted_mistake_and_every_sheet_two_exercises():
     assert {name for name, *_ in MISTAKES} == set(EXERCISES)
-    assert all(len(sheet.exercises) >= 2 for sheet in SHEETS.values())
+    assert all(len(sheet.exercises) >= 2 for sheet in FILES.values())
 
 
 @pytest.mark.parametrize("name", EXERCISES)
