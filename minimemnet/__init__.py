@@ -4,13 +4,9 @@ docs/api.md lists what is public. Everything else is there to be read.
 """
 
 import importlib.util
-import sys
 from typing import TYPE_CHECKING, Any
 
-from minimemnet import interrupts
-
-if sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)].startswith("minimemnet"):
-    interrupts.exit_at_once()  # `python -m minimemnet.COMMAND` is about to import NumPy
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from minimemnet.api import *  # noqa: F403

@@ -1,10 +1,10 @@
-"""`minimemnet COMMAND ...`, which is the same as `python -m minimemnet.COMMAND ...`."""
+"""Run `minimemnet COMMAND ...`, which is the same as `python -m minimemnet.COMMAND ...`."""
 
 import importlib
 import sys
 from collections.abc import Sequence
 
-from minimemnet import interrupts
+from minimemnet import __version__
 from minimemnet.console import run_command
 from minimemnet.errors import UserError
 
@@ -24,18 +24,17 @@ COMMANDS = {
 
 def dispatch(argv: Sequence[str]) -> int:
     if not argv or argv[0] in ("-h", "--help"):
-        print("usage: minimemnet COMMAND [--help]\n\ncommands:")
+        print("usage: minimemnet COMMAND [--help]\n       minimemnet --version\n\ncommands:")
         print("\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items()))
         print("\nexample:\n  minimemnet train --model pointer")
+        return 0
+    if argv[0] == "--version":
+        print(f"minimemnet {__version__}")
         return 0
     if argv[0] not in COMMANDS:
         raise UserError(f"there is no command {argv[0]!r}; choose from {', '.join(COMMANDS)}")
     module = "corpus.command" if argv[0] == "data" else argv[0]
-    interrupts.exit_at_once()
-    try:
-        command = importlib.import_module(f"minimemnet.{module}")
-    finally:
-        interrupts.raise_from_now()
+    command = importlib.import_module(f"minimemnet.{module}")
     return int(command.main(argv[1:]))
 
 

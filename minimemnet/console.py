@@ -2,15 +2,15 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any, NoReturn
 
-from minimemnet import interrupts
+from minimemnet import __version__
 from minimemnet.errors import UserError
 from minimemnet.settings import PARTS, Settings, flag
-from minimemnet.streams import CLOSED, guarded_streams
 
 
 class Parser(argparse.ArgumentParser):
@@ -24,6 +24,7 @@ class Parser(argparse.ArgumentParser):
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,  # an abbreviation would break when a later flag shares its start
         )
+        self.add_argument("--version", action="version", version=f"minimemnet {__version__}")
 
     def add_settings(self) -> None:
         """A flag for each setting. Those that are not given are absent from the result."""
@@ -57,41 +58,34 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run_command(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status. A user's mistake is one message and status 2.
-
-    If the output is closed or full, the command still finishes and saves its work, and then fails.
-    """
+    """Run a command and return its exit status. A user's mistake is one message and status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may not be UTF-8
-    with guarded_streams() as lost:
-        try:
-            status = _status_of(command, sys.argv[1:] if argv is None else argv)
-        except SystemExit as stop:  # after --help, for example
-            sys.stdout.flush()
-            if stop.code or not lost:
-                raise
-            status = 0
-        sys.stdout.flush()
-        if status or not lost:
-            return status
-        cause = "it was closed" if lost[0].errno in CLOSED else lost[0].strerror
-        warn(f"error: the command finished, but some of its output was lost: {cause}")
-        return 2
-
-
-def _status_of(command: Callable[[Sequence[str]], int], argv: Sequence[str]) -> int:
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not be UTF-8.
     try:
-        interrupts.raise_from_now()
-        return command(argv)
+        try:
+            return command(sys.argv[1:] if argv is None else argv)
+        finally:
+            _flush_output()
     except UserError as error:
         message = str(error)
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError:
+        message = "out of memory; use a smaller file, or a machine with more memory"
     except KeyboardInterrupt as interrupt:
         warn(str(interrupt) or "interrupted")
         return 130
     warn(f"error: {message}")
     return 2
+
+
+def _flush_output() -> None:
+    """Report an output that is closed or full, which Python would only mention as it exits."""
+    try:
+        print(end="", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Drop what is buffered.
+        raise UserError(f"the output could not be written: {error.strerror}") from None
 
 
 def warn(message: str) -> None:

@@ -5,13 +5,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from minimemnet.atomic import check_target, write_text
-from minimemnet.backend import BACKENDS
+from minimemnet.atomic import reserved_file, write_text
 from minimemnet.console import Parser, run_command
 from minimemnet.corpus.sources import load_split
 from minimemnet.reports.page.content import gather
 from minimemnet.reports.page.document import TITLE, to_html
-from minimemnet.runs.saving import load_run
+from minimemnet.run_arguments import add_run_arguments, input_files, open_runs
 from minimemnet.training.inference import within_limits
 
 
@@ -19,24 +18,18 @@ def main(argv: Sequence[str]) -> int:
     example = "minimemnet explain runs/1 runs/2 --test toy-clinic --out attention.html"
     parser = Parser("minimemnet explain", __doc__, example)
     add = parser.add_argument
-    add("runs", metavar="RUN", nargs="+", type=Path, help="a folder that `train` wrote")
+    add_run_arguments(parser)
     add("--test", metavar="FILE", required=True, help="questions, or a data set for its test split")
     add("--out", metavar="PAGE.html", required=True, type=Path, help="the page to write")
-    add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
     add("--overwrite", action="store_true", help="replace a file that is not such a page")
-    parser.add_model()
     args = parser.parse_args(argv)
-    check_target(args.out, args.overwrite or _is_page(args.out))
 
-    with within_limits():
-        runs = [
-            (name, load_run(path, args.backend, args.model))
-            for name, path in zip(_names(args.runs), args.runs, strict=True)
-        ]
+    overwrite = args.overwrite or _is_page(args.out)
+    with reserved_file(args.out, overwrite, input_files(args, args.test)), within_limits():
+        runs = open_runs(args)
         split = load_split(args.test)
-        page = to_html(gather(split, runs))
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    write_text(args.out, page)
+        names = _names([Path(path) for path in args.runs])
+        write_text(args.out, to_html(gather(split, list(zip(names, runs, strict=True)))))
     skipped = f" ({len(split.skipped):,} skipped; `data stats` says why)" if split.skipped else ""
     print(f"saved {args.out}, with {len(split.questions):,} questions{skipped}")
     return 0

@@ -12,12 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from minimemnet.atomic import check_target, write_json
-from minimemnet.backend import BACKENDS
+from minimemnet.atomic import reserved_file, write_json
 from minimemnet.console import Parser, run_command, table, warn
+from minimemnet.corpus.books.names import names_in_passage
 from minimemnet.corpus.files import Malformed, excerpt, read_text
 from minimemnet.corpus.formats.babi import parse_story
-from minimemnet.corpus.names import names_in_passage
 from minimemnet.corpus.question import GAP, Question
 from minimemnet.corpus.sources import load_split
 from minimemnet.corpus.untokenized import parse_question
@@ -25,7 +24,7 @@ from minimemnet.errors import UserError
 from minimemnet.models.base import WORDS
 from minimemnet.reports.hops import hops_table, sentences_by_hop
 from minimemnet.reports.page.supporting_window import quote, unit_of, window_behind
-from minimemnet.runs.saving import load_run
+from minimemnet.run_arguments import add_run_arguments, input_files, open_runs
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Prediction, average, within_limits, without_answers
 from minimemnet.training.run import Run
@@ -37,7 +36,7 @@ def main(argv: Sequence[str]) -> int:
     example = 'minimemnet predict runs/1 --passage note.txt --query "She was treated with ___."'
     parser = Parser("minimemnet predict", __doc__, example)
     add = parser.add_argument
-    add("runs", metavar="RUN", nargs="+", help="a folder that `train` wrote")
+    add_run_arguments(parser)
     add(
         "--passage",
         metavar="FILE",
@@ -53,9 +52,7 @@ def main(argv: Sequence[str]) -> int:
     add("--questions", metavar="FILE", help="answer all of these, which need not have answers")
     add("--out", metavar="FILE", type=Path, help="for those answers, as JSON; default: print them")
     add("--overwrite", action="store_true", help="replace that file")
-    add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
     add("--json", action="store_true", help="print one object: answer, ranking and windows")
-    parser.add_model()
     args = parser.parse_args(argv)
 
     if args.questions is not None:
@@ -70,23 +67,25 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _answer_file(args: argparse.Namespace) -> int:
-    if args.out:
-        check_target(args.out, args.overwrite)
+    if args.out is None:
+        print(json.dumps(_answers(args), indent=1))
+        return 0
+    with reserved_file(args.out, args.overwrite, input_files(args, args.questions)):
+        write_json(args.out, _answers(args))
+    warn(f"saved in {args.out}")
+    return 0
+
+
+def _answers(args: argparse.Namespace) -> dict[str, str]:
     with within_limits():
-        runs = [load_run(path, args.backend, args.model) for path in args.runs]
+        runs = open_runs(args)
         split = load_split(args.questions, need_answers=False)
         by_run = [run.read(without_answers(split.questions)) for run in runs]
     answers = {p.question.id: p.answer for p in map(average, zip(*by_run, strict=True))}
     for skipped in split.skipped[:RANKED]:
         warn(f"note: no answer to question {excerpt(skipped.id)}: {skipped.reason}")
-    if args.out:
-        args.out.parent.mkdir(parents=True, exist_ok=True)
-        write_json(args.out, answers)
-    else:
-        print(json.dumps(answers, indent=1))
-    where = f"; saved in {args.out}" if args.out else ""
-    warn(f"answered {len(answers):,} questions and skipped {len(split.skipped):,}{where}")
-    return 0
+    warn(f"answered {len(answers):,} questions and skipped {len(split.skipped):,}")
+    return answers
 
 
 def _answer_one(args: argparse.Namespace) -> int:
@@ -95,7 +94,7 @@ def _answer_one(args: argparse.Namespace) -> int:
             f"there is no file {excerpt(args.passage)}; save the passage in one, and name it"
         )
     with within_limits():
-        runs = [load_run(path, args.backend, args.model) for path in args.runs]
+        runs = open_runs(args)
         if all(run.takes_story(args.query) for run in runs):
             question = _read_story(args.passage, args.query, args.candidate, runs[0])
         else:

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
+from minimemnet.atomic import reserved_folder
 from minimemnet.backend import BACKENDS, get_backend
 from minimemnet.console import Parser, run_command, warn
 from minimemnet.corpus.files import NOT_TEXT
@@ -26,7 +27,6 @@ from minimemnet.reports.reproduction.rows import (
     user_row,
 )
 from minimemnet.reports.reproduction.study import Plan, Study
-from minimemnet.runs.lock import locked
 
 MOST_JOBS_UNASKED = 4  # each holds a model and a copy of the data
 
@@ -92,7 +92,7 @@ def main(argv: Sequence[str]) -> int:
     )
     cache = Cache(args.out / "cache")
     study = Study(data, plan, cache)
-    with locked(args.out):
+    with reserved_folder(args.out):
         check_results(args.out, args.overwrite)
         cache.folder.mkdir(exist_ok=True)
         try:

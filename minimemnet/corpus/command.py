@@ -5,14 +5,16 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from minimemnet.atomic import reserved_file
 from minimemnet.console import Parser, warn
-from minimemnet.corpus import cloze, like_cbt, public_sets
-from minimemnet.corpus.book_files import book_paths
-from minimemnet.corpus.books import book_dataset
-from minimemnet.corpus.folders import CLICR, JSONL, check_new_folder, write_folder
+from minimemnet.corpus import cloze, public_sets
+from minimemnet.corpus.books import like_cbt
+from minimemnet.corpus.books.questions import book_dataset
+from minimemnet.corpus.books.reading import book_paths
+from minimemnet.corpus.folders import CLICR, JSONL, reserved_for_splits, write_folder
 from minimemnet.corpus.loading import read_questions, recognise
 from minimemnet.corpus.question import Dataset, Split
-from minimemnet.corpus.sources import is_one_file, load_data
+from minimemnet.corpus.sources import files_of, is_one_file, load_data
 from minimemnet.corpus.stats import Stats, describe, report
 from minimemnet.errors import UserError
 
@@ -98,14 +100,14 @@ def build(arguments: argparse.Namespace) -> None:
     if arguments.like_cbt:
         _build_like_cbt(paths, out, arguments.overwrite)
         return
-    check_new_folder(out, CLICR, arguments.overwrite)
-    if readers == [cloze.read]:
-        dataset = cloze.cut_by_id(read_questions(paths[0]))
-    else:
-        dataset, repeated = book_dataset(*paths)
-        if repeated:
-            warn(f"left out {repeated:,} sentences that an earlier split also has")
-    write_folder(dataset, out)
+    with reserved_for_splits(out, CLICR, arguments.overwrite, inputs=paths):
+        if readers == [cloze.read]:
+            dataset = load_data(paths[0])
+        else:
+            dataset, repeated = book_dataset(*paths)
+            if repeated:
+                warn(f"left out {repeated:,} sentences that an earlier split also has")
+        write_folder(dataset, out)
     print(report(_describe_splits(dataset)))
     print(f"Wrote {out}. To train on it: minimemnet train --data {out}")
 
@@ -115,26 +117,23 @@ def _build_like_cbt(paths: list[Path], out: Path, overwrite: bool) -> None:
         raise UserError(f"{out}: this is a folder; with --like-cbt, --out names a file")
     if out.suffix.lower() == ".gz":
         raise UserError(f"{out}: the questions are plain text; give --out a name without .gz")
-    if out.exists() and any(map(out.samefile, paths)):
-        raise UserError(f"{out}: this is one of the books; give --out another name")
-    if out.exists() and not overwrite:
-        raise UserError(f"{out}: the file exists; give --out another name, or add --overwrite")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    questions, books = like_cbt.write_questions(paths, out)
+    with reserved_file(out, overwrite, inputs=paths):
+        questions, books = like_cbt.write_questions(paths, out)
     print(f"Wrote {out}: {questions:,} questions from {books:,} book{'s' * (books > 1)}")
     print(f"To train on it: minimemnet train --train {out} --dev FILE --test FILE")
 
 
 def export(arguments: argparse.Namespace) -> None:
     """Write any source as train.jsonl, dev.jsonl and test.jsonl, already cut into tokens."""
-    check_new_folder(arguments.out, JSONL, arguments.overwrite)
-    dataset = load_data(arguments.source)
-    if dataset.train.questions[0].options:
-        raise UserError(
-            f"{dataset.name}: its questions have no gap and no entities, which our format needs; "
-            "train on it as it is"
-        )
-    write_folder(dataset, arguments.out, JSONL)
+    inputs = files_of(arguments.source)
+    with reserved_for_splits(arguments.out, JSONL, arguments.overwrite, inputs):
+        dataset = load_data(arguments.source)
+        if dataset.train.questions[0].options:
+            raise UserError(
+                f"{dataset.name}: its questions have no gap and no entities, which our format "
+                "needs; train on it as it is"
+            )
+        write_folder(dataset, arguments.out, JSONL)
     splits = {"train": dataset.train, "dev": dataset.dev, "test": dataset.test}
     counts = [f"{len(split.questions):,} {part}" for part, split in splits.items() if split]
     print(f"Wrote {arguments.out}: {', '.join(counts)} questions of {dataset.name}")

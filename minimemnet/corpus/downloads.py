@@ -7,12 +7,11 @@ import shutil
 import ssl
 import sys
 import tarfile
-import tempfile
 import urllib.error
 import urllib.request
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +19,7 @@ from typing import IO
 
 from tqdm import tqdm
 
+from minimemnet.atomic import atomic_file
 from minimemnet.corpus.files import BLOCK
 from minimemnet.errors import UserError
 
@@ -79,25 +79,13 @@ def fetch(remotes: Sequence[Remote]) -> list[Path]:
     return paths
 
 
-@contextmanager
-def staged(path: Path) -> Iterator[Path]:
-    """Where to make a file or folder that takes its name, in one step, once it is complete.
-
-    Each process has its own place, so runs that start side by side cannot spoil the cache.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-        yield Path(folder, path.name)
-        if not path.exists():  # another process may have finished first
-            Path(folder, path.name).replace(path)
-
-
 def _try_addresses(remote: Remote, path: Path) -> list[str]:
     """What went wrong at each address; nothing, if one of them gave the file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     failures = []
     for address in remote.checksums():
         try:
-            with staged(path) as unfinished, unfinished.open("wb") as stream:
+            with atomic_file(path) as stream:
                 _download(address, remote, stream)
             return []
         except _BadDownload as failure:

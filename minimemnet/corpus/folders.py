@@ -1,9 +1,11 @@
 """Folders that hold a data set's splits under their usual names."""
 
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from minimemnet.atomic import write_text
+from minimemnet.atomic import atomic_entries, refuse_inputs, reserved_folder, write_text
 from minimemnet.corpus.formats import clicr, cnn, tokenized
 from minimemnet.corpus.loading import recognise
 from minimemnet.corpus.question import Dataset
@@ -15,6 +17,11 @@ USUAL_NAMES = {
     "dev": {"dev", "development", "devset", "val", "valid", "validation"},
     "test": {"test", "testing", "testset"},
 }
+
+
+def split_files(folder: Path) -> list[Path]:
+    """Return everything in the folder whose name has a usual word for any split."""
+    return [path for path in _entries(folder) if _part_of(path)]
 
 
 def files_of_split(folder: Path, part: str) -> list[Path]:
@@ -40,39 +47,40 @@ def missing_split(folder: Path, part: str, remedy: str) -> UserError:
     return UserError(f'{folder}: no file has "{part}" in its name (it holds {held}); {remedy}')
 
 
-def check_new_folder(folder: Path, suffix: str, overwrite: bool) -> None:
-    """Refuse a folder that holds splits, unless they have our names and may be overwritten."""
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise UserError(f"{folder}: this is a file; --out needs a folder")
-    ours = {part + suffix for part in USUAL_NAMES}
-    old = [path.name for path in _entries(folder) if _part_of(path)]
-    if others := [name for name in old if name not in ours]:
-        raise UserError(f"{folder}: the folder already holds {others[0]}; give --out a new folder")
-    if old and not overwrite:
-        raise UserError(
-            f"{folder}: the folder already holds {old[-1]}; give --out a new folder, "
-            "or add --overwrite"
-        )
+@contextmanager
+def reserved_for_splits(
+    folder: Path, suffix: str, overwrite: bool, inputs: Iterable[str | Path]
+) -> Iterator[None]:
+    """Reserve a folder, unless it holds splits that are inputs or that may not be replaced."""
+    our_names = [part + suffix for part in USUAL_NAMES]
+    refuse_inputs([folder / name for name in our_names], inputs)
+    with reserved_folder(folder):
+        old_names = [path.name for path in split_files(folder)]
+        if others := [name for name in old_names if name not in our_names]:
+            raise UserError(
+                f"{folder}: the folder already holds {others[0]}; give --out a new folder"
+            )
+        if old_names and not overwrite:
+            raise UserError(
+                f"{folder}: the folder already holds {old_names[-1]}; give --out a new folder, "
+                "or add --overwrite"
+            )
+        yield
 
 
 def write_folder(dataset: Dataset, folder: Path, suffix: str = CLICR) -> None:
     """Write the splits as `train<suffix>` and so on, in the format that the suffix stands for."""
     to_text = {CLICR: clicr.to_json, JSONL: tokenized.to_jsonl}[suffix]
-    folder.mkdir(parents=True, exist_ok=True)
-    # No folder loads without train. It goes first and returns last, so old and new never mix.
-    for part in USUAL_NAMES:
-        (folder / f"{part}{suffix}").unlink(missing_ok=True)
-    for part, split in ("test", dataset.test), ("dev", dataset.dev), ("train", dataset.train):
-        if split:
-            write_text(folder / f"{part}{suffix}", to_text(split.questions))
+    # No folder loads without train, which leaves first and arrives last. Old and new never mix.
+    with atomic_entries(folder, replaces=[part + suffix for part in USUAL_NAMES]) as new:
+        for part, split in dataset.splits().items():
+            write_text(new / f"{part}{suffix}", to_text(split.questions))
 
 
 def _entries(folder: Path) -> list[Path]:
-    """All but hidden files, editors' back-ups and half-written files."""
+    """Return what a folder holds, without hidden files and editors' back-ups."""
     paths = sorted(folder.iterdir())
-    return [path for path in paths if not re.search(r"^[.~#]|(~|\.bak|\.partial)$", path.name)]
+    return [path for path in paths if not re.search(r"^[.~#]|(~|\.bak)$", path.name)]
 
 
 def _part_of(path: Path) -> str | None:

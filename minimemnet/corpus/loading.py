@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from minimemnet.corpus import cloze
-from minimemnet.corpus.blemishes import Blemish
+from minimemnet.corpus.bad_records import BadRecord
 from minimemnet.corpus.files import Malformed, error_at, excerpt, read_blocks, read_lines
 from minimemnet.corpus.formats import babi, cbt, clicr, cnn, jsonl, pubtator, record, table
 from minimemnet.corpus.formats.json_records import Record, read_records
@@ -89,15 +89,15 @@ def _head(path: Path) -> list[tuple[int, str]]:
     return list(islice(filled, _HEAD))
 
 
-def _read_question_file(path: Path) -> Iterator[RawQuestion | Blemish]:
+def _read_question_file(path: Path) -> Iterator[RawQuestion | BadRecord]:
     return cnn.read_files([path])
 
 
-def _read_json(path: Path) -> Iterator[RawQuestion | Blemish]:
+def _read_json(path: Path) -> Iterator[RawQuestion | BadRecord]:
     return read_records(path, _read_record)
 
 
-def _read_record(path: Path, line: int, fields: Record) -> Iterable[RawQuestion | Blemish]:
+def _read_record(path: Path, line: int, fields: Record) -> Iterable[RawQuestion | BadRecord]:
     """A record's keys tell its format."""
     keys = fields.keys()
     if isinstance(fields.get("passage"), dict) and "qas" in keys:

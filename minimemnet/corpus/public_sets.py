@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from minimemnet.atomic import atomic_folder
 from minimemnet.console import warn
 from minimemnet.corpus.cloze import cut_by_id, make_questions
-from minimemnet.corpus.downloads import Remote, cache_folder, fetch, staged, unpack
+from minimemnet.corpus.downloads import Remote, cache_folder, fetch, unpack
 from minimemnet.corpus.files import read_text
 from minimemnet.corpus.folders import write_folder
 from minimemnet.corpus.formats.pubtator import read_abstracts
@@ -29,8 +30,7 @@ def get(name: str) -> Path:
     if not folder.exists():
         files = fetch(public.remotes)
         warn(f"{name}: preparing {folder}")
-        with staged(folder) as unfinished:
-            unfinished.mkdir()
+        with atomic_folder(folder) as unfinished:
             public.prepare(files, unfinished)
     return folder
 

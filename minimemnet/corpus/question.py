@@ -153,3 +153,8 @@ class Dataset:
     train: Split
     dev: Split
     test: Split | None = None
+
+    def splits(self) -> dict[str, Split]:
+        """Return train, dev and, if there is one, test, each under that name."""
+        splits = {"train": self.train, "dev": self.dev}
+        return splits if self.test is None else splits | {"test": self.test}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from minimemnet.corpus.blemishes import Blemish, tolerate
+from minimemnet.corpus.bad_records import BadRecord, tolerate
 from minimemnet.corpus.files import display_name, error_at, excerpt
 from minimemnet.corpus.question import (
     GAP,
@@ -33,20 +33,22 @@ class RawQuestion(NamedTuple):
 
 
 def collect(
-    path: Path, raw_questions: Iterable[RawQuestion | Skipped | Blemish], need_answers: bool = True
+    path: Path,
+    raw_questions: Iterable[RawQuestion | Skipped | BadRecord],
+    need_answers: bool = True,
 ) -> Split:
     """Every raw question becomes a question or, with the reason, a skipped question."""
     questions: list[Question] = []
     skipped: list[Skipped] = []
-    blemishes: list[Blemish] = []
+    bad_records: list[BadRecord] = []
     lines: dict[str, int] = {}  # where each id was first used
     passages: dict[tuple[object, ...], Text] = {}
     for number, raw in enumerate(raw_questions, 1):
         if isinstance(raw, Skipped):
             skipped.append(raw)
             continue
-        if isinstance(raw, Blemish):
-            blemishes.append(raw)
+        if isinstance(raw, BadRecord):
+            bad_records.append(raw)
             skipped.append(Skipped(str(number), "its record cannot be read"))
             continue
         if need_answers and raw.no_answer:
@@ -66,7 +68,7 @@ def collect(
         questions.append(
             Question(id, passage, raw.query, raw.answers, target, ignores_marks=raw.ignores_marks)
         )
-    tolerate(blemishes, len(questions) + len(skipped), "questions")
+    tolerate(bad_records, len(questions) + len(skipped), "questions")
     if skipped and not questions:
         raise UserError(f"{path}: no usable question; skipped {count_reasons(skipped)}")
     if not questions:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from minimemnet.console import warn
 from minimemnet.corpus import cloze, public_sets, tasks
+from minimemnet.corpus.downloads import cache_folder
 from minimemnet.corpus.files import STDIN, display_name
-from minimemnet.corpus.folders import find_split, missing_split
+from minimemnet.corpus.folders import find_split, missing_split, split_files
 from minimemnet.corpus.formats.cnn import question_files
 from minimemnet.corpus.generated import NAMES, generate, is_generated
 from minimemnet.corpus.loading import read_questions, recognise
@@ -67,6 +68,22 @@ def load_split(source: str | Path, need_answers: bool = True) -> Split:
     if (test_file := find_split(path, "test")) is None:
         raise missing_split(path, "test", "name the file you mean")
     return read_questions(test_file, need_answers=need_answers)
+
+
+def files_of(*sources: str | Path | None) -> list[Path]:
+    """Return the files that these sources may be read from, so that no command replaces one."""
+    files = []
+    for source in filter(None, sources):
+        name = str(source).partition(":task=")[0]
+        path = Path(name)
+        if name in public_sets.PUBLIC and not path.exists():
+            path = cache_folder() / name
+        if path.is_dir():
+            files += files_of(*split_files(tasks.task_folder(path) or path))
+            files += question_files(path)
+        else:
+            files.append(path)
+    return files
 
 
 def is_one_file(source: str | Path) -> bool:

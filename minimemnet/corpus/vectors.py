@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minimemnet.backend import Array
-from minimemnet.corpus.blemishes import Blemish, tolerate
+from minimemnet.corpus.bad_records import BadRecord, tolerate
 from minimemnet.corpus.files import NOT_TEXT, NOT_UTF8, Malformed, error_at, excerpt, read_lines
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.text import clean
@@ -27,8 +27,8 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[
         raise UserError(f"{path}: binary vectors are not read; save them in word2vec's text format")
     vectors: dict[str, NDArray[np.float32]] = {}
     exact: set[str] = set()
-    odd_words: list[Blemish] = []
-    odd_numbers: list[Blemish] = []
+    odd_words: list[BadRecord] = []
+    odd_numbers: list[BadRecord] = []
     promised = width = rows = line = 0
     for line, text in read_lines(path, strict=False):
         if not width and (header := _HEADER.fullmatch(text)):
@@ -41,10 +41,10 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[
         width = width or len(fields) - 1
         rows += 1
         if not text.isascii() and NOT_TEXT.search(text):  # word2vec cuts long words mid-character
-            odd_words.append(Blemish(path, line, NOT_UTF8))
+            odd_words.append(BadRecord(path, line, NOT_UTF8))
             continue
         if len(fields) == width and text[0] in " \t" and _is_number(fields[0]):
-            odd_words.append(Blemish(path, line, "the row's word is blank"))
+            odd_words.append(BadRecord(path, line, "the row's word is blank"))
             continue
         try:
             spelling = _word(fields, width)
@@ -53,7 +53,7 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[
             if keep or rows == 1:  # the first row shows whether these are vectors at all
                 vector = _vector(fields[-width:])
         except Malformed as fault:
-            odd_numbers.append(Blemish(path, line, str(fault)))
+            odd_numbers.append(BadRecord(path, line, str(fault)))
             if rows == 1:
                 raise error_at(*odd_numbers[0]) from None
             continue

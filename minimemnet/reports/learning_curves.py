@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from minimemnet.atomic import atomic_file, check_target
+from minimemnet.atomic import atomic_file, reserved_file
 from minimemnet.corpus.files import NOT_TEXT
 from minimemnet.errors import UserError
+from minimemnet.runs.folder import files_of_runs
 from minimemnet.training.run import Run
 
 FORMATS = ("png", "svg", "pdf")
@@ -19,11 +20,19 @@ def plot_curves(
     runs: Sequence[Run], out: str | os.PathLike[str] | None = None, *, overwrite: bool = False
 ) -> Any:
     """A Matplotlib figure with a line for each run and a dot on its best epoch, saved in `out`."""
-    path = None if out is None else Path(out)
-    if path and path.suffix.lower()[1:] not in FORMATS:
+    if out is None:
+        return _figure(runs)
+    path = Path(out)
+    if path.suffix.lower()[1:] not in FORMATS:
         raise UserError(f"{path} must end in .png, .svg or .pdf")
-    if path:
-        check_target(path, overwrite)
+    with reserved_file(path, overwrite, files_of_runs(run.folder for run in runs if run.folder)):
+        figure = _figure(runs)
+        with atomic_file(path) as file:
+            figure.savefig(file, format=path.suffix.lower()[1:], dpi=150)
+    return figure
+
+
+def _figure(runs: Sequence[Run]) -> Any:
     try:
         figure = importlib.import_module("matplotlib.figure").Figure(
             (10, 4.5), layout="constrained"
@@ -43,10 +52,6 @@ def plot_curves(
         label = f"{run.settings.model} on {run.origin.name}" + ", ORACLE" * bool(run.oracle)
         label = f"{run.folder}: {label}" if run.folder else label
         text.set(text=NOT_TEXT.sub("?", label), parse_math=False)  # a name may hold $ or _
-    if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_file(path) as file:
-            figure.savefig(file, format=path.suffix.lower()[1:], dpi=150)
     return figure
 
 

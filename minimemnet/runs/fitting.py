@@ -17,7 +17,6 @@ from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
 from minimemnet.runs import folder as folders
 from minimemnet.runs import saving
-from minimemnet.runs.lock import locked
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Predictor, within_limits
 from minimemnet.training.registry import MODELS, configure, find_model
@@ -52,11 +51,8 @@ def fit(
     if resume and not folder:
         raise UserError("--resume needs --out, the folder of the run to continue")
     with ExitStack() as locks, within_limits():
-        is_new = folder is not None and not folder.is_dir()
         if folder:
-            if not is_new:
-                locks.enter_context(locked(folder))
-            folders.check_folder(folder, resume, overwrite)
+            locks.enter_context(folders.reserved_for_run(folder, resume, overwrite))
         saved = saving.saved_start(folder, model) if folder and resume else None
         if folder and saved:
             network, settings = _resumed(folder, saved.settings, model, changes)
@@ -75,9 +71,6 @@ def fit(
             )
         dev = run.predictor(data.dev.questions)
         run.folder, run.metrics = folder, _first_metrics(trainer, data, dev, vectors)
-        if folder and is_new:  # made only now, so that a refused command leaves nothing behind
-            locks.enter_context(locked(folder))
-            folders.check_folder(folder, resume, overwrite)
         if folder:
             _open_folder(trainer, folder, resume, overwrite)
         say("\n".join(introduction(run)))

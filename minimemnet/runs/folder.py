@@ -1,10 +1,13 @@
 """Which folder a run may write to, and whether it may carry on what is there."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+from minimemnet.atomic import reserved_folder
 from minimemnet.errors import UserError
 from minimemnet.runs.saving import CHECKPOINT, MODEL
 from minimemnet.settings import Settings, flag
@@ -24,6 +27,21 @@ def numbered_folder(parent: Path) -> Path:
         except FileExistsError:
             continue
     return parent / str(number)
+
+
+@contextmanager
+def reserved_for_run(folder: Path, resume: bool, overwrite: bool) -> Iterator[None]:
+    """Reserve a folder that `check_folder` accepts."""
+    if not folder.is_dir():
+        check_folder(folder, resume, overwrite)
+    with reserved_folder(folder):
+        check_folder(folder, resume, overwrite)
+        yield
+
+
+def files_of_runs(paths: Iterable[str | Path]) -> list[Path]:
+    """Return the files of these runs, each of which is given as a folder or as its model file."""
+    return [file for path in paths for file in (Path(path), *(Path(path, n) for n in RUN_FILES))]
 
 
 def check_folder(folder: Path, resume: bool, overwrite: bool) -> None:

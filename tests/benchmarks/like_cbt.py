@@ -12,8 +12,13 @@ from pathlib import Path
 from statistics import fmean
 
 from minimemnet.console import table
-from minimemnet.corpus.book_files import book_paths, read_books
-from minimemnet.corpus.like_cbt import PASSAGE_SENTENCES, Tagger, book_sentences, make_questions
+from minimemnet.corpus.books.like_cbt import (
+    PASSAGE_SENTENCES,
+    Tagger,
+    book_sentences,
+    make_questions,
+)
+from minimemnet.corpus.books.reading import book_paths, read_books
 
 
 def official_questions(path):

@@ -1,7 +1,5 @@
 """Runs cannot be mixed up, results are not lost, and a failure never looks like success."""
 
-import errno
-import io
 import json
 import os
 import signal
@@ -13,8 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from minimemnet import atomic, fit, load_run
-from minimemnet.console import run_command
+from minimemnet import atomic, fit
 from minimemnet.reports.reproduction import workers
 from tests.processes import ROOT
 
@@ -50,34 +47,20 @@ def test_a_second_run_is_refused_and_a_killed_one_leaves_no_lock(command, tmp_pa
     assert not (out / ".lock").exists()
 
 
-@pytest.mark.parametrize("joined", [False, True])
-def test_a_closed_pipe_fails_but_the_run_is_saved(tmp_path, joined):
-    errors = subprocess.STDOUT if joined else subprocess.PIPE
-    with start("train", "--out", tmp_path, "--epochs", 2, stderr=errors) as process:
+def test_a_closed_pipe_is_an_error_without_a_traceback(tmp_path):
+    with start("train", "--out", tmp_path, "--epochs", 2) as process:
         process.stdout.close()
-        err = "output was lost" if joined else process.stderr.read()
-    assert process.returncode == 2 and "output was lost" in err and "Error" not in err
-    assert load_run(tmp_path).metrics["test"]
+        err = process.stderr.read()
+    assert process.returncode == 2 and err.startswith("error: ") and err.count("\n") == 1
 
 
 @unix
-@pytest.mark.parametrize("redirect", ["> /dev/full", ">&-"])
 @pytest.mark.parametrize("words", ["--help", "train --help", f"data stats {DATA}"])
-def test_a_full_or_missing_output_fails(redirect, words):
-    line = f'"{sys.executable}" -m minimemnet {words} {redirect}'
+def test_a_full_output_fails(words):
+    line = f'"{sys.executable}" -m minimemnet {words} > /dev/full'
     ended = subprocess.run(line, shell=True, cwd=ROOT, capture_output=True, text=True)
     assert ended.returncode == 2
-    assert ended.stderr.startswith("error: the command finished") and ended.stderr.count("\n") == 1
-
-
-def test_windows_calls_a_closed_pipe_einval(monkeypatch, capsys):
-    class Closed(io.StringIO):
-        def write(self, text):
-            raise OSError(errno.EINVAL, "Invalid argument")
-
-    monkeypatch.setattr(sys, "stdout", Closed())
-    assert run_command(lambda argv: print("result") or 0, []) == 2
-    assert "it was closed" in capsys.readouterr().err
+    assert "No space left" in ended.stderr and ended.stderr.count("\n") == 1
 
 
 @pytest.mark.parametrize("only", ["model.npz", "checkpoint.npz", "predictions.json"])
@@ -114,14 +97,6 @@ def test_ctrl_c_as_the_workers_start(tmp_path, delay):
         os.killpg(process.pid, signal.SIGINT)
         _, err = process.communicate()
     assert process.returncode == 130 and "Traceback" not in err
-
-
-@unix
-def test_ctrl_c_while_a_command_imports(tmp_path):
-    (tmp_path / "tqdm.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
-    with start("reproduce", env=os.environ | {"PYTHONPATH": str(tmp_path)}) as process:
-        assert process.communicate()[1] == "interrupted\n"
-    assert process.returncode == 130
 
 
 def test_windows_gets_at_most_61_workers(monkeypatch):

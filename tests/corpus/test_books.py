@@ -3,8 +3,8 @@ import textwrap
 import pytest
 
 from minimemnet import UserError, load_data
-from minimemnet.corpus.books import book_dataset
-from minimemnet.corpus.names import Names
+from minimemnet.corpus.books.names import Names
+from minimemnet.corpus.books.questions import book_dataset
 from minimemnet.corpus.question import GAP
 from tests.corpus.samples import book, summary
 from tests.corpus.test_splitting import long_sentences

@@ -64,7 +64,7 @@ def test_what_build_writes_can_be_trained_on_and_is_never_overwritten(command, s
         (["stats", "absent.jsonl"], "no such file"),
         (["build", "q.jsonl"], "required: --out"),
         (["build", "q.jsonl", "--out", "set"], "holds questions already"),
-        (["export", "q.jsonl", "--out", "q.jsonl"], "--out needs a folder"),
+        (["export", "q.jsonl", "--out", "q.jsonl"], "a folder is needed"),
         (["build", ".", "--out", "set"], "has no .txt or .txt.gz file"),
     ],
 )

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from minimemnet.corpus import treebank
+from minimemnet.corpus.books import treebank
 from minimemnet.corpus.loading import read_questions
 from tests.benchmarks.like_cbt import measure, official_questions
 from tests.corpus.samples import book
@@ -55,7 +55,7 @@ def test_cbts_own_tokenized_file_gives_the_same_questions_as_the_books(command, 
 
 @pytest.mark.parametrize(
     ("out", "cause"),
-    [("old.txt", "add --overwrite"), ("book.txt", "one of the books"), (".", "names a file")],
+    [("old.txt", "add --overwrite"), ("book.txt", "is an input"), (".", "names a file")],
 )
 def test_no_file_is_lost(command, save, out, cause):
     old, story = save("old", "old.txt"), save(" ".join(STORY), "book.txt")

@@ -8,7 +8,7 @@ from itertools import accumulate, compress
 from pathlib import Path
 from typing import NamedTuple
 
-from minimemnet.corpus.blemishes import Blemish
+from minimemnet.corpus.bad_records import BadRecord
 from minimemnet.corpus.files import Malformed, error_at, excerpt, located, read_lines
 from minimemnet.corpus.formats.json_records import (
     Record,
@@ -47,7 +47,7 @@ def _sentence(text: str) -> _Sentence:
     return _Sentence(tuple(map(sys.intern, text.split())), text.lower().split())
 
 
-def read(path: Path) -> Iterator[RawQuestion | Blemish]:
+def read(path: Path) -> Iterator[RawQuestion | BadRecord]:
     """Numbered sentences, usually twenty, then a numbered line with the query and its answer."""
     sentences: list[_Sentence] = []
     line = length = 0
@@ -72,7 +72,7 @@ def read(path: Path) -> Iterator[RawQuestion | Blemish]:
         raise error_at(path, line, f"the file is cut off: its last question lacks {_LAYOUT}")
 
 
-def read_record(path: Path, line: int, record: Record) -> list[RawQuestion | Blemish]:
+def read_record(path: Path, line: int, record: Record) -> list[RawQuestion | BadRecord]:
     """A row of the Hugging Face export."""
     sentences = as_texts(list_field(record, "sentences"), "sentences")
     check_length(sum(map(len, sentences)))
@@ -117,12 +117,12 @@ def _question(
     query: str,
     answer: str,
     candidates: Iterable[str],
-) -> RawQuestion | Blemish:
+) -> RawQuestion | BadRecord:
     names = {clean(candidate).strip().lower() for candidate in candidates}
     try:
         query_text = text_with_names([split_query(query, _GAP, "XXXXX")], names)
     except Malformed as fault:
-        return Blemish(path, line, str(fault))
+        return BadRecord(path, line, str(fault))
     passage = _passage(sentences, names)
     if answer := squeeze(answer):
         return RawQuestion(path, line, id, passage, query_text, (answer,))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from minimemnet.corpus.blemishes import Blemish
+from minimemnet.corpus.bad_records import BadRecord
 from minimemnet.corpus.files import Malformed, excerpt
 from minimemnet.corpus.formats.json_records import (
     Record,
@@ -26,11 +26,11 @@ _ENTITY = re.compile(rf"BEG__((?:(?!BEG__|{GAP}).)*?)__END")
 _MARK = re.compile("BEG__|__END")
 
 
-def read_record(path: Path, line: int, record: Record) -> Sequence[RawQuestion | Blemish]:
+def read_record(path: Path, line: int, record: Record) -> Sequence[RawQuestion | BadRecord]:
     try:
         return _read_document(path, line, as_record(record["document"], '"document"'))
     except Malformed as fault:  # the whole file may be one line, so say more than the line
-        return [Blemish(path, line, f"{fault}, in document {excerpt(str(record.get('source')))}")]
+        return [BadRecord(path, line, f"{fault}, in document {excerpt(str(record.get('source')))}")]
 
 
 def _read_document(path: Path, line: int, document: Record) -> list[RawQuestion]:

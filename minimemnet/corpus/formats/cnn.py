@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from minimemnet.corpus.blemishes import Blemish
+from minimemnet.corpus.bad_records import BadRecord
 from minimemnet.corpus.files import NOT_TEXT, NOT_UTF8, Malformed, error_at, excerpt, read_lines
 from minimemnet.corpus.formats.json_records import Record, text_field
 from minimemnet.corpus.question import GAP, Text
@@ -28,27 +28,27 @@ def question_files(folder: Path) -> list[Path]:
     return [folder / name for name in names if name.lower().endswith(SUFFIXES)]
 
 
-def read_files(paths: Iterable[Path]) -> Iterator[RawQuestion | Blemish]:
+def read_files(paths: Iterable[Path]) -> Iterator[RawQuestion | BadRecord]:
     return map(_read_file, paths)
 
 
-def _read_file(path: Path) -> RawQuestion | Blemish:
+def _read_file(path: Path) -> RawQuestion | BadRecord:
     """An address, a passage, a query, an answer, and `@entityN:name` lines."""
     lines = list(read_lines(path, strict=False))
     for line, text in lines:
         if not text.isascii() and NOT_TEXT.search(text):
-            return Blemish(path, line, NOT_UTF8)
+            return BadRecord(path, line, NOT_UTF8)
     if len(lines) < 5:
         cause = "it needs an address, a passage, a query, an answer and @entityN:name lines"
-        return Blemish(path, lines[-1][0] if lines else 1, f"the file is cut off: {cause}")
+        return BadRecord(path, lines[-1][0] if lines else 1, f"the file is cut off: {cause}")
     _, passage, query, answer, *names = lines
     for line, text in names:
         if not _NAME_LINE.match(text):
-            return Blemish(path, line, f"expected @entityN:name, not {excerpt(text)}")
+            return BadRecord(path, line, f"expected @entityN:name, not {excerpt(text)}")
     return _raw(path, passage, query, answer)
 
 
-def read_concatenated(path: Path) -> Iterator[RawQuestion | Blemish]:
+def read_concatenated(path: Path) -> Iterator[RawQuestion | BadRecord]:
     """Three lines a question: query, answer, passage."""
     lines = read_lines(path)
     while block := list(islice(lines, 3)):
@@ -57,29 +57,29 @@ def read_concatenated(path: Path) -> Iterator[RawQuestion | Blemish]:
             raise error_at(path, block[-1][0], f"the file is cut off: {cause}")
         query, answer, passage = block
         raw = _raw(path, passage, query, answer)
-        if isinstance(raw, Blemish) and raw.line == answer[0]:  # all later lines are out of step
+        if isinstance(raw, BadRecord) and raw.line == answer[0]:  # all later lines are out of step
             raise error_at(*raw)
         yield raw
 
 
-def read_biomrc(path: Path, line: int, row: Record) -> list[RawQuestion | Blemish]:
+def read_biomrc(path: Path, line: int, row: Record) -> list[RawQuestion | BadRecord]:
     """BioMRC (Pappas et al. 2020) has the same symbols. The query is an abstract's title."""
     passage, query = text_field(row, "abstract"), text_field(row, "title").replace("XXXX", GAP)
     symbol = text_field(row, "answer").partition("::")[0]  # the entity's names follow
     return [_raw(path, (line, passage), (line, query), (line, symbol))]
 
 
-def _raw(path: Path, passage: Line, query: Line, answer: Line) -> RawQuestion | Blemish:
+def _raw(path: Path, passage: Line, query: Line, answer: Line) -> RawQuestion | BadRecord:
     symbol = answer[1].strip()
     if not SYMBOL.fullmatch(symbol):
         cause = f"expected the answer, such as @entity3, not {excerpt(symbol)}"
-        return Blemish(path, answer[0], cause)
+        return BadRecord(path, answer[0], cause)
     if len(passage[1]) > MAX_PASSAGE:
-        return Blemish(path, passage[0], TOO_LONG)
+        return BadRecord(path, passage[0], TOO_LONG)
     try:
         query_text = _text(split_query(query[1], _GAP, GAP))
     except Malformed as fault:
-        return Blemish(path, query[0], str(fault))
+        return BadRecord(path, query[0], str(fault))
     passage_text = _text(clean(passage[1]).split())
     return RawQuestion(path, query[0], None, passage_text, query_text, (symbol,))
 

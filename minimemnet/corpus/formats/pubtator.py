@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from minimemnet.corpus.blemishes import Blemish, noted, tolerate
+from minimemnet.corpus.bad_records import BadRecord, noted, tolerate
 from minimemnet.corpus.files import Malformed, error_at, excerpt, read_lines
 from minimemnet.corpus.text import check_length, clean, squeeze
 
@@ -55,8 +55,8 @@ def starts_file(lines: Sequence[str]) -> bool:
 def read_abstracts(path: Path) -> list[Abstract]:
     """Each document once: a repeated one only adds its mentions to the first."""
     abstracts: dict[str, Abstract] = {}
-    odd_documents: list[Blemish] = []
-    odd_mentions: list[Blemish] = []
+    odd_documents: list[BadRecord] = []
+    odd_mentions: list[BadRecord] = []
     documents = mentions = 0
     for lines in _documents(path, odd_mentions):
         documents += 1
@@ -74,7 +74,7 @@ def read_abstracts(path: Path) -> list[Abstract]:
     return list(abstracts.values())
 
 
-def _documents(path: Path, odd_mentions: list[Blemish]) -> Iterator[_Lines]:
+def _documents(path: Path, odd_mentions: list[BadRecord]) -> Iterator[_Lines]:
     document: _Lines | None = None
     for line, text in read_lines(path):
         if section := _SECTION.match(text.lstrip("\ufeff")):
@@ -122,7 +122,7 @@ def _mention(text: str, id: str) -> tuple[str, Mention] | None:
     return fields[3], Mention(int(fields[1]), int(fields[2]), concept)
 
 
-def _align(path: Path, lines: _Lines, odd_mentions: list[Blemish]) -> Abstract:
+def _align(path: Path, lines: _Lines, odd_mentions: list[BadRecord]) -> Abstract:
     """The document's text in the form that most of its offsets fit, with the mentions that do.
 
     An editor that pads lines, or changes how accents are stored, shifts every later offset.
@@ -138,7 +138,7 @@ def _align(path: Path, lines: _Lines, odd_mentions: list[Blemish]) -> Abstract:
                 fitting.append(mention)
             else:
                 cause = f"the offsets point at {excerpt(found)}, not at {excerpt(said)}"
-                wrong.append(Blemish(path, line, f"{cause}; {_COUNTING}"))
+                wrong.append(BadRecord(path, line, f"{cause}; {_COUNTING}"))
         body = len(sections[0]) + 1
         attempts.append((wrong, Abstract(lines.line, lines.id, text.rstrip(), body, fitting)))
         if not wrong:

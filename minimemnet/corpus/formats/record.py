@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from minimemnet.corpus.blemishes import Blemish
+from minimemnet.corpus.bad_records import BadRecord
 from minimemnet.corpus.files import Malformed, excerpt
 from minimemnet.corpus.formats.json_records import (
     Record,
@@ -22,7 +22,7 @@ from minimemnet.corpus.untokenized import parse_answers, parse_passage, parse_qu
 _HIGHLIGHT = "@highlight"  # on a line of its own, before each of the article's summary points
 
 
-def read_record(path: Path, line: int, record: Record) -> Iterator[RawQuestion | Blemish]:
+def read_record(path: Path, line: int, record: Record) -> Iterator[RawQuestion | BadRecord]:
     """A passage whose entities are given by offsets, and its queries."""
     try:
         entities = records_field(record["passage"], "entities")
@@ -31,17 +31,17 @@ def read_record(path: Path, line: int, record: Record) -> Iterator[RawQuestion |
         passage = parse_spans(_article(record["passage"], "text"), spans)
         queries = records_field(record, "qas")
     except Malformed as fault:
-        yield Blemish(path, line, str(fault))
+        yield BadRecord(path, line, str(fault))
         return
     for qa in queries:
         try:
             answers = records_field(qa, "answers") if qa.get("answers") else []
             yield _question(path, line, qa, passage, [text_field(a, "text") for a in answers])
         except Malformed as fault:
-            yield Blemish(path, line, str(fault))
+            yield BadRecord(path, line, str(fault))
 
 
-def read_row(path: Path, line: int, row: Record) -> list[RawQuestion | Blemish]:
+def read_row(path: Path, line: int, row: Record) -> list[RawQuestion | BadRecord]:
     """Hugging Face has one query a row. Its older exports list the entities without offsets."""
     try:
         article, spans = _article(row, "passage"), row.get("entity_spans")
@@ -53,7 +53,7 @@ def read_row(path: Path, line: int, row: Record) -> list[RawQuestion | Blemish]:
             passage = parse_passage(article, tuple(as_texts(field(row, "entities"), "entities")))
         return [_question(path, line, row, passage, as_texts(row.get("answers"), "answers"))]
     except Malformed as fault:
-        return [Blemish(path, line, str(fault))]
+        return [BadRecord(path, line, str(fault))]
 
 
 def _question(path: Path, line: int, qa: Record, passage: Text, answers: list[str]) -> RawQuestion:

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from minimemnet.console import warn
-from minimemnet.corpus.book_files import Book, read_books
+from minimemnet.corpus.books.names import Names, split_sentences
+from minimemnet.corpus.books.reading import Book, read_books
 from minimemnet.corpus.files import located
-from minimemnet.corpus.names import Names, split_sentences
 from minimemnet.corpus.question import Dataset, Question, Split
 from minimemnet.corpus.splitting import FILE_SHARES, LONG_SENTENCE
 from minimemnet.corpus.text import blank, check_length, text_with_names

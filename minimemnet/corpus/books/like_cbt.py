@@ -15,9 +15,9 @@ from typing import NamedTuple, TypeVar
 from tqdm import tqdm
 
 from minimemnet.atomic import atomic_file
-from minimemnet.corpus import treebank
-from minimemnet.corpus.book_files import Book, read_books
-from minimemnet.corpus.names import Names
+from minimemnet.corpus.books import treebank
+from minimemnet.corpus.books.names import Names
+from minimemnet.corpus.books.reading import Book, read_books
 from minimemnet.errors import UserError
 
 PASSAGE_SENTENCES = 20
