@@ -22,8 +22,8 @@ from lessons.kit.lesson import Lesson
 from lessons.kit.results import Result
 from lessons.l05_attention_feature import ceiling
 from minimemnet.nn.layers import gated_sum
-from minimemnet.rivals.window_readers import INGREDIENTS, spelling, window_features
-from minimemnet.rivals.window_readers.memnet_plus import MemNetPlus, window_scores
+from minimemnet.rivals.window_readers import spelling, window_features
+from minimemnet.rivals.window_readers.memnet_plus import INGREDIENTS, MemNetPlus, window_scores
 from minimemnet.rivals.window_readers.sharp_pointer import CHANGES, SharpPointer
 
 # %% tags=["show"]

@@ -10,7 +10,6 @@ from typing import Any
 
 from minimemnet.backend import get_backend
 from minimemnet.console import Parser, given_settings, run_command
-from minimemnet.models.host_model import has_gradient
 from minimemnet.nn.cases import operation_cases
 from minimemnet.nn.checker import TOLERANCE, Comparison, check_gradients
 from minimemnet.seeding import rng_for
@@ -54,7 +53,7 @@ def checks(given: dict[str, Any]) -> Iterator[tuple[str, list[Comparison]]]:
         settings = replace(settings, dim=dim)  # which checks the number
         yield (
             f"model {title}",
-            check_model(model, settings, backend, rng, dim) if has_gradient(model) else [],
+            check_model(model, settings, backend, rng, dim) if model.has_gradient else [],
         )
 
 

@@ -58,8 +58,15 @@ class Settings:
     hidden: int = _setting(64, int, "width of a rival's hidden state", least=1, most=10_000)
     dropout: float = _setting(0.0, float, "share of a rival's inputs dropped", least=0, below=1)
     without: str = _setting("", str, "features or ingredients to leave out, separated by commas")
-    linear_start: int = _setting(0, int, "first epochs, which fade the softmax in", least=0)
-    trees: int = _setting(200, int, "most trees in lambdamart's forest", least=1, most=100_000)
+    linear_start: int = _setting(
+        0,
+        int,
+        "memn2n's first epochs, which fade the softmax in; 3 in 7 of --epochs, at most 30",
+        least=0,
+    )
+    trees: int = _setting(
+        200, int, "room for lambdamart's trees; it grows with --epochs", least=1, most=100_000
+    )
     epoch_size: int | None = _setting(
         None, int, "train each epoch on only this many questions, drawn at random", least=1
     )

@@ -1,6 +1,7 @@
 """Train a model, keep its best epoch by dev exact match, score the test split, and save the run."""
 
 import sys
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,14 +12,27 @@ from minimemnet.corpus.sources import load_data
 from minimemnet.runs.fitting import fit
 from minimemnet.runs.folder import check_folder, numbered_folder
 from minimemnet.runs.saving import MODEL
-from minimemnet.training.registry import MODELS, make_settings
+from minimemnet.settings import flag
+from minimemnet.training.registry import MODELS, make_settings, own_defaults
+
+
+class TrainParser(Parser):
+    def format_help(self) -> str:
+        """List each model with its own defaults. Only --help imports them all for this."""
+        lines = [f"{__doc__}\n\nmodels, each with the defaults that are its own:"]
+        for name, entry in MODELS.items():
+            lines.append(f"  {name:<25} {entry.summary}")
+            flags = [f"{flag(key)}={value}" for key, value in own_defaults(name).items()]
+            wrapped = textwrap.wrap(" ".join(flags), 70, break_on_hyphens=False)
+            lines += [f"{'':<30}{line.replace('=', ' ')}" for line in wrapped]
+        self.description = "\n".join(lines)
+        return super().format_help()
 
 
 def make_parser() -> Parser:
-    models = "\n".join(f"  {name:<20} {entry.summary}" for name, entry in MODELS.items())
-    parser = Parser(
+    parser = TrainParser(
         "minimemnet train",
-        f"{__doc__}\n\nmodels:\n{models}",
+        __doc__,
         "minimemnet train --data toy-stories --model pointer --epochs 5",
     )
     data = parser.add_argument_group("data")

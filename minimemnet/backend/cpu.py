@@ -15,6 +15,7 @@ Sums: TypeAlias = tuple[Array, Array, Array]
 
 LARGEST_DENSE_BATCH = 256  # beyond it, a (B, U) matrix is so empty that it no longer pays
 MOST_DENSE_NUMBERS = 1_000_000  # in all the rows that a batch reads from one table
+MOST_SUMMED_NUMBERS = 2**25  # the sums of the bags are never built if they would hold more
 
 
 class NumpyBackend(Backend):
@@ -112,6 +113,9 @@ class DenseBags(SortedBags):
 
     def _too_large(self, d: int) -> bool:
         """With many rows, blocks that fit the cache and are shared among threads do better."""
+        B, M, _ = self.ids.shape
+        if B <= LARGEST_DENSE_BATCH and B * M * d > MOST_SUMMED_NUMBERS:
+            return False
         numbers = int(np.count_nonzero(self.ids)) * d
         return numbers > MOST_DENSE_NUMBERS or len(self.ids) > LARGEST_DENSE_BATCH
 

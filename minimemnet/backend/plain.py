@@ -6,6 +6,7 @@ Shapes: B questions, M bags for each, T ids in a bag, U distinct rows, d columns
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -41,6 +42,9 @@ class Backend:
 
     def to_host(self, array: Array) -> Array:
         return array
+
+    def one_transfer(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     @property
     def description(self) -> str:

@@ -23,6 +23,7 @@ class Batch:
 
     backend: Backend
     label_ids: Array  # (B, K) the label of each candidate that may be chosen, or else 0
+    is_answering = False  # true when the scores will choose answers, and not be trained
 
     @cached_property
     def mask(self) -> Array:

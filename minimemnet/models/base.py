@@ -1,8 +1,8 @@
-"""What the training loop needs of any model. A model holds no state: weights are passed in."""
+"""Define what training needs of a model. A model holds no state: its weights are passed in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -12,11 +12,15 @@ from minimemnet.corpus.question import Question
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.naming import NAMINGS, Naming, real_names
+from minimemnet.models.limits import Limit
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.settings import Settings
 
-WORDS, LABELS = "words", "labels"  # in a shape: an axis with a place for each word, or each label
+# In a weight's shape, these stand for the number of words and the number of labels.
+WORDS, LABELS = "words", "labels"
+# Only some models read these settings. Each model lists its own in `Model.reads`.
+OPTIONAL_SETTINGS = ("dim", "hidden", "dropout", "window", "memory", "seed")
 
 Initializer: TypeAlias = Callable[[np.random.Generator, tuple[int, ...]], Array]
 ModelBackward: TypeAlias = Callable[[Array], Gradients]
@@ -24,6 +28,8 @@ BatchType = TypeVar("BatchType", bound=Batch)
 
 
 def normal(std: float) -> Initializer:
+    """Return an initializer that draws from a normal distribution with mean 0."""
+
     def draw(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         values: Array = rng.standard_normal(shape, np.float32)
         values *= std
@@ -33,15 +39,26 @@ def normal(std: float) -> Initializer:
 
 
 def constant(value: float) -> Initializer:
+    """Return an initializer that fills a weight with one value."""
     return lambda rng, shape: np.full(shape, value, np.float32)
 
 
 @dataclass(frozen=True)
 class Weight:
-    """The shape of one weight, and its initializer."""
+    """A model declares each of its weights by a shape and an initializer."""
 
     shape: tuple[int | str, ...]
     start: Initializer
+
+    @property
+    def is_table(self) -> bool:
+        """Return whether it has a place for each word or for each label."""
+        return WORDS in self.shape or LABELS in self.shape
+
+    @property
+    def has_label_pairs(self) -> bool:
+        """Return whether it has a place for each pair of labels."""
+        return self.shape.count(LABELS) > 1
 
     @property
     def is_word_table(self) -> bool:
@@ -49,28 +66,35 @@ class Weight:
 
 
 def embeddings(d: int) -> Weight:
+    """Declare a table with a vector of width d for each word."""
     return Weight((WORDS, d), normal(0.1))
 
 
 @dataclass(frozen=True)
 class Output:
-    scores: Array  # (B, K); their softmax is what training fits to the answer
-    attention: Array | None = None  # (B, M), for people to look at
-    hops: Sequence[Array] = ()  # the same for every hop, if a model shows them all
+    """This is what a forward pass gives."""
+
+    scores: Array  # (B, K), the logits of the candidates
+    attention: Array | None = None  # (B, M), only for display
+    hops: Sequence[Array] = ()  # the attention of every hop, if the model shows them all
 
 
 @dataclass(frozen=True, kw_only=True)
 class Model(ABC, Generic[BatchType]):
+    """A model defines `weights`, `examples` and `forward`. The other methods have defaults."""
+
     naming: Naming = real_names
+    reads: tuple[str, ...] = OPTIONAL_SETTINGS  # any other of those settings has no effect on it
+    limits: tuple[Limit, ...] = ()  # a question that exceeds one is refused
     learns: bool = True
-    needs_gap: bool = True  # in every query
-    needs_entities: bool = True  # as the candidates
+    needs_gap: bool = True  # every query must have a gap
+    needs_entities: bool = True  # the candidates must be the passage's entities
     lr_decay: float = 1.0  # the learning rate is multiplied by this after each epoch
     weight_decay: float = 0.0  # each step multiplies the weights by 1 - lr * weight_decay
 
     @abstractmethod
     def weights(self, settings: Settings) -> dict[str, Weight]:
-        """Every weight, by name."""
+        """Declare every weight by name."""
 
     @abstractmethod
     def examples(self, text: Encoded, settings: Settings) -> Examples:
@@ -80,42 +104,48 @@ class Model(ABC, Generic[BatchType]):
     def forward(self, weights: Weights, batch: BatchType) -> tuple[Output, ModelBackward]:
         """Score the candidates. `backward` turns ∂L/∂scores into every weight's gradient."""
 
-    def parts(self) -> dict[str, Any]:
-        """The parts that can be exchanged, as the settings that describe them now."""
-        return {}
-
-    def with_parts(self, settings: Settings) -> "AnyModel":
-        """This model with the `parts` that `settings` describe."""
-        return replace(self, naming=NAMINGS.get(settings.names, self.naming))
-
-    def learning_rate(self, lr: float, epoch: int) -> float:
-        """The rate for this epoch, counted from 1."""
-        return lr * self.lr_decay ** (epoch - 1)
-
-    def training_questions(self, questions: Sequence[Question]) -> Sequence[Question]:
-        """The training split's questions, followed by any that the model makes from them."""
-        return questions
-
     def loss(
         self, weights: Weights, batch: BatchType, answers: Array
     ) -> tuple[Array, Callable[..., Gradients]]:
-        """The mean loss for `answers` (B,), and a function that gives its gradients."""
+        """Return the mean loss for `answers` (B,), and a function that gives its gradients."""
         output, model_backward = self.forward(weights, batch)
         loss, loss_backward = ops.softmax_loss(output.scores, batch.mask, answers)
-        return loss, lambda d_loss=1.0: model_backward(loss_backward(d_loss))
 
-    def ranking(self, output: Output, batch: BatchType) -> Array:
-        """(B, K): the scores that choose the answer, if not those that are trained."""
-        return output.scores
+        def backward(d_loss: float = 1.0) -> Gradients:
+            return model_backward(loss_backward(d_loss))
+
+        return loss, backward
+
+    def answer(self, weights: Weights, batch: BatchType) -> Output:
+        """Run the forward pass to choose answers. A part may then score in another way."""
+        batch.is_answering = True
+        output, _ = self.forward(weights, batch)
+        return output
+
+    @property
+    def has_gradient(self) -> bool:
+        """Return whether it is trained by gradient descent."""
+        return self.learns
+
+    def learning_rate(self, lr: float, epoch: int) -> float:
+        """Return the learning rate for this epoch, counted from 1."""
+        return lr * self.lr_decay ** (epoch - 1)
+
+    def training_questions(self, questions: Sequence[Question]) -> Sequence[Question]:
+        """Return the training split's questions, followed by any that the model makes from them."""
+        return questions
+
+    def parts(self) -> dict[str, Any]:
+        """Return the settings that name this model's exchangeable parts, with their values."""
+        return {}
+
+    def with_parts(self, settings: Settings) -> "AnyModel":
+        """Return a copy of this model with the parts that `settings` name."""
+        return replace(self, naming=NAMINGS.get(settings.names, self.naming))
+
+    def defaults_for(self, settings: Settings) -> dict[str, Any]:
+        """Return the defaults that depend on the other settings of a new run."""
+        return {}
 
 
 AnyModel: TypeAlias = Model[Any]
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A model that has a name."""
-
-    summary: str  # one line, for --help
-    model: AnyModel
-    defaults: Mapping[str, Any] = field(default_factory=dict)  # where they differ from `Settings`

@@ -34,9 +34,6 @@ class Head(ABC):
     ) -> tuple[Array, HeadBackward]:
         """q (B, d), alpha (B, M) → scores (B, K). `backward` gives d_q, d_alpha and gradients."""
 
-    def ranking(self, scores: Array, alpha: Array, batch: WindowBatch) -> Array:
-        return scores
-
 
 @dataclass(frozen=True, kw_only=True)
 class MemNet(Model[WindowBatch]):
@@ -44,6 +41,7 @@ class MemNet(Model[WindowBatch]):
     encoder: Encoder = plain_encoder
     attention: Attention = CosineAttention()
     head: Head
+    reads: tuple[str, ...] = ("dim", "window", "memory")
 
     def weights(self, settings: Settings) -> dict[str, Weight]:
         d = settings.dim
@@ -67,7 +65,3 @@ class MemNet(Model[WindowBatch]):
             return add_gradients(gradients, {"E": encode_backward(d_encoded)})
 
         return Output(scores, alpha), backward
-
-    def ranking(self, output: Output, batch: WindowBatch) -> Array:
-        assert output.attention is not None
-        return self.head.ranking(output.scores, output.attention, batch)

@@ -1,4 +1,4 @@
-"""The pointer: the answer is the entity in the window with most attention. It has no weights."""
+"""Define the pointer, which answers with the entity in the window that has most attention."""
 
 from dataclasses import dataclass
 
@@ -11,17 +11,23 @@ from minimemnet.nn.gradients import Gradients, Weights
 
 @dataclass(frozen=True)
 class Pointer(Head):
+    """This head has no weights. It trains on all of a candidate's windows, and answers by its best.
+
+    Under the cosine the attention is nearly uniform, so its sum would mostly count mentions.
+    """
+
     def forward(
         self, weights: Weights, q: Array, alpha: Array, batch: WindowBatch
     ) -> tuple[Array, HeadBackward]:
+        K = batch.mask.shape[1]
         # z_k = log Σ α_j, over candidate k's windows
-        scores, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
+        scores, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, K)
+        if batch.is_answering:
+            best = selection.max_by_owner(alpha, batch.owners, K)
+            scores, _ = selection.log(best)  # z_k = log max α_j
 
         def backward(d_scores: Array) -> tuple[Array, Array, Gradients]:
-            return batch.backend.xp.zeros_like(q), sum_backward(d_scores), {}
+            d_q = batch.backend.xp.zeros_like(q)  # this head does not read the query
+            return d_q, sum_backward(d_scores), {}
 
         return scores, backward
-
-    def ranking(self, scores: Array, alpha: Array, batch: WindowBatch) -> Array:
-        best_window = selection.max_by_owner(alpha, batch.owners, scores.shape[1])
-        return selection.log(best_window)[0]

@@ -15,8 +15,10 @@ from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.settings import Settings, name_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class QueryOnly(Model[WindowBatch]):
+    reads: tuple[str, ...] = ("dim", "window", "memory")
+
     def weights(self, settings: Settings) -> dict[str, Weight]:
         d = settings.dim
         return {"E": embeddings(d), "W": Weight((LABELS, d), normal(0.01)), "b": BIAS}

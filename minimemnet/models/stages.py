@@ -22,6 +22,6 @@ BEST_WINDOW = replace(ANONYMIZED, head=BestWindow(Classifier()))
 QUERY_ONLY = QueryOnly()
 
 # Baselines
-RANDOM = Baseline(rule=at_random, needs_entities=False)
-MAX_FREQ = Baseline(rule=by_frequency)
+RANDOM = Baseline(rule=at_random, reads=("seed",), needs_entities=False)
+MAX_FREQ = Baseline(rule=by_frequency, reads=())
 SIM_WINDOW = replace(POINTER, learns=False)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from minimemnet.backend import Array, Backend, array_module
-from minimemnet.nn.gradients import Gradients, RowGradient, Weights, dense
+from minimemnet.nn.gradients import Gradients, RowGradient, Weights, clip_gradients, dense
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
@@ -44,13 +44,30 @@ class Adam:
     gradient. The lazy rule leaves a row, and its moments, alone until a batch reads it again.
     """
 
-    def __init__(self, backend: Backend, weights: Weights, lr: float, lazy: bool = True) -> None:
-        self.backend, self.weights, self.lr, self.lazy = backend, weights, lr, lazy
+    def __init__(
+        self,
+        backend: Backend,
+        weights: Weights,
+        lr: float,
+        lazy: bool = True,
+        clip: float | None = None,
+        weight_decay: float = 0.0,
+    ) -> None:
+        self.backend = backend
+        self.weights = weights
+        self.lr = lr
+        self.lazy = lazy
+        self.clip = clip  # the largest norm of all gradients together
+        self.weight_decay = weight_decay
         self.m = {name: backend.xp.zeros(w.shape, w.dtype) for name, w in weights.items()}
         self.v = {name: backend.xp.zeros(w.shape, w.dtype) for name, w in weights.items()}
         self.t = 0  # one count for all rows
 
     def step(self, gradients: Gradients) -> None:
+        """Update every weight once."""
+        gradients = {name: gradients[name] for name in self.weights}
+        if self.clip is not None:
+            gradients = clip_gradients(gradients, self.clip)
         self.t += 1
         rule = AdamRule(self.t, self.lr)
         for name, weight in self.weights.items():
@@ -61,3 +78,5 @@ class Adam:
                 self.backend.update(rule, state, dense(gradient, weight))
                 if self.t % 100 == 0:  # an unread row's m decays into denormals, which are slow
                     self.m[name] *= abs(self.m[name]) > 1e-30
+            if self.weight_decay:
+                weight *= 1 - self.lr * self.weight_decay

@@ -8,6 +8,7 @@ from minimemnet.nn.fusing import fusable
 from minimemnet.nn.ops import Backward1
 
 TINY = 1e-30  # keeps the logarithm finite for a group with no attention
+LARGEST_MATRIX = 1000  # the most windows for which `with_owners_mean` compares all pairs
 
 
 @fusable
@@ -33,12 +34,39 @@ def max_by_owner(alpha: Array, owner: Array, n: int) -> Array:
 
 
 def with_owners_mean(h: Array, owner: Array, mask: Array) -> tuple[Array, Backward1]:
-    """h (B, M, H) → (B, M, 2H): each window beside the mean of the real windows of its group."""
-    xp, H = array_module(h), h.shape[2]
-    same = ((owner[:, :, None] == owner[:, None]) & mask[:, None]).astype(h.dtype)  # (B, M, M)
-    shares = same / xp.maximum(same.sum(axis=2, keepdims=True), 1)
-    both = xp.concatenate([h, shares @ h], axis=2)
-    return both, lambda d_both: d_both[:, :, :H] + shares.swapaxes(1, 2) @ d_both[:, :, H:]
+    """Put each window beside the mean of the real windows of its group. (B, M, H) → (B, M, 2H)."""
+    M, H = h.shape[1:]
+    group_means = _means_by_matrix if M <= LARGEST_MATRIX else _means_by_scatter
+    means, means_backward = group_means(h, owner, mask)
+
+    def backward(d_both: Array) -> Array:
+        d_h: Array = d_both[:, :, :H] + means_backward(d_both[:, :, H:])
+        return d_h
+
+    return array_module(h).concatenate([h, means], axis=2), backward
+
+
+def _means_by_matrix(h: Array, owner: Array, mask: Array) -> tuple[Array, Backward1]:
+    """Average by a product with a (B, M, M) matrix, which is fastest for a usual passage."""
+    same = ((owner[:, :, None] == owner[:, None]) & mask[:, None]).astype(h.dtype)
+    shares = same / array_module(h).maximum(same.sum(axis=2, keepdims=True), 1)
+    return shares @ h, lambda d_means: shares.swapaxes(1, 2) @ d_means
+
+
+def _means_by_scatter(h: Array, owner: Array, mask: Array) -> tuple[Array, Backward1]:
+    """Average by adding each window to its group's total, in memory that grows only with M."""
+    xp = array_module(h)
+    B, M, _ = h.shape
+    cells = _cells(owner, int(owner.max()) + 1)
+
+    def group_totals(x: Array) -> Array:
+        totals: Array = xp.zeros((int(cells.max()) + 1, x.shape[2]), x.dtype)
+        xp.add.at(totals, cells, x.reshape(B * M, -1))
+        return totals.take(cells, axis=0).reshape(x.shape)
+
+    real = mask[:, :, None].astype(h.dtype)
+    sizes = xp.maximum(group_totals(real), 1)
+    return group_totals(h * real) / sizes, lambda d_means: group_totals(d_means / sizes) * real
 
 
 def log(x: Array) -> tuple[Array, Backward1]:

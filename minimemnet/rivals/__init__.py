@@ -1,1 +1,1 @@
-"""The other readers, and memnet-plus. The paper's models never import this package."""
+"""These are the models that the paper's are compared with. Those never import this package."""

@@ -70,10 +70,10 @@ def lost(folder: Path, name: str) -> UserError:
 
 
 def check_same_settings(folder: Path, saved: Settings, changes: dict[str, Any]) -> None:
-    """No step depends on how many epochs are to come, or on where the same vectors are kept."""
+    """Refuse a changed setting, except those on which no step of training depends."""
     for name, before in asdict(saved).items():
         now = changes.get(name, before)
-        if now != before and name not in ("epochs", "embeddings"):
+        if now != before and name not in ("epochs", "trees", "embeddings"):
             raise UserError(
                 f"{folder} was trained with {flag(name)} {before}, not {now}; "
                 "resume with the same settings, or start a new run"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minimemnet.backend import Backend, get_backend
+from minimemnet.backend import Array, Backend, get_backend
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel, Model
 from minimemnet.models.variants import vary
@@ -128,7 +128,7 @@ def restore_checkpoint(trainer: Trainer, folder: Path) -> None:
         trainer.optimizer.t = int(archive.header["steps"])
         trainer.rng.bit_generator.state = archive.header["random_state"]
         for name, array in _state(trainer).items():
-            array[...] = trainer.run.backend.to_device(archive.floats(name, array.shape))
+            array[...] = _read_weight(archive, name, trainer.run)
 
 
 def _state(trainer: Trainer) -> Weights:
@@ -170,10 +170,20 @@ def _settings(archive: Archive) -> Settings:
 
 
 def _weights(archive: Archive, run: Run) -> Weights:
-    return {
-        name: run.backend.to_device(archive.floats(f"weights/{name}", run.vocabulary.shape(spec)))
-        for name, spec in run.model.weights(run.settings).items()
-    }
+    names = run.model.weights(run.settings)
+    return {name: _read_weight(archive, f"weights/{name}", run) for name in names}
+
+
+def _read_weight(archive: Archive, member: str, run: Run) -> Array:
+    """Read a weight, or one of Adam's moments for it, onto the run's device."""
+    name = member.partition("/")[2]
+    saved_shape = run.vocabulary.shape(run.model.weights(_settings(archive))[name])
+    shape = run.vocabulary.shape(run.model.weights(run.settings)[name])
+    array = archive.floats(member, saved_shape)
+    if shape != saved_shape:  # a forest has a row for each tree, so more epochs need more rows
+        array = array.copy()
+        array.resize(shape, refcheck=False)  # the new rows are zeros
+    return run.backend.to_device(array)
 
 
 def _texts(names: Any) -> list[str]:

@@ -12,11 +12,12 @@ from minimemnet.data.batches import Examples
 from minimemnet.data.encoding import encode
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
+from minimemnet.models.limits import refuse_too_large
 from minimemnet.nn import ops
-from minimemnet.nn.fused import fused_on
 from minimemnet.nn.gradients import Weights
 from minimemnet.settings import Settings
-from minimemnet.training.vocabulary import Lookup, Vocabulary
+from minimemnet.training.batching import cut_into_batches, long_questions
+from minimemnet.training.vocabulary import Lookup, Vocabulary, merge_unknown_labels
 
 _TRY = "; for stories and questions like bAbI's, use --model memn2n"
 
@@ -52,6 +53,7 @@ def without_answers(questions: Sequence[Question]) -> list[Question]:
 def prepare(
     model: AnyModel, questions: Sequence[Question], settings: Settings, hide_answers: bool = False
 ) -> Examples:
+    refuse_too_large(settings.model, model.limits, questions)
     text = encode(without_answers(questions) if hide_answers else questions, model.naming)
     if model.needs_gap and (text.gaps < 0).any():
         raise UserError(
@@ -81,28 +83,28 @@ class Predictor:
         self.model, self.backend, self.batch_size = model, backend, settings.batch_size
         self.questions = questions = _with_known_words(questions, vocabulary)
         self.examples = prepare(model, questions, settings, hide_answers=True)
-        self.lookup = Lookup(model.weights(settings), vocabulary, self.examples.text, backend)
+        specs = model.weights(settings)
+        if any(spec.has_label_pairs for spec in specs.values()):
+            merge_unknown_labels(self.examples.text, vocabulary)
+        self.lookup = Lookup(specs, vocabulary, self.examples.text, backend)
 
     def read(self, weights: Weights) -> list[Prediction]:
         examples, questions = self.examples, self.questions
-        weights, predictions = self.lookup(weights), []
-        for start in range(0, len(questions), self.batch_size):
-            indices = np.arange(start, min(start + self.batch_size, len(questions)))
+        weights, predictions = self.lookup(weights), {}
+        order = np.arange(len(questions))
+        for indices in cut_into_batches(order, self.batch_size, long_questions(examples.text)):
             probabilities, attention, hops = self._forward(weights, indices)
             for row, i in enumerate(indices.tolist()):
                 allowed, spans = examples.allowed.row(i), examples.spans(i)
                 own = probabilities[row, : len(allowed)], allowed, attention[row, : len(spans)]
                 own_hops = None if hops is None else hops[row, :, : len(spans)]
-                predictions.append(
-                    Prediction(questions[i], *own, spans, examples.owners(i), own_hops)
-                )
-        return predictions
+                predictions[i] = Prediction(questions[i], *own, spans, examples.owners(i), own_hops)
+        return [predictions[i] for i in range(len(questions))]
 
     def _forward(self, weights: Weights, indices: Array) -> tuple[Array, Array, Array | None]:
         batch = self.examples.batch(indices, self.backend)
-        with fused_on(self.backend):
-            output, _ = self.model.forward(weights, batch)
-            on_device, _ = ops.softmax(self.model.ranking(output, batch), batch.mask)
+        output = self.model.answer(weights, batch)
+        on_device, _ = ops.softmax(output.scores, batch.mask)
         probabilities = self.backend.to_host(on_device)
         if not np.isfinite(probabilities).all():
             raise UserError("the model's scores are not finite; train with a lower --lr or --clip")

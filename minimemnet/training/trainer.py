@@ -1,4 +1,4 @@
-"""The training loop: forward, backward and update, batch after batch."""
+"""Train a model: run forward, run backward and update the weights, batch after batch."""
 
 import hashlib
 import math
@@ -9,95 +9,119 @@ import numpy as np
 from tqdm import tqdm
 
 from minimemnet.backend import Array, Backend
-from minimemnet.backend.fused import FusedBackend
 from minimemnet.corpus.question import Dataset, Text
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.errors import UserError
-from minimemnet.models.base import AnyModel
-from minimemnet.models.host_model import HostModel, has_gradient
+from minimemnet.models.base import AnyModel, Weight
+from minimemnet.models.limits import ENTITIES, refuse_too_large
+from minimemnet.models.own_loop import OwnLoopModel
 from minimemnet.nn.adam import Adam
-from minimemnet.nn.fused import fused_on
-from minimemnet.nn.gradients import clip_gradients
+from minimemnet.nn.gradients import Weights
 from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
+from minimemnet.training.batching import UNUSUAL, cut_into_batches, long_questions
 from minimemnet.training.inference import prepare
 from minimemnet.training.run import Origin, Run
-from minimemnet.training.user_models import names_a_file, rehearse, user_parts, weights_of
+from minimemnet.training.user_models import trial_step, user_parts, weights_of
 from minimemnet.training.vocabulary import Vocabulary, initial_weights, put_vectors
 
-STEPS_BETWEEN_LOOKS = 100  # reading the loss makes the host wait for a GPU
+STEPS_BETWEEN_READINGS = 100  # of the loss, because reading it makes the host wait for a GPU
 
 
 class Trainer:
-    """Trains `run.weights` in place."""
+    """A trainer changes `run.weights` in place, by gradient descent."""
 
     def __init__(self, run: Run, examples: Examples) -> None:
-        self.run, self.examples = run, examples
-        settings, specs = run.settings, run.model.weights(run.settings)
-        trained = {
-            name: weight
-            for name, weight in run.weights.items()
-            if has_gradient(run.model)
-            and not (settings.freeze_embeddings and specs[name].is_word_table)
-        }
-        self.optimizer = Adam(run.backend, trained, settings.lr, settings.optimizer == "lazy-adam")
-        self.rng = rng_for("order", settings.seed)
-        self.usable = np.flatnonzero(examples.answerable())
-        self.history: list[dict[str, Any]] = []
+        self.run = run
+        self.examples = examples
+        self.optimizer = Adam(
+            run.backend,
+            _weights_to_train(run),
+            run.settings.lr,
+            lazy=run.settings.optimizer == "lazy-adam",
+            clip=run.settings.clip,
+            weight_decay=run.model.weight_decay,
+        )
+        self.rng = rng_for("order", run.settings.seed)
+        self.usable = np.flatnonzero(examples.answerable())  # the questions to train on
+        self.history: list[dict[str, Any]] = []  # one record for each finished epoch
 
     def batch(self, indices: Array) -> tuple[Batch, Array]:
-        """These questions, and their answers on the device."""
-        backend, answers = self.run.backend, self.examples.text.answers[indices]
+        """Return these questions as a batch, and their answers on the device."""
+        backend = self.run.backend
         batch = self.examples.batch(indices, backend, self.rng)
-        if not isinstance(backend, FusedBackend):
-            return batch, backend.to_device(answers)
         with backend.one_transfer():
             batch.send()
-            return batch, backend.to_device(answers)
+            answers = backend.to_device(self.examples.text.answers[indices])
+        return batch, answers
 
     def step(self, batch: Batch, answers: Array) -> Array:
-        """One update. The loss that it returns is still on the device."""
-        with fused_on(self.run.backend):
-            loss, backward = self.run.model.loss(self.run.weights, batch, answers)
-            gradients = backward()
-        gradients = {name: gradients[name] for name in self.optimizer.weights}
-        if self.run.settings.clip is not None:
-            gradients = clip_gradients(gradients, self.run.settings.clip)
+        """Update the weights once, and return the loss, which is still on the device."""
+        loss, backward = self.run.model.loss(self.run.weights, batch, answers)
+        gradients = backward()
         self.optimizer.step(gradients)
-        for weight in self.optimizer.weights.values() if self.run.model.weight_decay else ():
-            weight *= 1 - self.optimizer.lr * self.run.model.weight_decay
         return loss
 
     def epoch(self, show_progress: bool = False) -> float:
-        """One pass over the questions in a new order. Returns the mean loss."""
-        size, number = self.run.settings.batch_size, len(self.history) + 1
-        order = self.rng.permutation(self.usable)[: self.run.settings.epoch_size]
-        if isinstance(self.run.model, HostModel):
-            return self._host_epoch(self.run.model, order, number)
-        self.optimizer.lr = self.run.model.learning_rate(self.run.settings.lr, number)
+        """Train on the questions once, in a new order, and return the mean loss."""
+        settings = self.run.settings
+        number = len(self.history) + 1
+        self.optimizer.lr = self.run.model.learning_rate(settings.lr, number)
         self.examples.start_epoch(number)
-        starts = range(0, len(order), size)
-        total: Any = 0.0
-        quiet = None if show_progress else True  # None: quiet unless there is a terminal
-        with tqdm(starts, f"epoch {number}", unit="step", leave=False, disable=quiet) as bar:
-            for step, start in enumerate(bar, 1):
-                indices = order[start : start + size]
-                total += self.step(*self.batch(indices)) * len(indices)
-                if step % STEPS_BETWEEN_LOOKS == 0 or step == len(starts):
-                    loss = float(total) / (start + len(indices))
-                    if not math.isfinite(loss):
-                        raise UserError(
-                            f"the loss is {loss} by step {step} of epoch {number}, so training "
-                            "has stopped; try a lower --lr, or --clip"
-                        )
-                    bar.set_postfix_str(f"loss {loss:.3f}", refresh=False)
-        return loss
+        outliers = long_questions(self.examples.text, times_the_median=UNUSUAL)
+        batches = cut_into_batches(self.new_order(), settings.batch_size, outliers)
 
-    def _host_epoch(self, model: HostModel[Any], order: Array, number: int) -> float:
-        run, backend = self.run, self.run.backend
-        weights = {name: backend.to_host(weight) for name, weight in run.weights.items()}
-        loss = model.train_epoch(weights, self.examples, order, run.settings, number, self.rng)
-        run.weights.update({name: backend.to_device(weight) for name, weight in weights.items()})
+        total_loss: Any = 0.0
+        questions = 0
+        hidden = None if show_progress else True  # with None, tqdm shows only on a terminal
+        with tqdm(batches, f"epoch {number}", unit="step", leave=False, disable=hidden) as bar:
+            for step, indices in enumerate(bar, 1):
+                batch, answers = self.batch(indices)
+                total_loss += self.step(batch, answers) * len(indices)
+                questions += len(indices)
+                if step % STEPS_BETWEEN_READINGS == 0 or step == len(batches):
+                    mean_loss = float(total_loss) / questions
+                    _stop_unless_finite(mean_loss, step, number)
+                    bar.set_postfix_str(f"loss {mean_loss:.3f}", refresh=False)
+        return mean_loss
+
+    def new_order(self) -> Array:
+        """Draw the questions of the next epoch, in a random order."""
+        order: Array = self.rng.permutation(self.usable)
+        return order[: self.run.settings.epoch_size]
+
+
+def _weights_to_train(run: Run) -> Weights:
+    if not run.model.has_gradient:
+        return {}
+    specs = run.model.weights(run.settings)
+    return {
+        name: weight
+        for name, weight in run.weights.items()
+        if not (run.settings.freeze_embeddings and specs[name].is_word_table)
+    }
+
+
+def _stop_unless_finite(loss: float, step: int, epoch: int) -> None:
+    if not math.isfinite(loss):
+        raise UserError(
+            f"the loss is {loss} by step {step} of epoch {epoch}, so training "
+            "has stopped; try a lower --lr, or --clip"
+        )
+
+
+class OwnLoopTrainer(Trainer):
+    """This trainer hands each epoch over to a model that has its own training loop."""
+
+    def epoch(self, show_progress: bool = False) -> float:
+        run = self.run
+        assert isinstance(run.model, OwnLoopModel)
+        number = len(self.history) + 1
+        weights = {name: run.backend.to_host(weight) for name, weight in run.weights.items()}
+        order = self.new_order()
+        loss = run.model.train_epoch(weights, self.examples, order, run.settings, number, self.rng)
+        for name, weight in weights.items():
+            run.weights[name] = run.backend.to_device(weight)
         return loss
 
 
@@ -108,7 +132,9 @@ def start_training(
     backend: Backend,
     vectors: Mapping[str, Array] | None = None,
 ) -> Trainer:
-    vectors, specs = vectors or {}, weights_of(model, settings)
+    """Encode the training split, initialize the weights, and return a trainer for them."""
+    vectors = vectors or {}
+    specs = weights_of(model, settings)
     tables = [name for name, spec in specs.items() if spec.is_word_table]
     if (vectors or settings.freeze_embeddings) and not tables:
         raise UserError(f"{settings.model} has no word vectors to load or to freeze")
@@ -117,6 +143,7 @@ def start_training(
             f"{settings.model} has no weights but its word vectors, so --freeze-embeddings "
             "leaves nothing to train; sim-window is the pointer with fixed vectors"
         )
+    _check_sizes(data, model, settings, specs)
 
     questions = data.train.questions
     examples = prepare(model, model.training_questions(questions), settings)
@@ -124,8 +151,9 @@ def start_training(
     spare = {word: vector for word, vector in vectors.items() if word not in known}
     vocabulary = Vocabulary(words, examples.text.labels, spare)
     weights = initial_weights(specs, vocabulary, settings.seed, model.learns)
-    for name in tables if vectors else ():
-        put_vectors(weights[name], words, vectors)
+    if vectors:
+        for name in tables:
+            put_vectors(weights[name], words, vectors)
 
     passages = {question.passage for question in questions}
     origin = Origin(
@@ -138,17 +166,41 @@ def start_training(
         ),
     )
     on_device = {name: backend.to_device(weight) for name, weight in weights.items()}
-    trainer = Trainer(Run(settings, model, backend, vocabulary, origin, on_device), examples)
+    run = Run(settings, model, backend, vocabulary, origin, on_device)
+    trainer_class = OwnLoopTrainer if isinstance(model, OwnLoopModel) else Trainer
+    trainer = trainer_class(run, examples)
     if model.learns and not len(trainer.usable):
         raise UserError("no training question keeps its answer in memory; raise --memory")
-    if len(first := trainer.usable[: settings.batch_size]) and user_parts(model):
-        batch, answers = examples.batch(first, backend), examples.text.answers[first]
-        rehearse(model, on_device, batch, backend.to_device(answers), names_a_file(settings.model))
+    if user_parts(model):
+        _try_first_batch(trainer)
     return trainer
 
 
+def _check_sizes(
+    data: Dataset, model: AnyModel, settings: Settings, specs: dict[str, Weight]
+) -> None:
+    """Refuse a question that is too large for the model now, and not after the training."""
+    if any(spec.has_label_pairs for spec in specs.values()):
+        refuse_too_large(settings.model, [ENTITIES], data.train.questions)
+    for split in (data.dev, data.test):  # `prepare` checks the training split
+        if split:
+            refuse_too_large(settings.model, model.limits, split.questions)
+
+
+def _try_first_batch(trainer: Trainer) -> None:
+    """Look for the usual mistakes in a user's own model, before any time is spent on training."""
+    run, examples = trainer.run, trainer.examples
+    batches = cut_into_batches(
+        trainer.usable, run.settings.batch_size, long_questions(examples.text)
+    )
+    if batches:
+        batch = examples.batch(batches[0], run.backend)
+        answers = run.backend.to_device(examples.text.answers[batches[0]])
+        trial_step(run.model, run.weights, batch, answers)
+
+
 def fingerprint(data: Dataset, vectors: Mapping[str, Array] | None = None) -> str:
-    """A digest of the questions themselves, so a file may move or be saved again."""
+    """Return a digest of the questions and vectors, which stays the same if their files move."""
     digest = hashlib.sha256()
     seen: dict[Text, bytes] = {}
 

@@ -60,6 +60,19 @@ def initial_weights(
     }
 
 
+def merge_unknown_labels(text: Encoded, vocabulary: Vocabulary) -> None:
+    """Give one id to all of a split's labels that training never saw, since all get zero weights.
+
+    A weight for each pair of labels then grows with the run's labels, and not with the split's.
+    """
+    is_known = np.array([label in vocabulary.ids[LABELS] for label in text.labels])
+    is_kept = is_known | (np.cumsum(~is_known) == 1)  # the first unknown label stands for them all
+    new_ids = np.cumsum(is_kept) - 1
+    new_ids[~is_known] = new_ids[is_known.argmin()]
+    text.candidates.values[:] = new_ids[text.candidates.values]
+    text.labels[:] = [text.labels[i] for i in np.flatnonzero(is_kept)]
+
+
 class Lookup:
     """A model's weights in the numbering of another split, with only the rows that it needs.
 

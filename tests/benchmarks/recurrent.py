@@ -8,10 +8,10 @@ import torch
 from minimemnet import load_data
 from minimemnet.backend import get_backend
 from minimemnet.console import Parser, run_command
-from minimemnet.rivals.passage_readers import MODELS
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.trainer import start_training
 from tests.benchmarks.timing import machine, race, report, same_losses
+from tests.rivals import PASSAGE_READERS
 from tests.rivals.torch_readers import PackedGRU, PaddedGRU, TorchReader
 
 
@@ -53,7 +53,9 @@ def contest(data, name, steps):
 def main(argv):
     parser = Parser("python -m tests.benchmarks.recurrent", __doc__)
     parser.add_argument("--data", metavar="SOURCE", help="as for train")
-    parser.add_argument("--model", choices=MODELS, action="append", help="default: stanford")
+    parser.add_argument(
+        "--model", choices=PASSAGE_READERS, action="append", help="default: stanford"
+    )
     parser.add_argument("--steps", type=int, help="time only this many (default: a whole epoch)")
     args = parser.parse_args(argv)
     data = load_data(args.data)

@@ -6,7 +6,6 @@ import numpy as np
 
 from minimemnet.data.batches import WindowBatch, plain_encoder
 from minimemnet.nn.adam import Adam
-from minimemnet.nn.fused import fused_on
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.vocabulary import Vocabulary, initial_weights
 
@@ -72,13 +71,12 @@ class OurReader:
         return replace(batch) if self.backend.xp is np else batch
 
     def step(self, x):
-        with fused_on(self.backend):
-            loss, backward = self.model.loss(self.weights, self._fresh(x[0]), x[1])
-            self.optimizer.step(backward())
+        loss, backward = self.model.loss(self.weights, self._fresh(x[0]), x[1])
+        self.optimizer.step(backward())
         return loss
 
     def infer(self, x):
         batch = self._fresh(x[0])
-        with fused_on(self.backend):
-            output, _ = self.model.forward(self.weights, batch)
-        return self.model.ranking(output, batch).argmax(axis=1)
+        scores = self.model.answer(self.weights, batch).scores
+        batch.is_answering = False  # on a GPU the same batch is trained on again
+        return scores.argmax(axis=1)

@@ -6,13 +6,12 @@ import pytest
 from minimemnet import fit, load_data, load_run
 from minimemnet.backend import get_backend
 from minimemnet.gradcheck import VARIANTS
-from minimemnet.models.host_model import has_gradient
 from minimemnet.training.registry import MODELS, build_model, make_settings
 from minimemnet.training.trainer import start_training
 
 EVERY_MODEL = [*((name, {}) for name in MODELS), *VARIANTS]
 EVERY_MODEL += [("vanilla", {"optimizer": "adam", "clip": 0.1}), ("pointer", {"candidates": 3})]
-LEARNERS = [case for case in EVERY_MODEL if has_gradient(MODELS[case[0]].model)]
+LEARNERS = [case for case in EVERY_MODEL if MODELS[case[0]].model.has_gradient]
 SMALL = {"dim": 8, "batch_size": 20}
 
 

@@ -8,7 +8,6 @@ from minimemnet.backend import Backend, get_backend
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.data.encoding import encode
 from minimemnet.models import stages
-from minimemnet.models.base import Output
 from minimemnet.training.gradient_check import check_model
 from minimemnet.training.registry import MODELS, build_model, make_settings
 from tests.models.test_backends import EVERY_MODEL, LEARNERS, SMALL
@@ -59,7 +58,9 @@ def test_the_pointer_trains_on_summed_attention_and_predicts_by_the_best_window(
     alpha = np.array([[0.4, 0.3, 0.3]])
     scores, _ = model.head.forward({}, np.ones((1, 2)), alpha, batch)
     assert np.exp(scores[0]) == pytest.approx([0.4, 0.6])
-    assert np.exp(model.ranking(Output(scores, alpha), batch)[0]) == pytest.approx([0.4, 0.3])
+    batch.is_answering = True
+    scores, _ = model.head.forward({}, np.ones((1, 2)), alpha, batch)
+    assert np.exp(scores[0]) == pytest.approx([0.4, 0.3])
 
 
 @pytest.mark.parametrize("name", ["pointer", "sim-window"])

@@ -5,7 +5,6 @@ import pytest
 
 from minimemnet import fit
 from minimemnet.backend import get_backend
-from minimemnet.models.host_model import has_gradient
 from minimemnet.nn import fast_gru, ops, selection
 from minimemnet.nn.fused import fused_on
 from minimemnet.training.registry import MODELS, configure
@@ -89,7 +88,7 @@ def test_a_step_of_the_default_model_takes_one_transfer(stand_in, small_data):
     assert stand_in.counts["to_device"] == 1
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if has_gradient(MODELS[name].model)])
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].model.has_gradient])
 def test_no_model_sums_with_atomics(stand_in, small_data, monkeypatch, name):
     model, settings = configure(name, {"without": "extra-questions"} if "plus" in name else {})
     trainer = start_training(small_data, model, settings, get_backend("cupy-fused"))

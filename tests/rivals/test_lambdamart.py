@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from minimemnet import UserError, fit
+from minimemnet import fit, load_run
 from minimemnet.rivals.window_readers import trees
 from minimemnet.rivals.window_readers.lambdamart import forest_scores, lambdas
 from minimemnet.training.inference import prepare
@@ -60,6 +60,10 @@ def test_it_learns_to_use_its_features():
     assert [scores[task]["em"] for task in ("order", "latest", "repeat")] == [100, 100, 100]
 
 
-def test_more_epochs_need_more_trees(small_data):
-    with pytest.raises(UserError, match="--trees 40"):
-        fit(small_data, "lambdamart", epochs=2, trees=30)
+@pytest.mark.parametrize("advice", [{}, {"trees": 400}])
+def test_the_forest_grows_when_a_run_is_resumed_past_its_room(small_data, tmp_path, advice):
+    fit(small_data, "lambdamart", epochs=1, trees=20, out=tmp_path)
+    resumed = fit(small_data, epochs=3, out=tmp_path, resume=True, **advice)
+    whole = fit(small_data, "lambdamart", epochs=3)
+    assert resumed.metrics["history"] == whole.metrics["history"]
+    assert load_run(tmp_path).evaluate(small_data.test) == whole.metrics["test"]

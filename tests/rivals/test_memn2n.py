@@ -119,6 +119,19 @@ def test_resuming_across_the_end_of_the_linear_start(stories, tmp_path, capsys):
     assert resumed.metrics["history"] == fit(stories, "memn2n", **SHORT).metrics["history"]
 
 
+@pytest.mark.parametrize(("epochs", "linear_start"), [(1, 0), (25, 10), (70, 30), (200, 30)])
+def test_the_linear_start_fits_the_epochs(stories, epochs, linear_start):
+    trainer = started(stories, epochs=epochs)
+    assert trainer.run.settings.linear_start == linear_start
+    trainer.examples.start_epoch(epochs)
+    assert trainer.examples.linear_share == 0
+
+
+def test_a_resumed_run_keeps_its_linear_start(stories, tmp_path):
+    fit(stories, "memn2n", epochs=3, dim=4, out=tmp_path)
+    assert fit(stories, epochs=5, out=tmp_path, resume=True).settings.linear_start == 1
+
+
 def test_a_files_answers_and_support_never_reach_the_model(trained, stories):
     run, question = load_run(trained), stories.test.questions[1]
     hinted = replace(question, options=("attic",), answers=("attic",), target="attic")

@@ -9,9 +9,10 @@ from minimemnet import fit, load_run
 from minimemnet.backend import get_backend
 from minimemnet.corpus.question import Dataset, Split
 from minimemnet.corpus.untokenized import parse_question
-from minimemnet.rivals.window_readers import INGREDIENTS, window_features
+from minimemnet.rivals.window_readers import window_features
 from minimemnet.rivals.window_readers.blanking import blanked_questions
 from minimemnet.rivals.window_readers.matching import Match, Passage
+from minimemnet.rivals.window_readers.memnet_plus import INGREDIENTS
 from minimemnet.rivals.window_readers.spelling import abbreviates, trigrams
 from minimemnet.training.gradient_check import check_model, check_questions
 from minimemnet.training.inference import prepare

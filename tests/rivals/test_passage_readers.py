@@ -13,11 +13,12 @@ from minimemnet.models.variants.similarity import Dot
 from minimemnet.nn import fast_gru, gru
 from minimemnet.nn.checker import check_gradients
 from minimemnet.nn.packing import Packing, last_states, pack, pad
-from minimemnet.rivals.passage_readers import MODELS, parts
+from minimemnet.rivals.passage_readers import parts
 from minimemnet.rivals.passage_readers.attention_sum import attention_sum
 from minimemnet.training.gradient_check import check_model, check_questions
 from minimemnet.training.inference import prepare
 from minimemnet.training.registry import build_model, make_settings
+from tests.rivals import PASSAGE_READERS
 
 BACKEND = get_backend("numpy")
 SMALL = {"dim": 8, "hidden": 4}
@@ -129,7 +130,7 @@ def test_dropout_drops_its_share_keeps_the_mean_and_is_for_training_only(rng):
     assert (parts.embed(E, tiny_batch(dim=500, dropout=0.25))[0] == 1).all()
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", PASSAGE_READERS)
 def test_an_answer_does_not_depend_on_the_rest_of_its_batch(name, small_data):
     run = fit(small_data, name, epochs=0, **SMALL)
     questions = [*check_questions(), *small_data.dev.questions[:2]]
@@ -139,7 +140,7 @@ def test_an_answer_does_not_depend_on_the_rest_of_its_batch(name, small_data):
         np.testing.assert_allclose(together.probabilities, alone.probabilities, rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", PASSAGE_READERS)
 def test_attention_lies_on_tokens(name, small_data):
     question = parse_question("the [[fox]] met [[owl]] [[fox]]", "___ met")
     [reading] = fit(small_data, name, epochs=0, **SMALL).read([question])
@@ -153,7 +154,7 @@ def test_attention_lies_on_tokens(name, small_data):
         assert reading.probabilities == pytest.approx([fox + fox_again, owl])
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", PASSAGE_READERS)
 def test_a_resumed_run_draws_the_same_dropout(name, small_data, tmp_path):
     settings = {"dropout": 0.5, "batch_size": 100, **SMALL}
     whole = fit(small_data, name, epochs=2, **settings)

@@ -6,9 +6,9 @@ import pytest
 from minimemnet.backend import get_backend
 from minimemnet.nn.gru import bi_gru
 from minimemnet.nn.packing import Packing, pack, pad
-from minimemnet.rivals.passage_readers import MODELS
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.trainer import start_training
+from tests.rivals import PASSAGE_READERS
 
 torch = pytest.importorskip("torch", reason="compares with PyTorch, which is not installed")
 
@@ -41,7 +41,7 @@ def test_gru_equals_torch_in_both_directions_with_padding(rng):
 
 
 @pytest.mark.parametrize("way", [twin.PackedGRU, twin.PaddedGRU])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", PASSAGE_READERS)
 def test_training_follows_torch(name, way, small_data):
     settings = make_settings(name, dim=6, hidden=5, lr=0.02, clip=0.01)
     trainer = start_training(small_data, build_model(settings), settings, BACKEND)

@@ -15,8 +15,7 @@ from minimemnet.data.naming import real_names
 from minimemnet.models.variants.similarity import Dot
 from minimemnet.nn import layers, ops, selection
 from minimemnet.nn.checker import check_gradients
-from minimemnet.rivals.window_readers import FEATURES
-from minimemnet.rivals.window_readers.entity_features import WIDTHS, entity_features
+from minimemnet.rivals.window_readers.entity_features import FEATURES, WIDTHS, entity_features
 from minimemnet.rivals.window_readers.self_supervised import window_scores
 from minimemnet.rivals.window_readers.word_distance import by_word_distance
 from minimemnet.settings import Settings

@@ -8,7 +8,9 @@ import pytest
 from minimemnet import UserError, fit, load_data
 from minimemnet.models import stages
 from minimemnet.settings import Settings, flag
+from minimemnet.train import main as train_command
 from minimemnet.training.registry import MODELS
+from tests.processes import python
 
 # A value for each setting that is no model's default, and is not in SMALL.
 OTHER = {
@@ -30,7 +32,7 @@ OTHER = {
     "output": "sum",
     "feature": "soft",
     "hidden": 3,
-    "linear_start": 0,
+    "linear_start": 2,
     "dropout": 0.6,
     "epoch_size": 2,
     "trees": 30,
@@ -59,10 +61,9 @@ def test_every_setting_is_tried():
     assert {setting.name for setting in fields(Settings)} == OTHER.keys() | special
 
 
-@pytest.mark.parametrize("as_object", [False, True])
 @pytest.mark.parametrize("name", MODELS)
-def test_a_setting_takes_effect_or_is_refused_or_ignored_aloud(data, capsys, name, as_object):
-    model = MODELS[name].model if as_object else name
+def test_a_setting_takes_effect_or_is_refused_or_ignored_aloud(data, capsys, name):
+    model = name
     plain, expected = outcome(data, model)
     optimizer = {"adam": "lazy-adam", "lazy-adam": "adam"}[plain.settings.optimizer]
     for setting, value in (OTHER | {"optimizer": optimizer, "without": "x"}).items():
@@ -94,3 +95,24 @@ def test_an_object_and_a_name_give_the_same_variant(small_data):
     by_object, by_name = (fit(small_data, m, **changes) for m in (stages.VANILLA, "vanilla"))
     assert by_object.metrics == by_name.metrics
     assert by_name.metrics["history"] != fit(small_data, "vanilla", epochs=1).metrics["history"]
+
+
+def test_an_object_refuses_a_part_that_it_lacks(small_data):
+    with pytest.raises(UserError, match="pointer has no part for --feature"):
+        fit(small_data, stages.POINTER, feature="soft")
+
+
+def test_help_shows_each_models_own_defaults(capsys):
+    with pytest.raises(SystemExit):
+        train_command(["--help"])
+    page = " ".join(capsys.readouterr().out.split())
+    assert "--epochs 70 --memory 50 --lr 0.01" in page.partition(" memn2n ")[2]
+    assert "--hidden 16" in page.partition(" qanet ")[2].partition(" memn2n ")[0]
+
+
+def test_training_the_pointer_imports_no_rival(tmp_path):
+    flags = ["--model", "pointer", "--epochs", "0", "--data", "toy-clinic:questions=40"]
+    flags += ["--out", str(tmp_path)]
+    code = f"import sys, minimemnet.train as t; t.main({flags}); print(*sys.modules)"
+    modules = python("-c", code).stdout.decode()
+    assert "minimemnet.models.pointer" in modules and "minimemnet.rivals" not in modules

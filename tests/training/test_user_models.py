@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -143,3 +144,49 @@ def test_a_table_that_is_read_in_several_places_gets_the_sum():
     second = replace(first, rows=np.array([3, 0]))
     total = add_gradients({"E": first}, {"E": second})["E"]
     assert dense(total, np.zeros((4, 1))).ravel().tolist() == [2, 1, 0, 3]
+
+
+RULE = """
+import numpy as np
+from minimemnet.models.baselines import Baseline
+{at_the_top}
+
+def rule(text, i, settings):
+    {inside}
+    return SIGN * np.log(np.bincount(text.owners.row(text.passage_of[i])))
+
+MODEL = Baseline(rule=rule)
+"""
+
+
+@pytest.fixture(params=["at_the_top", "inside"])
+def rule(command, request, monkeypatch):
+    """A model whose sign comes from a package beside it, which reads it from one more module."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    imports = {"at_the_top": "", "inside": "", request.param: "from my_parts.signs import SIGN"}
+    Path("my_rule.py").write_text(RULE.format(**imports))
+    Path("my_parts").mkdir()
+    Path("my_parts/signs.py").write_text("from .choice import SIGN")
+    return lambda sign: Path("my_parts/choice.py").write_text(f"SIGN = {sign:+}")
+
+
+def test_fit_sees_an_edit_of_a_module_that_the_model_imports(rule, small_data):
+    answers = []
+    for sign in (1, -1, 1):
+        rule(sign)
+        answers.append(fit(small_data, "my_rule.py:MODEL").answer(small_data.test))
+    assert answers[0] == answers[2] == fit(small_data, "max-freq").answer(small_data.test)
+    assert answers[1] != answers[0]
+
+
+@pytest.mark.parametrize("rule", ["inside"], indirect=True)
+def test_reproduce_sees_it_too(rule, command):
+    flags = "--data", DATA, "--seeds", 1, "--jobs", 1, "--rows", "max-freq", "--out", "study"
+    reports = []
+    for sign in (1, 1, -1):
+        rule(sign)
+        reports.append(command("reproduce", *flags, "--model", "my_rule.py:MODEL"))
+    assert [err.count("my_rule.py:MODEL, seed 0") for _, _, err in reports] == [1, 0, 1]
+    rows = [re.search(r"\| `?my_rule.*", out)[0].split("|")[:4] for _, out, _ in reports]
+    assert rows[0] == rows[1] != rows[2]

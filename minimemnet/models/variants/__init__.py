@@ -13,6 +13,7 @@ from minimemnet.models.attention import Attention, CosineAttention
 from minimemnet.models.attention_feature import AttentionFeature
 from minimemnet.models.base import AnyModel
 from minimemnet.models.classifier import Classifier
+from minimemnet.models.limits import PADDED_SENTENCES
 from minimemnet.models.memnet import Head, MemNet
 from minimemnet.models.pointer import Pointer
 from minimemnet.models.variants.hops import ExtraHop
@@ -63,6 +64,10 @@ def vary(model: AnyModel, settings: Settings) -> AnyModel:
         new["naming"] = NAMINGS[settings.names]
     if "memories" in changed:
         new["memories"] = MEMORIES[settings.memories]
+    if settings.memories == "sentence":
+        new["limits"] = (PADDED_SENTENCES,)
+        if settings.encoding == "mean":  # a sentence has no width, but position encoding reads it
+            new["reads"] = tuple(name for name in model.reads if name != "window")
     if settings.encoding != CUSTOM:
         by_position = partial(PositionBags, fewest_places=2 * settings.window + 1)
         new["encoder"] = by_position if settings.encoding == "position" else plain_encoder

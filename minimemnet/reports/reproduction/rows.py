@@ -8,7 +8,8 @@ from typing import Any
 
 from minimemnet.errors import UserError
 from minimemnet.rivals.passage_readers.attentive import EXTRAS
-from minimemnet.rivals.window_readers import FEATURES, INGREDIENTS
+from minimemnet.rivals.window_readers.entity_features import FEATURES
+from minimemnet.rivals.window_readers.memnet_plus import INGREDIENTS
 from minimemnet.rivals.window_readers.sharp_pointer import CHANGES
 from minimemnet.settings import Settings
 from minimemnet.training.registry import find_model

@@ -1,12 +1,10 @@
 """From rows to their outcomes: tune if asked, then run whatever the cache lacks."""
 
-import hashlib
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -23,6 +21,7 @@ from minimemnet.reports.reproduction.workers import run_jobs
 from minimemnet.settings import Settings
 from minimemnet.training.registry import MODELS, make_settings
 from minimemnet.training.trainer import fingerprint
+from minimemnet.training.user_models import code_digest
 
 GRID: dict[str, Sequence[float]] = {  # the paper's, §3
     "lr": (0.01, 0.005, 0.001, 0.0005),
@@ -94,8 +93,7 @@ class Study:
         settings = make_settings(row.source or row.model, **(changes | dict(row.changes)))
         digest = self.vector_fingerprint if row.pretrained else self.fingerprint
         if row.source:  # an edited model is trained again
-            code = Path(row.source.rpartition(":")[0]).read_bytes()
-            digest += hashlib.sha256(code).hexdigest()
+            digest += code_digest(row.source)
         seeds = range(row.seeds or (1 if row.one_seed else plan.seeds))
         return [
             Job(replace(settings, seed=seed), digest, plan.backend, row.source) for seed in seeds

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from minimemnet.backend import Array
 from minimemnet.models.base import ModelBackward, Output, Weight
+from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn import ops, selection
 from minimemnet.nn.attention import all_pairs
 from minimemnet.nn.gradients import Gradients, Weights
@@ -22,6 +23,8 @@ from minimemnet.settings import Settings
 
 @dataclass(frozen=True, kw_only=True)
 class AttentionOverAttentionReader(TokenReader):
+    limits: tuple[Limit, ...] = (TOKEN_PAIRS,)
+
     def weights(self, settings: Settings) -> dict[str, Weight]:
         return encoder_weights(settings)
 
@@ -46,3 +49,6 @@ class AttentionOverAttentionReader(TokenReader):
             return encode_backward(p_backward(d_p), q_backward(d_q))
 
         return Output(scores, a), backward
+
+
+MODEL = AttentionOverAttentionReader()

@@ -47,3 +47,6 @@ class AttentionSumReader(RecurrentReader):
             return encode_backward(d_passage, last_backward(d_q)) | gradients
 
         return output, backward
+
+
+MODEL = AttentionSumReader()

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from minimemnet.backend import Array
+from minimemnet.data.naming import numbered
 from minimemnet.models.base import LABELS, AnyModel, ModelBackward, Output, Weight, normal
 from minimemnet.models.variants.similarity import Additive, Similarity
 from minimemnet.nn import layers, ops
@@ -104,3 +105,6 @@ class AttentiveReader(HermannReader, RecurrentReader):
 
     def read(self, weights: Weights, batch: TokenBatch) -> tuple[Array, Array, Array, ReadBackward]:
         return stanford.read(self.similarity, weights, batch)
+
+
+MODEL = AttentiveReader(naming=numbered)

@@ -14,6 +14,7 @@ import numpy as np
 
 from minimemnet.backend import Array
 from minimemnet.models.base import ModelBackward, Output, Weight, embeddings
+from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn import ops
 from minimemnet.nn.attention import column_max, join_readings, read_columns, trilinear
 from minimemnet.nn.gradients import Gradients, Weights, add_gradients
@@ -74,6 +75,8 @@ def trilinear_weight(D: int, scale: float) -> Weight:
 
 @dataclass(frozen=True, kw_only=True)
 class BiDAF(TokenReader):
+    limits: tuple[Limit, ...] = (TOKEN_PAIRS,)
+
     def weights(self, settings: Settings) -> dict[str, Weight]:
         d, H = settings.dim, settings.hidden
         grus = gru_weights("text", d, H) | gru_weights("modelling", 8 * H, H)
@@ -100,3 +103,6 @@ class BiDAF(TokenReader):
             return gradients | {"S": d_S, "E": embed_backward(d_x, d_y)}
 
         return output, backward
+
+
+MODEL = BiDAF()

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from minimemnet.backend import Array
 from minimemnet.models.base import AnyModel, ModelBackward, Output, Weight, embeddings
+from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn.attention import gate
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.packing import join_states
@@ -40,6 +41,7 @@ def gated_layer(
 
 @dataclass(frozen=True, kw_only=True)
 class GatedAttentionReader(RecurrentReader):
+    limits: tuple[Limit, ...] = (TOKEN_PAIRS,)
     layers: int
 
     def parts(self) -> dict[str, Any]:
@@ -82,3 +84,6 @@ class GatedAttentionReader(RecurrentReader):
             return gradients | {"E": embed_backward(d_x, d_y)}
 
         return output, backward
+
+
+MODEL = GatedAttentionReader(layers=2)

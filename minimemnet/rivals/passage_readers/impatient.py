@@ -9,7 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from minimemnet.backend import Array, array_module
+from minimemnet.data.naming import numbered
 from minimemnet.models.base import Weight, normal
+from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn import layers, ops
 from minimemnet.nn.attention import additive
 from minimemnet.nn.gradients import Gradients, Weights, add_gradients
@@ -45,6 +47,8 @@ def reread(
 
 @dataclass(frozen=True, kw_only=True)
 class ImpatientReader(HermannReader):
+    limits: tuple[Limit, ...] = (TOKEN_PAIRS,)
+
     def weights(self, settings: Settings) -> dict[str, Weight]:
         H, D = settings.hidden, 2 * settings.hidden
         attention = {
@@ -86,3 +90,6 @@ class ImpatientReader(HermannReader):
             return encode_backward(pad_backward(d_p[restore]), d_query) | gradients | {"A_p": d_A_p}
 
         return r[restore], q, alpha[restore], backward
+
+
+MODEL = ImpatientReader(naming=numbered)

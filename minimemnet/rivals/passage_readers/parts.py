@@ -24,6 +24,8 @@ ReadBackward: TypeAlias = Callable[[Array, Array], Gradients]
 class TokenReader(Model[TokenBatch]):
     """A model that reads every token of the passage, and so has no windows and no memory limit."""
 
+    reads: tuple[str, ...] = ("dim", "hidden", "dropout")
+
     def parts(self) -> dict[str, Any]:
         return super().parts() | {"names": name_of(self.naming, NAMINGS)}
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from minimemnet.backend import Array
 from minimemnet.models.base import ModelBackward, Output, Weight, constant, embeddings, normal
+from minimemnet.models.limits import TOKEN_PAIRS, Limit, length
 from minimemnet.nn import ops
 from minimemnet.nn.attention import read_columns, self_attention
 from minimemnet.nn.gradients import Gradients, Weights, add_gradients
@@ -18,7 +19,14 @@ from minimemnet.rivals.passage_readers.parts import TokenReader, embed, matrix, 
 from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings
 
-CONVOLUTIONS, PLACES = ("convolution1", "convolution2"), 5
+CONVOLUTIONS = ("convolution1", "convolution2")
+PLACES = 5  # the tokens that a convolution reads at once
+# Self-attention has a weight for every pair of a text's tokens.
+TOKENS = Limit(
+    "tokens in its passage or its query",
+    lambda question: max(length(question.passage), length(question.query)),
+    8000,
+)
 
 
 def block(name: str, D: int, texts: Packing) -> Layer:
@@ -65,6 +73,8 @@ def through_the_query(s: Array, p: Array, batch: TokenBatch) -> tuple[Array, ops
 
 @dataclass(frozen=True, kw_only=True)
 class QANet(TokenReader):
+    limits: tuple[Limit, ...] = (TOKENS, TOKEN_PAIRS)
+
     def weights(self, settings: Settings) -> dict[str, Weight]:
         d, D = settings.dim, 2 * settings.hidden
         # Word vectors are small. This makes them as large as the positions that are added to them.
@@ -101,3 +111,6 @@ class QANet(TokenReader):
             return gradients | {"S": d_S, "E": embed_backward(d_x, d_y)}
 
         return output, backward
+
+
+MODEL = QANet()

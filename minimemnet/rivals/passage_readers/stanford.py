@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from minimemnet.backend import Array
+from minimemnet.data.naming import numbered
 from minimemnet.models.base import LABELS, ModelBackward, Output, Weight, normal
 from minimemnet.models.variants.similarity import Bilinear, Similarity
 from minimemnet.nn import ops
@@ -56,3 +57,6 @@ class StanfordReader(RecurrentReader):
             return read_backward(d_o, batch.backend.xp.zeros_like(q)) | {"W": d_W}
 
         return Output(scores, alpha), backward
+
+
+MODEL = StanfordReader(naming=numbered)

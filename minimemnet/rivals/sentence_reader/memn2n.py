@@ -20,6 +20,8 @@ from minimemnet.rivals.sentence_reader.stories import StoryBatch, StoryExamples,
 from minimemnet.settings import Settings, remaining
 
 INGREDIENTS = ("position", "temporal", "empty-memories")
+# In the first epochs, the linear start, the hops' softmax is at first absent and then fades in.
+LINEAR_EPOCHS, FULL_EPOCHS = 30, 70  # a shorter run keeps this proportion
 
 
 def stacked_table(
@@ -66,7 +68,8 @@ def hop(A: Array, C: Array, u: Array, batch: StoryBatch) -> tuple[Array, Array, 
 @dataclass(frozen=True, kw_only=True)
 class MemN2N(Model[StoryBatch]):
     hops: int = 3
-    linear_start: int = 30  # epochs, in which the hops' softmax is first absent and then faded in
+    linear_start: int = LINEAR_EPOCHS
+    reads: tuple[str, ...] = ("dim", "memory")
     ingredients: tuple[str, ...] = INGREDIENTS
     needs_gap: bool = False
     needs_entities: bool = False
@@ -82,6 +85,12 @@ class MemN2N(Model[StoryBatch]):
         return replace(
             self, hops=settings.hops, linear_start=settings.linear_start, ingredients=kept
         )
+
+    def defaults_for(self, settings: Settings) -> dict[str, Any]:
+        """Shorten the linear start of a short run, so that the run always gets past it."""
+        return {
+            "linear_start": min(self.linear_start, settings.epochs * LINEAR_EPOCHS // FULL_EPOCHS)
+        }
 
     def learning_rate(self, lr: float, epoch: int) -> float:
         """It rises from 0.3 lr as the softmax comes in, and decays after the linear start."""
@@ -128,3 +137,6 @@ class MemN2N(Model[StoryBatch]):
             return gradients
 
         return Output(scores, attentions[-1], hops=attentions), backward
+
+
+MODEL = MemN2N()

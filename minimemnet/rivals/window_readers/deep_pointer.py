@@ -25,6 +25,7 @@ from minimemnet.models.base import (
     embeddings,
     normal,
 )
+from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn import layers, ops, selection
 from minimemnet.nn.attention import all_pairs, column_max
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
@@ -64,6 +65,8 @@ def describe(
 
 @dataclass(frozen=True, kw_only=True)
 class DeepPointer(Model[AgedBatch]):
+    reads: tuple[str, ...] = ("dim", "hidden", "dropout", "window", "memory")
+    limits: tuple[Limit, ...] = (TOKEN_PAIRS,)
     lr_decay: float = 0.5
 
     def weights(self, settings: Settings) -> dict[str, Weight]:
@@ -101,3 +104,6 @@ class DeepPointer(Model[AgedBatch]):
             return gradients | {"A": age_backward(d_sum), "v": d_u.sum(axis=0)}
 
         return Output(z, alpha), backward
+
+
+MODEL = DeepPointer()

@@ -15,6 +15,7 @@ from minimemnet.data.encoding import GAP_ID, Encoded
 from minimemnet.data.ragged import Ragged
 from minimemnet.errors import UserError
 from minimemnet.models.base import Model, ModelBackward, Output, Weight, constant
+from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.layers import linear
 from minimemnet.rivals.window_readers.spelling import is_small
@@ -88,6 +89,8 @@ class FeatureExamples(Examples):
 
 @dataclass(frozen=True, kw_only=True)
 class EntityFeatures(Model[FeatureBatch]):
+    reads: tuple[str, ...] = ()
+    limits: tuple[Limit, ...] = (TOKEN_PAIRS,)
     features: tuple[str, ...] = FEATURES
 
     def parts(self) -> dict[str, Any]:
@@ -112,3 +115,6 @@ class EntityFeatures(Model[FeatureBatch]):
             return {"w": linear_backward(d_scores[:, :, None])[1]}
 
         return Output(z[:, :, 0]), backward
+
+
+MODEL = EntityFeatures()

@@ -13,7 +13,7 @@ from minimemnet.backend import Array
 from minimemnet.data.batches import Examples
 from minimemnet.errors import UserError
 from minimemnet.models.base import ModelBackward, Output, Weight, constant
-from minimemnet.models.host_model import HostModel
+from minimemnet.models.own_loop import OwnLoopModel
 from minimemnet.nn.gradients import Weights
 from minimemnet.nn.gru import sigmoid
 from minimemnet.rivals.window_readers import trees
@@ -53,7 +53,7 @@ def forest_scores(weights: Weights, x: Array) -> Array:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LambdaMart(EntityFeatures, HostModel[FeatureBatch]):
+class LambdaMart(EntityFeatures, OwnLoopModel[FeatureBatch]):
     trees: int = Settings.trees
 
     def parts(self) -> dict[str, Any]:
@@ -63,13 +63,10 @@ class LambdaMart(EntityFeatures, HostModel[FeatureBatch]):
         return LambdaMart(features=super().with_parts(settings).features, trees=settings.trees)
 
     def weights(self, settings: Settings) -> dict[str, Weight]:
-        if (needed := settings.epochs * TREES_IN_AN_EPOCH) > self.trees:
-            raise UserError(
-                f"lambdamart grows {TREES_IN_AN_EPOCH} trees in an epoch, so {settings.epochs} "
-                f"epochs need a run with --trees {needed}"
-            )
+        """Declare a row for each tree. The rows of trees that are not yet grown hold zeros."""
+        rows = max(settings.trees, settings.epochs * TREES_IN_AN_EPOCH)
         sizes = {"features": trees.NODES, "thresholds": trees.NODES, "leaves": trees.LEAVES}
-        return {name: Weight((self.trees, size), constant(0)) for name, size in sizes.items()}
+        return {name: Weight((rows, size), constant(0)) for name, size in sizes.items()}
 
     def forward(self, weights: Weights, batch: FeatureBatch) -> tuple[Output, ModelBackward]:
         on_host = {name: batch.backend.to_host(weight) for name, weight in weights.items()}
@@ -108,3 +105,6 @@ class LambdaMart(EntityFeatures, HostModel[FeatureBatch]):
             s += tree._replace(leaves=weights["leaves"][t])(x)
             losses.append(loss / drawn.sum())
         return float(np.mean(losses))
+
+
+MODEL = LambdaMart()

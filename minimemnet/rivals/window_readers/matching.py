@@ -36,14 +36,18 @@ class Pieces:
         self.numbers, self.sizes = np.frombuffer(b"".join(packed), np.int64), counts.astype("f")
         self.word = np.arange(len(words)).repeat(counts)  # whose each piece is
 
-    def shared_with(self, few: "Pieces") -> Array:
-        """(words here, words of `few`): how many pieces two words have in common."""
-        pieces = np.sort(few.numbers)
-        place = pieces.searchsorted(self.numbers)
-        found = pieces.take(place, mode="clip") == self.numbers
-        here, there = (np.zeros((len(each.sizes), len(pieces)), np.float32) for each in (self, few))
-        here[self.word[found], place[found]] = there[few.word, pieces.searchsorted(few.numbers)] = 1
-        return here @ there.T
+    def shared_with(self, other: "Pieces") -> Array:
+        """Count the pieces that each word here (a row) shares with each word of `other`."""
+        order = other.numbers.argsort()
+        pieces, their_words = other.numbers[order], other.word[order]
+        # Our piece i equals the sorted pieces from first[i] on, and there are counts[i] of those.
+        first = pieces.searchsorted(self.numbers)
+        counts = pieces.searchsorted(self.numbers, side="right") - first
+        places = np.arange(counts.sum()) + np.repeat(first - (counts.cumsum() - counts), counts)
+        shared = np.zeros((len(self.sizes), len(other.sizes)), np.float32)
+        cells = self.word.repeat(counts) * len(other.sizes) + their_words[places]
+        np.add.at(shared.reshape(-1), cells, np.float32(1))
+        return shared
 
 
 class Tokens:

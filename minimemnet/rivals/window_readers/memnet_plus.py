@@ -23,6 +23,7 @@ from minimemnet.models.base import (
     embeddings,
     normal,
 )
+from minimemnet.models.limits import ENTITIES, TOKEN_PAIRS, Limit
 from minimemnet.nn import ops, selection
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.layers import dropout, linear, relu
@@ -45,6 +46,8 @@ def input_width(ingredients: tuple[str, ...], settings: Settings) -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class MemNetPlus(Model[ClueBatch]):
+    reads: tuple[str, ...] = ("dim", "hidden", "dropout", "window", "memory")
+    limits: tuple[Limit, ...] = (TOKEN_PAIRS, ENTITIES)  # it compares entities with each other
     ingredients: tuple[str, ...] = INGREDIENTS
     lr_decay: float = 0.6
 
@@ -52,7 +55,13 @@ class MemNetPlus(Model[ClueBatch]):
         return {"without": ",".join(name for name in INGREDIENTS if name not in self.ingredients)}
 
     def with_parts(self, settings: Settings) -> "MemNetPlus":
-        return replace(self, ingredients=remaining(INGREDIENTS, settings))
+        ingredients = remaining(INGREDIENTS, settings)
+        reads = ["window", "memory"]
+        if "small-words" in ingredients:
+            reads += ["dim", "dropout"]
+        if "hidden-layer" in ingredients:
+            reads += ["hidden"]
+        return replace(self, ingredients=ingredients, reads=tuple(reads))
 
     def weights(self, settings: Settings) -> dict[str, Weight]:
         F, H, weights = input_width(self.ingredients, settings), settings.hidden, {}
@@ -123,3 +132,6 @@ def window_scores(
         return d_x + d_x_hidden, {"u": d_u, "v": d_v, "W": d_W, "b": d_z.sum(axis=(0, 1))}
 
     return s[:, :, 0], backward
+
+
+MODEL = MemNetPlus()

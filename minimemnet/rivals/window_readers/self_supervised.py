@@ -43,6 +43,8 @@ def window_scores(
 
 @dataclass(frozen=True, kw_only=True)
 class SelfSupervised(SimilarityModel[WindowBatch]):
+    reads: tuple[str, ...] = ("dim", "window", "memory")
+
     def weights(self, settings: Settings) -> dict[str, Weight]:
         tables = {f"E{t}": embeddings(settings.dim) for t in range(2 * settings.window + 1)}
         return tables | self.similarity.weights(settings.dim)
@@ -65,3 +67,6 @@ class SelfSupervised(SimilarityModel[WindowBatch]):
         target = batch.backend.xp.where(of_answer, s, -np.inf).argmax(axis=1)
         loss, loss_backward = ops.softmax_loss(s, batch.window_mask, target)
         return loss, lambda d_loss=1.0: scores_backward(loss_backward(d_loss))
+
+
+MODEL = SelfSupervised()

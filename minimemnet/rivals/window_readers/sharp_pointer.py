@@ -28,6 +28,7 @@ CHANGES = ("centre-removal", "gates", "summed-attention")
 
 @dataclass(frozen=True, kw_only=True)
 class SharpPointer(Model[WindowBatch]):
+    reads: tuple[str, ...] = ("dim", "window", "memory")
     attention: Attention = ATTENTIONS["scaled"]
     changes: tuple[str, ...] = CHANGES
 
@@ -60,6 +61,9 @@ class SharpPointer(Model[WindowBatch]):
         q, p = encoded[:, 0], encoded[:, 1:]
         _, alpha, attention_backward = self.attention.forward(weights, q, p, batch)
         z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
+        if batch.is_answering and "summed-attention" not in self.changes:
+            best = selection.max_by_owner(alpha, batch.owners, batch.mask.shape[1])
+            z, _ = selection.log(best)
 
         def backward(d_z: Array) -> Gradients:
             d_q, d_p, gradients = attention_backward(xp.zeros_like(q), sum_backward(d_z))
@@ -69,8 +73,5 @@ class SharpPointer(Model[WindowBatch]):
 
         return Output(z, alpha), backward
 
-    def ranking(self, output: Output, batch: WindowBatch) -> Array:
-        if "summed-attention" in self.changes or output.attention is None:
-            return output.scores
-        best = selection.max_by_owner(output.attention, batch.owners, batch.mask.shape[1])
-        return selection.log(best)[0]
+
+MODEL = SharpPointer()

@@ -8,6 +8,8 @@ import numpy as np
 
 from minimemnet.backend import Array
 from minimemnet.data.encoding import Encoded
+from minimemnet.models.baselines import Baseline
+from minimemnet.models.limits import TOKEN_PAIRS
 from minimemnet.settings import Settings
 
 FAR = 8  # a word that is further away, or absent, counts as this far
@@ -38,3 +40,6 @@ def by_word_distance(text: Encoded, i: int, settings: Settings) -> Array:
     aligned = text.passages.mentions.row(passage)[:, None] + np.arange(len(query)) - text.gaps[i]
     misfit = np.minimum(distances(text.passages.words.row(passage), query, aligned), FAR)
     return best_of_mentions(-misfit.sum(axis=1), text.owners.row(passage))
+
+
+MODEL = Baseline(rule=by_word_distance, reads=(), limits=(TOKEN_PAIRS,), needs_gap=True)

@@ -1,4 +1,4 @@
-"""A model that is not trained by gradient steps, and that computes on the host only."""
+"""Define a model that is not trained by gradient descent, and so brings its own training loop."""
 
 from abc import abstractmethod
 
@@ -6,12 +6,16 @@ import numpy as np
 
 from minimemnet.backend import Array
 from minimemnet.data.batches import Examples
-from minimemnet.models.base import AnyModel, BatchType, Model
+from minimemnet.models.base import BatchType, Model
 from minimemnet.nn.gradients import Weights
 from minimemnet.settings import Settings
 
 
-class HostModel(Model[BatchType]):
+class OwnLoopModel(Model[BatchType]):
+    @property
+    def has_gradient(self) -> bool:
+        return False
+
     @abstractmethod
     def train_epoch(
         self,
@@ -22,8 +26,7 @@ class HostModel(Model[BatchType]):
         number: int,
         rng: np.random.Generator,
     ) -> float:
-        """Epoch `number` (from 1) on these questions. Changes the weights, and returns the loss."""
+        """Train epoch `number` (from 1) on these questions, and return the mean loss.
 
-
-def has_gradient(model: AnyModel) -> bool:
-    return model.learns and not isinstance(model, HostModel)
+        `weights` are NumPy arrays on every backend, and are changed in place.
+        """
