@@ -1,4 +1,4 @@
-"""The names that `import minimemnet` offers. docs/api.md describes them."""
+"""Gather the names that `import minimemnet` offers. docs/api.md describes them."""
 
 from minimemnet.corpus.loading import read_questions
 from minimemnet.corpus.question import Dataset, Split

@@ -1,4 +1,4 @@
-"""Everything that decides a run's result, apart from its data. Each is a flag of `train`."""
+"""Define everything that decides a run's result, apart from its data. Each is a flag of `train`."""
 
 import math
 from collections.abc import Mapping
@@ -7,19 +7,19 @@ from typing import Any
 
 from minimemnet.errors import UserError
 
-# Settings that exchange one part of a model. A model that has no such part refuses them.
+# These settings exchange one part of a model. A model that has no such part refuses them.
 NETWORK_PARTS = ("hops", "names", "memories", "encoding", "attention", "output", "feature")
 PARTS = (*NETWORK_PARTS, "hidden", "dropout", "without", "linear_start", "trees")
 CUSTOM = "custom"  # the value of such a setting where the user wrote the part
 
 
 def _setting(default: Any, kind: type, help: str, **limits: Any) -> Any:
-    """`limits` may hold `choices`, or the numbers `least`, `most`, `above` and `below`."""
+    """Declare a setting. `limits` may hold `choices`, `least`, `most`, `above` and `below`."""
     return field(default=default, metadata={"kind": kind, "help": help, **limits})
 
 
 def _choice(help: str, *choices: str) -> Any:
-    """The first choice is the default."""
+    """Declare a setting that is one of `choices`. The first is the default."""
     return _setting(choices[0], str, help, choices=choices)
 
 
@@ -35,7 +35,11 @@ class Settings:
     dim: int = _setting(50, int, "width of the embeddings", least=1, most=10_000)
     window: int = _setting(2, int, "tokens to each side of an entity", least=1, most=100)
     memory: int = _setting(
-        300, int, "most windows or sentences kept for a question", least=1, most=10**6
+        300,
+        int,
+        "most windows kept for a question in training; memn2n: most sentences",
+        least=1,
+        most=10**6,
     )
     lr: float = _setting(0.005, float, "the learning rate", above=0)
     batch_size: int = _setting(32, int, "questions in a step", least=1)
@@ -82,7 +86,7 @@ class Settings:
 
 
 def remaining(names: tuple[str, ...], settings: Settings) -> tuple[str, ...]:
-    """Those of `names` that `--without` does not list."""
+    """Return those of `names` that `--without` does not list."""
     left_out = settings.without.replace(",", " ").split()
     for name in left_out:
         if name not in names:
@@ -93,16 +97,17 @@ def remaining(names: tuple[str, ...], settings: Settings) -> tuple[str, ...]:
 
 
 def name_of(part: Any, choices: Mapping[str, Any]) -> str:
-    """The value of a setting that stands for this part."""
+    """Return the name under which `choices` holds this part, or CUSTOM if it does not."""
     return next((name for name, choice in choices.items() if choice == part), CUSTOM)
 
 
 def flag(setting: str) -> str:
+    """Return the command-line flag of a setting."""
     return "--" + setting.replace("_", "-")
 
 
 def _problem(value: Any, kind: type, **limits: Any) -> str | None:
-    """What `value` should have been, if it is not that."""
+    """Say what `value` should have been, or return `None` if it is valid."""
     right_kind = isinstance(value, (int, float) if kind is float else kind)
     if not right_kind:
         return {int: "a whole number", float: "a number", bool: "True or False"}.get(kind, "text")

@@ -1,4 +1,4 @@
-"""The only place that knows NumPy from CuPy. A backend is an object, chosen for each run."""
+"""Only this package knows NumPy from CuPy. A backend is an object that each run chooses."""
 
 from minimemnet.backend.cpu import NumpyBackend
 from minimemnet.backend.fused import FusedBackend
@@ -14,7 +14,7 @@ BACKENDS: dict[str, type[Backend]] = {
 
 
 def get_backend(name: str | Backend) -> Backend:
-    """The backend of that name, or an error that says why not. There is no fallback."""
+    """Return the backend of that name, or raise an error that says why it cannot run."""
     if isinstance(name, Backend):
         return name
     if name in BACKENDS:

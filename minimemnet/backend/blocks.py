@@ -15,13 +15,13 @@ MOST_THREADS = 4  # Python code between NumPy calls runs one thread at a time
 
 
 def blocks(n_items: int, item_size: int) -> list[slice]:
-    """Slices that cover `n_items` items, with about BLOCK_SIZE numbers in each."""
+    """Return slices that cover `n_items` items, with about BLOCK_SIZE numbers in each."""
     step = max(1, BLOCK_SIZE // max(1, item_size))
     return [slice(start, min(start + step, n_items)) for start in range(0, n_items, step)]
 
 
 class Workers:
-    """Threads for blocks that write to different places, so the result never depends on them."""
+    """Workers share blocks that write to different places, so threads never change a result."""
 
     def __init__(self, threads: int | None = None) -> None:
         if threads is None:
@@ -31,12 +31,14 @@ class Workers:
         self.pool = ThreadPoolExecutor(max(1, self.helpers))
 
     def each(self, work: Callable[[Part], None], parts: Sequence[Part]) -> None:
-        remaining, policy = iter(parts), np.geterr()
+        """Call `work` on each part, and return when all are done."""
+        remaining = iter(parts)
+        policy = np.geterr()
 
         def drain() -> None:
-            with np.errstate(**policy):  # each thread has its own
+            with np.errstate(**policy):  # each thread has its own policy for overflow
                 for part in remaining:
-                    work(part)  # inside which NumPy releases the interpreter's lock
+                    work(part)  # other threads can run while NumPy computes
 
         helpers = self.helpers if len(parts) >= FEWEST_BLOCKS_TO_SHARE else 0
         futures = [self.pool.submit(drain) for _ in range(helpers)]

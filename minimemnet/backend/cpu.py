@@ -1,5 +1,6 @@
-"""The primitives of `plain.py`, tuned for NumPy: matrix products, in cache-sized blocks."""
+"""Compute the primitives of `plain.py` fast on NumPy, as matrix products in cache-sized blocks."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -8,14 +9,14 @@ from typing import TypeAlias
 import numpy as np
 
 from minimemnet.backend.blocks import BLOCK_SIZE, Workers, blocks
-from minimemnet.backend.plain import Array, Backend, Bags, Product, RowRule
+from minimemnet.backend.plain import AdamStep, Array, Backend, Bags, Product
 
-# For n sums of T terms: where each sum goes (n,), the rows to add (n, T), and their weights (n, T).
+# This describes n sums of T terms: where each goes (n,), its rows (n, T), and their weights (n, T).
 Sums: TypeAlias = tuple[Array, Array, Array]
 
-LARGEST_DENSE_BATCH = 256  # beyond it, a (B, U) matrix is so empty that it no longer pays
-MOST_DENSE_NUMBERS = 1_000_000  # in all the rows that a batch reads from one table
-MOST_SUMMED_NUMBERS = 2**25  # the sums of the bags are never built if they would hold more
+LARGEST_DENSE_BATCH = 256  # beyond this, a (B, U) matrix holds too many zeros to be fast
+MOST_DENSE_NUMBERS = 1_000_000  # the same holds if a batch reads more numbers from one table
+MOST_SUMMED_NUMBERS = 2**25  # the bags' sums are not built if they would hold more numbers
 
 
 class NumpyBackend(Backend):
@@ -23,30 +24,32 @@ class NumpyBackend(Backend):
 
     def __init__(self, threads: int | None = None) -> None:
         self.workers = Workers(threads)
-        # glibc hands freed memory back to the system, which then zeroes every page of a step's
-        # arrays anew. Once it has freed one array this large, it keeps smaller ones for reuse.
+        # Linux's allocator returns a large freed array to the system, which is slow if every step
+        # does it. Once it has freed one array of this size, it keeps all smaller ones for reuse.
         np.empty(31 << 20, np.uint8)
 
     def bags(self, ids: Array) -> Bags:
         return DenseBags(self, ids)
 
-    def update(self, rule: RowRule, tables: Sequence[Array], gradient: Array) -> None:
-        arrays = gradient, *tables
-        if np.size(gradient) <= BLOCK_SIZE or np.shape(gradient) != tables[0].shape:
-            return rule(*arrays)
-        parts = blocks(len(gradient), gradient[0].size)
-        self.workers.each(lambda block: rule(*(array[block] for array in arrays)), parts)
+    def update(self, step: AdamStep, g: Array, w: Array, m: Array, v: Array) -> None:
+        def update_block(block: slice) -> None:
+            step(g[block], w[block], m[block], v[block])
+
+        if g.size <= BLOCK_SIZE:
+            step(g, w, m, v)
+        else:
+            self.workers.each(update_block, blocks(len(g), g[0].size))
 
     def update_rows(
-        self, rule: RowRule, tables: Sequence[Array], rows: Array, gradient: Array
+        self, step: AdamStep, rows: Array, g: Array, w: Array, m: Array, v: Array
     ) -> None:
-        def update(block: slice) -> None:
-            parts = [table.take(rows[block], axis=0) for table in tables]
-            rule(gradient[block], *parts)
-            for table, part in zip(tables, parts, strict=True):
-                table[rows[block]] = part
+        def update_block(block: slice) -> None:
+            some = rows[block]
+            w_rows, m_rows, v_rows = (table.take(some, axis=0) for table in (w, m, v))
+            step(g[block], w_rows, m_rows, v_rows)
+            w[some], m[some], v[some] = w_rows, m_rows, v_rows
 
-        self.workers.each(update, blocks(len(rows), gradient.shape[1]))
+        self.workers.each(update_block, blocks(len(rows), math.prod(g.shape[1:])))
 
     def weighted_rows(self, source: Array, groups: Sequence[Sums], out: Array) -> Array:
         """Write weighted sums of `source`'s rows into rows of `out`."""
@@ -56,7 +59,7 @@ class NumpyBackend(Backend):
             terms = source.take(rows, axis=0)  # (n, T, d)
             if rows.shape[1] > 1:
                 terms = weights.astype(source.dtype)[:, None, :] @ terms
-            elif weights.dtype != bool:  # a mask can be skipped: a lone term is never padding
+            elif weights.dtype != bool:  # a sum of one term has no padding to mask
                 terms *= weights[:, :, None]
             out[targets] = terms[:, 0]
 
@@ -70,22 +73,22 @@ class NumpyBackend(Backend):
 
 
 class SortedBags(Bags):
-    """Every sum is a gather and a matrix product, in which padding has the weight 0."""
+    """These bags compute each sum as a matrix product, in which padding has the weight 0."""
 
     backend: NumpyBackend
 
     @cached_property
     def _groups(self) -> list[Sums]:
-        """The bags that read each distinct row, in groups of about equal count."""
+        """List the bags that read each distinct row, grouping rows with similar counts."""
         bags, starts = self.readers()
         counts = np.diff(starts)
-        levels = np.frexp(counts - 1)[1].astype(np.uint8)  # read once, twice, 3 or 4 times, ...
+        levels = np.frexp(counts - 1)[1].astype(np.uint8)  # 1 reader, 2, 3 or 4, 5 to 8, ...
         order, groups = levels.argsort(kind="stable"), []
         for first, end in pairwise(np.unique(np.append(0, np.bincount(levels).cumsum()))):
             rows = order[first:end]
-            turn = np.arange(counts[rows].max())
-            readers = bags.take(starts[rows, None] + turn, mode="clip")
-            groups.append((rows, readers, turn < counts[rows, None]))
+            place = np.arange(counts[rows].max())
+            readers = bags.take(starts[rows, None] + place, mode="clip")
+            groups.append((rows, readers, place < counts[rows, None]))
         return groups
 
     def sum(self, table: Array) -> Array:
@@ -109,10 +112,10 @@ class SortedBags(Bags):
 
 
 class DenseBags(SortedBags):
-    """Questions share many rows. A (B, U) matrix turns three of the sums into one product each."""
+    """These bags use a (B, U) matrix of the rows that each question reads, if that is small."""
 
     def _too_large(self, d: int) -> bool:
-        """With many rows, blocks that fit the cache and are shared among threads do better."""
+        """Return whether the blocks of `SortedBags`, which fit the cache, would be faster."""
         B, M, _ = self.ids.shape
         if B <= LARGEST_DENSE_BATCH and B * M * d > MOST_SUMMED_NUMBERS:
             return False
@@ -121,13 +124,13 @@ class DenseBags(SortedBags):
 
     @cached_property
     def _cells(self) -> Array:
-        """For each real id, the cell of its question and its row in a flattened (B, U) matrix."""
+        """Return, for each id that is not padding, its place in the flattened (B, U) matrix."""
         rows, _, bag_of_id, row_of_id = self.index
         cells: Array = bag_of_id // self.ids.shape[1] * len(rows) + row_of_id
         return cells
 
     def _by_row(self, weights: Array) -> Array:
-        """weights (B, M) → (B, U): the weight that each question puts on each distinct row."""
+        """Add up the weight that each question puts on each distinct row. (B, M) → (B, U)."""
         matrix = np.zeros((len(weights), len(self.rows)), weights.dtype)
         np.add.at(matrix.reshape(-1), self._cells, weights.take(self.index.bag_of_id))
         return matrix

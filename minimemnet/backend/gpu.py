@@ -1,4 +1,4 @@
-"""The CuPy backend: the plain primitives, on the GPU."""
+"""Run the plain primitives on a GPU with CuPy, or explain why that is not possible."""
 
 import importlib
 import re
@@ -13,7 +13,7 @@ NO_TOOLKIT = (
     "Add the CUDA libraries to the CuPy that you have: "
     '`pip install "cupy-cuda12x[ctk]"`, or cupy-cuda13x[ctk] if `pip list` shows that one'
 )
-# What a failure's message holds, what that means, and its remedy. The first match counts.
+# Each entry has a pattern in CuPy's message, what that means, and a remedy. The first match counts.
 FAILURES = [
     (
         "out ?of ?memory|ALLOC_FAILED",
@@ -34,7 +34,7 @@ FAILURES = [
 
 
 def load_cupy() -> Any:
-    """CuPy with a GPU, or an error that says which of the two is missing."""
+    """Import CuPy and look for a GPU. If either is missing, raise an error that says which."""
     try:
         cupy = importlib.import_module("cupy")
     except ImportError as error:
@@ -67,7 +67,7 @@ class CupyBackend(Backend):
             raise UserError(_explained(error)) from error
 
     def try_out(self) -> None:
-        """CuPy loads its compiler and cuBLAS on first use, so use both before any work is done."""
+        """Use CuPy's compiler and cuBLAS once, so that a failure to load shows before any work."""
         x = self.xp.ones((2, 2), "float32")
         self.to_host(self.xp.exp(x) @ x)
 
@@ -76,7 +76,7 @@ class CupyBackend(Backend):
         runtime = self.xp.cuda.runtime
         try:
             device = runtime.getDeviceProperties(runtime.getDevice())["name"].decode()
-        except (RuntimeError, AttributeError):  # a name is no reason to stop a run
+        except (RuntimeError, AttributeError):  # a missing name is no reason to stop a run
             device = "a device that gives no name"
         return f"{self.name} on {device}"
 

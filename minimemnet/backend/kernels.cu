@@ -1,4 +1,4 @@
-// The three primitives of plain.py, each as one kernel, for float32 arrays in C order.
+// Each of these kernels computes one primitive of plain.py, for float32 arrays in C order.
 // Thread i computes number i of the result, then strides on by the size of the grid.
 
 #define KERNEL extern "C" __global__ void
@@ -32,13 +32,16 @@ KERNEL sum_gradients(long long n, long long d, const float* d_sums,
     }
 }
 
-// Adam on the given distinct rows; m_bias and v_bias are 1 - beta1^t and 1 - beta2^t
-KERNEL adam_rows(long long n, long long d, const long long* rows,
+// Apply Adam to the given distinct rows of a table that has V rows. m_rate and v_rate are
+// 1 - beta1 and 1 - beta2, and m_bias and v_bias are 1 - beta1^t and 1 - beta2^t.
+KERNEL adam_rows(long long n, long long V, long long d, const long long* rows,
                  const float* g, float* w, float* m, float* v, float lr,
                  float m_rate, float v_rate, float m_bias, float v_bias,
                  float epsilon) {
     FOR_EACH(i, n) {
-        long long at = rows[i / d] * d + i % d;
+        long long row = rows[i / d];
+        if (row < 0 || row >= V) continue;  // never write outside the table
+        long long at = row * d + i % d;
         m[at] += m_rate * (g[i] - m[at]);
         v[at] += v_rate * (g[i] * g[i] - v[at]);
         w[at] -= lr * (m[at] / m_bias) / (sqrtf(v[at] / v_bias) + epsilon);

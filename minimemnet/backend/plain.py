@@ -1,11 +1,11 @@
-"""The primitives where a step spends its time, written plainly, for NumPy and CuPy alike.
+"""Define the few primitives in which a training step spends its time, for NumPy and CuPy alike.
 
-The tuned versions in `cpu.py` and `fused.py` are tested equal to these.
-Shapes: B questions, M bags for each, T ids in a bag, U distinct rows, d columns.
+They are written plainly here. `cpu.py` and `fused.py` have faster versions, which tests compare
+with these. Shapes: B questions, M bags for each, T ids in a bag, U distinct rows, d columns.
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -13,29 +13,47 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from minimemnet.backend import gru_loops
+from minimemnet.backend.gru_loops import GruPass
+
 Array: TypeAlias = npt.NDArray[Any]  # a NumPy array, or a CuPy array, which looks the same
 Product: TypeAlias = Callable[[Array], Array]
 
 
 def array_module(array: Array) -> Any:
-    """`numpy` or `cupy`, whichever `array` belongs to. By custom it is called `xp`."""
+    """Return `numpy` or `cupy`, whichever `array` belongs to. By custom it is called `xp`."""
     return np if isinstance(array, np.ndarray | np.generic) else sys.modules["cupy"]
 
 
-class RowRule(Protocol):
-    """Adam's update, which `nn/adam.py` supplies."""
+class AdamStep(Protocol):
+    """`nn/adam.py` describes one step of Adam in this form.
 
-    def __call__(self, g: Array, w: Array, m: Array, v: Array) -> None: ...
+    A backend either calls it on some rows, or computes the same from its numbers.
+    """
 
-    def constants(self) -> tuple[float, ...]:
-        """The numbers that the fused kernel needs in order to do the same."""
+    t: int  # the number of the step, from 1
+    lr: float
+    beta1: float
+    beta2: float
+    epsilon: float
+
+    def __call__(self, g: Array, w: Array, m: Array, v: Array) -> None:
+        """Change the weight `w` and its moments `m` and `v` in place, for the gradient `g`."""
 
 
 class Backend:
-    """Where arrays live. This plain one is slow, and every other is a subclass."""
+    """A backend holds arrays on its device, and computes the primitives there.
+
+    The host is the CPU and its memory. The device is the same, or a GPU. Every other backend is a
+    subclass of this plain one, and replaces the methods that it can do faster.
+    """
 
     name = "plain"
-    xp: Any = np
+    xp: Any = np  # the array library
+
+    @property
+    def description(self) -> str:
+        return self.name
 
     def to_device(self, array: Array) -> Array:
         return array
@@ -44,108 +62,123 @@ class Backend:
         return array
 
     def one_transfer(self) -> AbstractContextManager[None]:
+        """Open a block in which arrays are sent but not yet used, so they may travel together."""
         return nullcontext()
 
-    @property
-    def description(self) -> str:
-        return self.name
-
     def bags(self, ids: Array) -> "Bags":
+        """Return the bags of table rows that `ids` (B, M, T), on the host, describe."""
         return Bags(self, ids)
 
-    def update(self, rule: RowRule, tables: Sequence[Array], gradient: Array) -> None:
-        """Apply `rule(gradient, *tables)`, which works in place, to every row."""
-        rule(gradient, *tables)
+    def update(self, step: AdamStep, g: Array, w: Array, m: Array, v: Array) -> None:
+        """Apply a step of Adam to a whole weight. All four arrays have the same shape."""
+        step(g, w, m, v)
 
     def update_rows(
-        self, rule: RowRule, tables: Sequence[Array], rows: Array, gradient: Array
+        self, step: AdamStep, rows: Array, g: Array, w: Array, m: Array, v: Array
     ) -> None:
-        """Apply `rule(gradient, *tables)`, which works in place, to distinct `rows` only."""
-        parts = [table[rows] for table in tables]
-        rule(gradient, *parts)
-        for table, part in zip(tables, parts, strict=True):
-            table[rows] = part
+        """Apply a step of Adam to the distinct `rows` (U,) of a table only. `g` is (U, d)."""
+        w_rows, m_rows, v_rows = w[rows], m[rows], v[rows]  # these are copies
+        step(g, w_rows, m_rows, v_rows)
+        w[rows], m[rows], v[rows] = w_rows, m_rows, v_rows
+
+    def gru_forward(self, run: GruPass) -> None:
+        """Run a GRU's loop over time. `gru_loops.py` has the arrays and the equations."""
+        gru_loops.forward(self.xp, run)
+
+    def gru_backward(self, run: GruPass, d_states: Array, deltas: Array, delta_c: Array) -> None:
+        """Run the same loop backward through time."""
+        gru_loops.backward(self.xp, run, d_states, deltas, delta_c)
 
 
 class Index(NamedTuple):
-    """What a set of bags reads. All but `rows` have an entry for each id that is not padding."""
+    """An index lists what a set of bags reads. Padding is left out."""
 
-    rows: Array  # (U,) the distinct ids
-    ids: Array
-    bag_of_id: Array
-    row_of_id: Array  # its place in `rows`
+    rows: Array  # (U,) the distinct ids, in ascending order
+    ids: Array  # every id, in the order of the bags
+    bag_of_id: Array  # for each of `ids`, its bag, from 0 to B·M - 1
+    row_of_id: Array  # for each of `ids`, its place in `rows`
 
 
 class Bags:
-    """Bags of table rows, from ids (B, M, T) on the host. Id 0 is padding and is never read.
+    """A bag is a list of a table's rows, such as the words of one window.
 
-    All bookkeeping is done on the host, so no method waits for the device.
+    `ids` (B, M, T) is on the host. Id 0 is padding, and is never read. All bookkeeping is done on
+    the host too, so no method has to wait for the device.
     """
 
     def __init__(self, backend: Backend, ids: Array) -> None:
-        self.backend, self.ids = backend, ids
+        self.backend = backend
+        self.ids = ids
 
     @cached_property
     def sizes(self) -> Array:
-        """(B, M): the real ids in each bag, or 1 for an empty bag, whose mean is then zero."""
+        """Count the ids in each bag. An empty bag counts 1, so that its mean is 0. → (B, M)."""
         counts = np.einsum("bmt->bm", (self.ids != 0).astype(np.float32))
         return self.backend.to_device(np.maximum(counts, 1))
 
     @property
     def rows(self) -> Array:
-        """(U,): the distinct rows that are read. Gradients come in this order."""
-        return self._tokens[0]
-
-    @cached_property
-    def index(self) -> Index:
-        """On the host. It does the work of `np.unique`, and sorts only the distinct ids."""
-        places = np.flatnonzero(self.ids != 0)
-        ids, turns = self.ids.take(places).astype(np.int64), np.arange(len(places))
-        note = np.empty(ids.max(initial=0) + 1, np.int64)
-        note[ids] = turns  # of a repeated id, one turn stays
-        rows = np.sort(ids[note[ids] == turns])
-        note[rows] = turns[: len(rows)]
-        return Index(rows, ids, places // self.ids.shape[2], note[ids])
-
-    def readers(self) -> tuple[Array, Array]:
-        """On the host: bags, and starts (U + 1,). Row u is read by bags[starts[u]:starts[u+1]]."""
-        rows, _, bag_of_id, row_of_id = self.index
-        order = row_of_id.astype(np.min_scalar_type(len(rows))).argsort(kind="stable")  # by radix
-        return bag_of_id[order], np.append(0, np.bincount(row_of_id).cumsum())
-
-    @cached_property
-    def _tokens(self) -> list[Array]:
-        return [self.backend.to_device(part) for part in self.index]
+        """Return the distinct rows that are read (U,). Gradients come in this order."""
+        return self._index_on_device.rows
 
     def sum(self, table: Array) -> Array:
-        """(B, M, d): the sum of each bag's rows."""
-        _, ids, bag_of_id, _ = self._tokens
+        """Add up the rows of each bag. table (V, d) → (B, M, d)."""
+        xp, index = self.backend.xp, self._index_on_device
         B, M, _ = self.ids.shape
-        sums: Array = self.backend.xp.zeros((B * M, table.shape[1]), table.dtype)
-        self.backend.xp.add.at(sums, bag_of_id, table[ids])
+        sums: Array = xp.zeros((B * M, table.shape[1]), table.dtype)
+        xp.add.at(sums, index.bag_of_id, table[index.ids])
         return sums.reshape(B, M, -1)
 
     def sum_gradients(self, d_sums: Array) -> Array:
-        """(U, d): for each row, the sum of `d_sums` (B, M, d) over the places that read it."""
-        rows, _, bag_of_id, row_of_id = self._tokens
+        """Add up, for each row, the gradients of the bags that read it. (B, M, d) → (U, d)."""
+        xp, index = self.backend.xp, self._index_on_device
         d = d_sums.shape[2]
-        d_rows: Array = self.backend.xp.zeros((len(rows), d), d_sums.dtype)
-        # Not `d_rows[row_of_id] += ...`, which would count a repeated word once.
-        self.backend.xp.add.at(d_rows, row_of_id, d_sums.reshape(-1, d)[bag_of_id])
+        d_rows: Array = xp.zeros((len(index.rows), d), d_sums.dtype)
+        # `d_rows[index.row_of_id] += ...` would count a repeated word only once.
+        xp.add.at(d_rows, index.row_of_id, d_sums.reshape(-1, d)[index.bag_of_id])
         return d_rows
 
     def outer(self, weights: Array, vectors: Array) -> Array:
-        """(U, d): `sum_gradients` of the outer product of `weights` (B, M) and `vectors` (B, d)."""
+        """Return `sum_gradients` of the outer product of `weights` (B, M) and `vectors` (B, d)."""
         return self.sum_gradients(weights[:, :, None] * vectors[:, None, :])
 
     def products(self, table: Array) -> tuple[Product, Product]:
-        """Two products with `sum(table)`, which a backend may compute without building it.
+        """Return two functions that multiply by `sum(table)`, which a backend need not build.
 
-        dots:  vectors (B, d) → (B, M), each bag's sum times its question's vector
+        dots:  vectors (B, d) → (B, M), the dot product of each bag's sum and its question's vector
         blend: weights (B, M) → (B, d), the weighted total of each question's sums
         """
         sums = self.sum(table)
-        return (
-            lambda vectors: (sums @ vectors[:, :, None])[:, :, 0],
-            lambda weights: (weights[:, None, :] @ sums)[:, 0],
-        )
+
+        def dots(vectors: Array) -> Array:
+            result: Array = (sums @ vectors[:, :, None])[:, :, 0]
+            return result
+
+        def blend(weights: Array) -> Array:
+            result: Array = (weights[:, None, :] @ sums)[:, 0]
+            return result
+
+        return dots, blend
+
+    @cached_property
+    def index(self) -> Index:
+        """Build the index on the host. It equals `np.unique`, but sorts only the distinct ids."""
+        places = np.flatnonzero(self.ids != 0)
+        ids = self.ids.take(places).astype(np.int64)
+        positions = np.arange(len(ids))
+        by_id = np.empty(ids.max(initial=0) + 1, np.int64)
+        by_id[ids] = positions  # if an id occurs several times, only one of its positions is kept
+        rows = np.sort(ids[by_id[ids] == positions])
+        by_id[rows] = positions[: len(rows)]  # now it holds each id's place in `rows`
+        return Index(rows, ids, places // self.ids.shape[2], by_id[ids])
+
+    def readers(self) -> tuple[Array, Array]:
+        """Return `bags` and `starts` on the host: row u is read by bags[starts[u]:starts[u+1]]."""
+        rows, _, bag_of_id, row_of_id = self.index
+        small = row_of_id.astype(np.min_scalar_type(len(rows)))  # small integers sort fastest
+        order = small.argsort(kind="stable")
+        return bag_of_id[order], np.append(0, np.bincount(row_of_id).cumsum())
+
+    @cached_property
+    def _index_on_device(self) -> Index:
+        return Index(*map(self.backend.to_device, self.index))

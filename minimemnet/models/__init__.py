@@ -1,1 +1,1 @@
-"""The paper's models. Start with `memnet.py`, then `stages.py`."""
+"""This package has the paper's models. Start with `memnet.py`, and then read `stages.py`."""

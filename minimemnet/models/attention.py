@@ -1,4 +1,4 @@
-"""Eq. 2: how much each window matters to the query."""
+"""Decide how much each window matters to the query (Eq. 2)."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -15,16 +15,20 @@ AttentionBackward: TypeAlias = Callable[[Array, Array], tuple[Array, Array, Grad
 
 
 class Attention(ABC):
+    """An attention is the part that weights the windows."""
+
     def weights(self, d: int) -> dict[str, Weight]:
+        """Declare this part's weights, for embeddings of width d."""
         return {}
 
     @abstractmethod
     def forward(
         self, weights: Weights, q: Array, p: Array, batch: WindowBatch
     ) -> tuple[Array, Array, AttentionBackward]:
-        """q (B, d), p (B, M, d) → the query for the head (only hops change it), and alpha (B, M).
+        """Return the query for the head, the attention alpha (B, M), and `backward`.
 
-        `backward` takes d_q and d_alpha from the head, and gives d_q, d_p and gradients.
+        q is (B, d) and p is (B, M, d). The query is passed on unchanged, except by extra hops.
+        `backward` takes d_q and d_alpha from the head, and gives d_q, d_p and the gradients.
         """
 
 

@@ -1,4 +1,4 @@
-"""The attention feature, Eq. 5: tell the classifier whose window had most attention."""
+"""Tell the classifier whose window had most attention. This is the attention feature (Eq. 5)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,10 @@ from minimemnet.nn.gradients import Gradients, Weights
 
 @dataclass(frozen=True)
 class AttentionFeature(Head):
-    """The paper's W, of shape (C, 4d + C), is the classifier's W beside `W_phi` (C, C)."""
+    """This head adds W_phi φ to a classifier's scores.
+
+    The paper's W, of shape (C, 4d + C), is the classifier's W beside `W_phi` (C, C).
+    """
 
     classifier: Head
     select: Callable[[Array], tuple[Array, ops.Backward1]] = selection.hard_attention
@@ -42,7 +45,7 @@ class AttentionFeature(Head):
 
 @dataclass(frozen=True)
 class BiasOnly(Head):
-    """What is left of the classifier without o and q: for the feature on its own."""
+    """This is the classifier without o and q, which lets the feature be tested on its own."""
 
     def weights(self, d: int) -> dict[str, Weight]:
         return {"b": BIAS}

@@ -1,4 +1,4 @@
-"""Baselines that learn nothing: a rule gives each of a passage's candidates a score."""
+"""Define the baselines that learn nothing. A rule gives each of a passage's candidates a score."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ Rule: TypeAlias = Callable[[Encoded, int, Settings], Array]  # scores for questi
 
 
 def at_random(text: Encoded, i: int, settings: Settings) -> Array:
-    """Almost equal scores, with just enough noise to pick a winner."""
+    """Return almost equal scores, with just enough noise to pick a winner."""
     question = text.questions[i]
     names = question.candidates()
     rng = rng_for("random", settings.seed, *question.query.tokens, *names)
@@ -27,7 +27,7 @@ def at_random(text: Encoded, i: int, settings: Settings) -> Array:
 
 
 def by_frequency(text: Encoded, i: int, settings: Settings) -> Array:
-    """Log counts, so a probability is a share of the mentions. A tie goes to the first."""
+    """Return log counts, so that a candidate's probability is its share of the mentions."""
     scores: Array = np.log(np.bincount(text.owners.row(text.passage_of[i])))
     return scores
 

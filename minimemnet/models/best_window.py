@@ -1,4 +1,4 @@
-"""The best window, Eq. 6: the classifier reads one window in place of a blend of all."""
+"""Let the classifier read the best window alone, in place of a blend of all (Eq. 6)."""
 
 from dataclasses import dataclass
 

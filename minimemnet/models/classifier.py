@@ -1,4 +1,4 @@
-"""The vanilla head, Eq. 3 and 4: read the memory, then classify with a row for every label."""
+"""Read the memory, and then classify with a row of weights for every label (Eq. 3 and 4)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,8 @@
-"""The window memory network of Šuster, Sushil and Daelemans (2019). Shapes: see `nn/ops.py`.
+"""Define the window memory network of Šuster, Sushil and Daelemans (2019).
 
 It encodes the query and the windows (Eq. 1), attends to the windows (Eq. 2), and lets a head
 turn that attention into a score for each candidate. Every remedy exchanges one of its parts.
+`nn/ops.py` explains the shapes.
 """
 
 from abc import ABC, abstractmethod
@@ -23,16 +24,20 @@ HeadBackward: TypeAlias = Callable[[Array], tuple[Array, Array, Gradients]]
 
 
 class Head(ABC):
-    """The part that answers."""
+    """A head is the part that turns the attention into a score for each candidate."""
 
     def weights(self, d: int) -> dict[str, Weight]:
+        """Declare this part's weights, for embeddings of width d."""
         return {}
 
     @abstractmethod
     def forward(
         self, weights: Weights, q: Array, alpha: Array, batch: WindowBatch
     ) -> tuple[Array, HeadBackward]:
-        """q (B, d), alpha (B, M) → scores (B, K). `backward` gives d_q, d_alpha and gradients."""
+        """Score the candidates. q (B, d), alpha (B, M) → scores (B, K), and `backward`.
+
+        `backward` takes d_scores, and gives d_q, d_alpha and the gradients of the weights.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)

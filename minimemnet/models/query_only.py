@@ -1,4 +1,4 @@
-"""The query classifier: it knows the passage's candidates and reads none of its words."""
+"""Define a classifier that knows the passage's candidates and reads none of its words."""
 
 from dataclasses import dataclass
 from typing import Any

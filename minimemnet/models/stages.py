@@ -1,4 +1,4 @@
-"""The paper's models. Each is an earlier one with one part exchanged."""
+"""Build the paper's models. Each is an earlier one with one part exchanged."""
 
 from dataclasses import replace
 

@@ -1,1 +1,1 @@
-"""Operations with their gradients, Adam, and the gradient checker. Nothing here knows of text."""
+"""This package has the operations with their gradients, Adam, and the gradient checker."""

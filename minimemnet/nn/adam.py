@@ -1,7 +1,7 @@
-"""Adam (Kingma and Ba 2014), by the textbook or on only the table rows that a batch read."""
+"""Update weights by Adam (Kingma and Ba 2014): all their rows, or only those that a batch read."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from minimemnet.backend import Array, Backend, array_module
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights, clip_gradients, dense
@@ -10,7 +10,7 @@ BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
 
 def adam_update(g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> None:
-    """Step `t` (from 1) with gradient `g`. Changes the weight `w` and its moments in place."""
+    """Take step `t` (from 1) for the gradient `g`. The weight `w` and m and v change in place."""
     m *= BETA1
     m += (1 - BETA1) * g  # m = β₁ m + (1 - β₁) g
     v *= BETA2
@@ -23,22 +23,22 @@ def adam_update(g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> No
     w -= step  # w = w - lr m̂ / (√v̂ + ε)
 
 
-@dataclass(frozen=True)
-class AdamRule:
-    """One step's update, in the form that `Backend.update_rows` takes."""
+@dataclass
+class Step:
+    """A backend gets one step of Adam in this form, and applies it to a weight or to some rows."""
 
     t: int
     lr: float
+    beta1: float = field(default=BETA1, init=False)
+    beta2: float = field(default=BETA2, init=False)
+    epsilon: float = field(default=EPSILON, init=False)
 
     def __call__(self, g: Array, w: Array, m: Array, v: Array) -> None:
         adam_update(g, w, m, v, self.t, self.lr)
 
-    def constants(self) -> tuple[float, ...]:
-        return self.lr, 1 - BETA1, 1 - BETA2, 1 - BETA1**self.t, 1 - BETA2**self.t, EPSILON
-
 
 class Adam:
-    """Trains `weights` in place, and ignores the gradients of any others.
+    """Adam trains `weights` in place, and ignores the gradients of any others.
 
     The textbook rule moves every row at every step, because a row's momentum outlives its
     gradient. The lazy rule leaves a row, and its moments, alone until a batch reads it again.
@@ -61,22 +61,24 @@ class Adam:
         self.weight_decay = weight_decay
         self.m = {name: backend.xp.zeros(w.shape, w.dtype) for name, w in weights.items()}
         self.v = {name: backend.xp.zeros(w.shape, w.dtype) for name, w in weights.items()}
-        self.t = 0  # one count for all rows
+        self.t = 0  # the steps so far, which is one count for all rows
 
     def step(self, gradients: Gradients) -> None:
         """Update every weight once."""
         gradients = {name: gradients[name] for name in self.weights}
         if self.clip is not None:
             gradients = clip_gradients(gradients, self.clip)
+
         self.t += 1
-        rule = AdamRule(self.t, self.lr)
-        for name, weight in self.weights.items():
-            gradient, state = gradients[name], (weight, self.m[name], self.v[name])
-            if self.lazy and isinstance(gradient, RowGradient):
-                self.backend.update_rows(rule, state, gradient.rows, gradient.values)
+        step = Step(self.t, self.lr)
+        for name, w in self.weights.items():
+            g, m, v = gradients[name], self.m[name], self.v[name]
+            if self.lazy and isinstance(g, RowGradient):
+                self.backend.update_rows(step, g.rows, g.values, w, m, v)
             else:
-                self.backend.update(rule, state, dense(gradient, weight))
-                if self.t % 100 == 0:  # an unread row's m decays into denormals, which are slow
-                    self.m[name] *= abs(self.m[name]) > 1e-30
+                self.backend.update(step, dense(g, w), w, m, v)
+                # The m of a row that is never read shrinks to numbers that processors are slow on.
+                if self.t % 100 == 0:
+                    m *= abs(m) > 1e-30
             if self.weight_decay:
-                weight *= 1 - self.lr * self.weight_decay
+                w *= 1 - self.lr * self.weight_decay

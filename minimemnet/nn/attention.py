@@ -1,4 +1,4 @@
-"""Other ways to attend, for the rivals. Shapes: see `ops.py` and `gru.py`.
+"""Define the rivals' kinds of attention. `ops.py` and `gru.py` explain the shapes.
 
 Here q often holds a vector for each of the query's L tokens, and p one for each of the passage's M.
 """
@@ -12,7 +12,7 @@ from minimemnet.nn.packing import Packing, pack, pad
 
 
 def additive(keys: Array, u: Array, v: Array) -> tuple[Array, Backward3]:
-    """Bahdanau et al.'s score. keys (B, M, A), u (B, A), v (A,) → (B, M)."""
+    """Score each key as Bahdanau et al. do. keys (B, M, A), u (B, A), v (A,) → (B, M)."""
     xp, A = array_module(keys), len(v)
     m = xp.tanh(keys + u[:, None])
     s = m.reshape(-1, A) @ v  # s_j = v · tanh(key_j + u)
@@ -27,12 +27,15 @@ def additive(keys: Array, u: Array, v: Array) -> tuple[Array, Backward3]:
 
 
 def all_pairs(q: Array, p: Array) -> tuple[Array, Backward2]:
-    """s_ij = q_i · p_j. q (B, L, D), p (B, M, D) → (B, L, M)."""
+    """Take every dot product s_ij = q_i · p_j. q (B, L, D), p (B, M, D) → (B, L, M)."""
     return q @ transposed(p), lambda d_s: (d_s @ p, transposed(d_s) @ q)
 
 
 def trilinear(q: Array, p: Array, w: Array) -> tuple[Array, Backward3]:
-    """s_ij = w₀ · q_i + w₁ · p_j + w₂ · (q_i ⊙ p_j). With w (3, D), the shapes of `all_pairs`."""
+    """Score every pair by s_ij = w₀ · q_i + w₁ · p_j + w₂ · (q_i ⊙ p_j).
+
+    q (B, L, D), p (B, M, D), w (3, D) → (B, L, M)
+    """
     s, pairs_backward = all_pairs(q * w[2] + w[1], p)
     s += (q * w[0]).sum(axis=2, keepdims=True)
 
@@ -46,7 +49,10 @@ def trilinear(q: Array, p: Array, w: Array) -> tuple[Array, Backward3]:
 
 
 def read_columns(s: Array, values: Array, mask: Array) -> tuple[Array, Backward2]:
-    """Each column of s (B, L, M) attends to values (B, L, D), under mask (B, L) → (B, M, D)."""
+    """Let each column of s attend to the values, in the rows that `mask` allows.
+
+    s (B, L, M), values (B, L, D), mask (B, L) → (B, M, D)
+    """
     beta, softmax_backward = softmax(s, mask[:, :, None])  # over the rows i
     o = transposed(beta) @ values  # o_j = Σ_i β_ij values_i
 
@@ -57,7 +63,7 @@ def read_columns(s: Array, values: Array, mask: Array) -> tuple[Array, Backward2
 
 
 def column_max(s: Array, mask: Array) -> tuple[Array, Backward1]:
-    """m_j = max_i s_ij, over the rows in mask (B, L). s (B, L, M) → (B, M)."""
+    """Take each column's maximum over the rows that `mask` (B, L) allows. s (B, L, M) → (B, M)."""
     xp = array_module(s)
     masked = xp.where(mask[:, :, None], s, -np.inf)
 
@@ -70,7 +76,10 @@ def column_max(s: Array, mask: Array) -> tuple[Array, Backward1]:
 
 
 def join_readings(p: Array, a: Array, b: Array) -> tuple[Array, Backward3]:
-    """g = [p; a; p ⊙ a; p ⊙ b]: a token with the two things that it read. (N, D) each → (N, 4D)."""
+    """Join each token p with the two vectors that it read, as g = [p; a; p ⊙ a; p ⊙ b].
+
+    The inputs are (N, D) each, and g is (N, 4D).
+    """
     g = array_module(p).concatenate([p, a, p * a, p * b], axis=1)
 
     def backward(d_g: Array) -> tuple[Array, Array, Array]:
@@ -83,7 +92,10 @@ def join_readings(p: Array, a: Array, b: Array) -> tuple[Array, Backward3]:
 def gate(
     passage: Array, query: Array, passages: Packing, queries: Packing
 ) -> tuple[Array, Backward2]:
-    """Gated attention. The packed states of passages (N, 2H) and of queries → (N, 2H)."""
+    """Multiply each passage state by the query states that it attends to.
+
+    Both inputs are packed states of width 2H. The result is (N, 2H), like `passage`.
+    """
     p, p_backward = pad(passage, passages)  # (B, M, 2H)
     q, q_backward = pad(query, queries)  # (B, L, 2H)
     s, pairs_backward = all_pairs(q, p)
@@ -100,7 +112,7 @@ def gate(
 
 
 def scaled_attention(q: Array, k: Array, v: Array) -> tuple[Array, Backward3]:
-    """softmax(q kᵀ / √D) v, in one text of n tokens (Vaswani et al. 2017). All are (n, D)."""
+    """Compute softmax(q kᵀ / √D) v for one text (Vaswani et al. 2017). All four are (n, D)."""
     scale = q.shape[1] ** -0.5
     s, pairs_backward = all_pairs(q * scale, k)
     alpha, softmax_backward = softmax(s, array_module(s).ones((1, 1), bool))
@@ -113,7 +125,7 @@ def scaled_attention(q: Array, k: Array, v: Array) -> tuple[Array, Backward3]:
 
 
 def self_attention(x: Array, W: Array, texts: Packing) -> tuple[Array, Backward2]:
-    """Each token attends to its own text, with [q; k; v] = x W. x (N, D), W (D, 3D) → (N, D).
+    """Let each token attend to its own text. [q; k; v] = x W; x (N, D), W (D, 3D) → (N, D).
 
     The cost grows with the square of the length, so texts go one at a time, without padding.
     """

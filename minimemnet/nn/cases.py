@@ -1,4 +1,4 @@
-"""Tiny, awkward inputs on which each operation's gradient is checked."""
+"""Provide the tiny, awkward inputs on which each operation's gradient is checked."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,18 +14,20 @@ Case: TypeAlias = tuple[Callable[..., Any], dict[str, Array]]  # an operation an
 
 
 def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Case]:
+    """Return each operation by name, with the inputs whose gradients it gives."""
+
     def random(*shape: int) -> Array:
         return rng.standard_normal(shape)
 
-    # A repeated word, padding, a window of nothing but padding, and a question with one window.
+    # These have a repeated word, a window of nothing but padding, and a question with one window.
     ids = np.array([[[1, 2, 2], [0, 3, 1], [0, 0, 0]], [[4, 2, 0], [0, 0, 0], [0, 0, 0]]])
     bags, mask = backend.bags(ids), np.array([[True, True, True], [True, False, False]])
-    # A label in two questions, and a question with one candidate.
+    # One label is in both questions, and one question has a single candidate.
     labels = backend.bags(np.array([[1, 3, 2], [3, 0, 0]])[:, :, None])
     owner = np.array([[1, 0, 1], [0, 0, 0]])
     q, p = random(3, 4), random(3, 2, 4)
     q[1] = p[0, 1] = 0  # zero vectors
-    # Two entries at one place, a row in two slots, and slots with no entry.
+    # Two entries share a place, one row is in two slots, and some slots have no entry.
     X = sparse.Sparse((2, 3, 5), np.array([0, 0, 1, 3]), np.array([2, 2, 2, 9]), random(4))
     return {
         "mean_of_bags": (partial(ops.mean_of_bags, bags=bags), {"table": random(6, 4)}),
@@ -83,7 +85,7 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
 
 
 def _attention_cases(random: Callable[..., Array], texts: Packing, mask: Array) -> dict[str, Case]:
-    """`texts` has 7 tokens in 3 texts, and `mask` is (2, 3)."""
+    """Return the cases of `attention.py`. `texts` has 7 tokens in 3 texts, and `mask` is (2, 3)."""
     q, p, s, x = random(2, 3, 2), random(2, 4, 2), random(2, 3, 4), random(7, 2)
     return {
         "additive": (attention.additive, {"keys": p, "u": random(2, 2), "v": random(2)}),

@@ -15,7 +15,7 @@ STEPS = (1e-5, 1e-7)  # the finer one is tried where the function bends too shar
 
 @dataclass(frozen=True)
 class Comparison:
-    """The worst coordinate of one argument's gradient."""
+    """A comparison records the worst coordinate of one argument's gradient."""
 
     argument: str
     index: tuple[int, ...]

@@ -1,4 +1,4 @@
-"""The gradients of a model's weights. A table's gradient holds only the rows that were read."""
+"""Represent, add and clip gradients. A table's gradient holds only the rows that were read."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -8,7 +8,7 @@ from minimemnet.backend import Array, array_module
 
 @dataclass(frozen=True)
 class RowGradient:
-    """The gradient of a table: `values` (U, d) in the distinct `rows` (U,), and zero elsewhere."""
+    """A table's gradient is `values` (U, d) in the distinct `rows` (U,), and zero elsewhere."""
 
     rows: Array
     values: Array
@@ -19,7 +19,7 @@ Gradients: TypeAlias = dict[str, Array | RowGradient]
 
 
 def dense(gradient: Array | RowGradient, weight: Array) -> Array:
-    """The gradient in the shape of its weight, zeros and all."""
+    """Return the gradient in the full shape of its weight, with zeros in the unread rows."""
     if not isinstance(gradient, RowGradient):
         return gradient
     full: Array = array_module(weight).zeros_like(weight)
@@ -28,10 +28,9 @@ def dense(gradient: Array | RowGradient, weight: Array) -> Array:
 
 
 def add_gradients(first: Gradients, second: Gradients) -> Gradients:
-    """A weight that is used twice gets the sum of its two gradients."""
-    return (
-        first | second | {name: _add(first[name], second[name]) for name in first if name in second}
-    )
+    """Merge two dictionaries of gradients. A weight that is in both gets the sum."""
+    sums = {name: _add(first[name], second[name]) for name in first if name in second}
+    return first | second | sums
 
 
 def _add(a: Array | RowGradient, b: Array | RowGradient) -> Array | RowGradient:
@@ -49,11 +48,11 @@ def _add(a: Array | RowGradient, b: Array | RowGradient) -> Array | RowGradient:
 
 
 def clip_gradients(gradients: Gradients, max_norm: float) -> Gradients:
-    """g ← g · min(1, c / ‖g‖), with one norm over all gradients. It stays on the device."""
+    """Scale the gradients down, so that their joint norm is at most `max_norm`."""
     arrays = [g.values if isinstance(g, RowGradient) else g for g in gradients.values()]
     xp = array_module(arrays[0])
     norm = xp.sqrt(sum((array * array).sum() for array in arrays))
-    factor = max_norm / xp.maximum(norm, max_norm)
+    factor = max_norm / xp.maximum(norm, max_norm)  # min(1, c / ‖g‖), with no wait for a GPU
     return {
         name: RowGradient(g.rows, g.values * factor) if isinstance(g, RowGradient) else g * factor
         for name, g in gradients.items()

@@ -1,15 +1,14 @@
-"""The gated recurrent unit (Cho et al. 2014), and backpropagation through time.
+"""Define the gated recurrent unit (Cho et al. 2014), and backpropagation through time.
 
 Shapes, here and in the readers:
     B  texts in a batch        N  tokens in all of them     n  texts still being read at one time
     D  width of a GRU's input  H  width of its state        M, L  the longest passage and query
 """
 
+import inspect
+import zlib
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from minimemnet.backend import Array, array_module
 from minimemnet.nn import fast_gru
@@ -21,7 +20,7 @@ SequenceBackward: TypeAlias = Callable[[Array], tuple[Array, Array, Array, Array
 
 
 def sigmoid(a: Array) -> Array:
-    """σ(a) = 1 / (1 + exp -a), written so that it cannot overflow. σ' = σ (1 - σ)."""
+    """Return σ(a) = 1 / (1 + exp -a), in a form that cannot overflow. σ' = σ (1 - σ)."""
     y: Array = 0.5 + 0.5 * array_module(a).tanh(0.5 * a)
     return y
 
@@ -29,8 +28,8 @@ def sigmoid(a: Array) -> Array:
 def gru_step(x: Array, h: Array, W: Array, U: Array, b: Array) -> tuple[Array, StepBackward]:
     """Read one token. x (n, D), h (n, H), W (3, D, H), U (3, H, H), b (3, 1, H) → h' (n, H).
 
-    The 3 are for r, z and c. Both directions take their step at once if every array has an
-    axis of 2 before its last two, as in x (2, n, D) and W (3, 2, D, H).
+    The axis of 3 is for the gates r, z and c. Both directions take their step at once if every
+    array has an axis of 2 before its last two, as in x (2, n, D) and W (3, 2, D, H).
     """
     xp = array_module(x)
     from_x, from_h = x @ W + b, h @ U  # (3, n, H) each
@@ -48,7 +47,7 @@ def gru_step(x: Array, h: Array, W: Array, U: Array, b: Array) -> tuple[Array, S
         d_from_x = xp.stack([delta_r, delta_z, delta_c])
         d_from_h = xp.stack([delta_r, delta_z, delta_c * r])
         d_x = (d_from_x @ transposed(W)).sum(axis=0)
-        d_h = (d_from_h @ transposed(U)).sum(axis=0) + d_h_new * z  # the last is the short cut
+        d_h = (d_from_h @ transposed(U)).sum(axis=0) + d_h_new * z  # z ⊙ h passes h on directly
         d_b = d_from_x.sum(axis=-2, keepdims=True)
         return d_x, d_h, transposed(x) @ d_from_x, transposed(h) @ d_from_h, d_b
 
@@ -58,10 +57,10 @@ def gru_step(x: Array, h: Array, W: Array, U: Array, b: Array) -> tuple[Array, S
 def through_time(
     x: Array, W: Array, U: Array, b: Array, steps: Sequence[slice]
 ) -> tuple[Array, SequenceBackward]:
-    """The state after every token, from h = 0. x (N, D) → (N, H), or (2, N, D) → (2, N, H).
+    """Return the state after every token, from h = 0.
 
-    `steps[t]` are the rows of x for time t. Texts come longest first, so those that have ended
-    drop off the end, and no step reads padding.
+    x (N, D) → (N, H), or (2, N, D) → (2, N, H). `steps[t]` are the rows of x for time t. Texts
+    come longest first, so those that have ended drop off the end, and no step reads padding.
     """
     xp = array_module(x)
     first = xp.zeros((*x.shape[:-2], steps[0].stop, U.shape[-1]), x.dtype)  # (B, H)
@@ -92,13 +91,16 @@ def through_time(
 def bi_gru(
     x: Array, W: Array, U: Array, b: Array, texts: Packing
 ) -> tuple[Array, SequenceBackward]:
-    """x (N, D) → (N, 2H): at each token, the state from the left beside the state from the right.
+    """Put each token's state from the left beside its state from the right. x (N, D) → (N, 2H).
 
     Reading from the right is reading the mirrored text from the left, so one loop does both.
     """
     xp, mirror, H = array_module(x), texts.mirror, U.shape[-1]
-    loop = _loop_for(sigmoid, gru_step, through_time)
-    h, time_backward = loop(xp.stack([x, x[mirror]]), W, U, b, texts.steps)
+    both = xp.stack([x, x[mirror]])
+    if is_unchanged():
+        h, time_backward = fast_gru.through_time(both, W, U, b, texts.steps, texts.backend)
+    else:
+        h, time_backward = through_time(both, W, U, b, texts.steps)
     states = xp.concatenate([h[0], h[1][mirror]], axis=1)
 
     def backward(d_states: Array) -> tuple[Array, Array, Array, Array]:
@@ -108,15 +110,14 @@ def bi_gru(
     return states, backward
 
 
-@lru_cache(maxsize=4)
-def _loop_for(*functions: Any) -> Callable[..., tuple[Array, SequenceBackward]]:
-    """The fast loop, unless you have replaced a function above or edited what it computes."""
-    if any(getattr(function, "__globals__", None) is not globals() for function in functions):
-        return through_time
-    shapes = (2, 3, 2), (3, 2, 2, 2), (3, 2, 2, 2), (3, 2, 1, 2), (2, 3, 2)
-    x, W, U, b, d_states = map(np.random.default_rng(0).standard_normal, shapes)
-    results = []
-    for loop in through_time, fast_gru.through_time:
-        states, backward = loop(x, W, U, b, [slice(0, 2), slice(2, 3)])
-        results.append([states, *backward(d_states)])
-    return fast_gru.through_time if all(map(np.allclose, *results)) else through_time
+# `fast_gru.py` computes what these three functions compute, as long as their text has this
+# checksum. If you edit one, or assign your own function to its name, `bi_gru` runs yours.
+ORIGINALS: tuple[Callable[..., Any], ...] = (sigmoid, gru_step, through_time)
+CHECKSUM = zlib.crc32("".join(map(inspect.getsource, ORIGINALS)).encode())
+ORIGINAL_CHECKSUM = 3509197592
+
+
+def is_unchanged() -> bool:
+    """Return whether `sigmoid`, `gru_step` and `through_time` are still as we wrote them."""
+    is_replaced = (sigmoid, gru_step, through_time) != ORIGINALS
+    return CHECKSUM == ORIGINAL_CHECKSUM and not is_replaced

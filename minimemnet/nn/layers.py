@@ -1,4 +1,4 @@
-"""Operations that the paper's network does not need, for its variants and rivals.
+"""Define the operations that only the variants and the rivals need.
 
 Shapes: see `ops.py`. A layer has F inputs and H outputs.
 """
@@ -8,15 +8,16 @@ import numpy as np
 from minimemnet.backend import Array, array_module
 from minimemnet.nn.ops import NORM_EPSILON, Backward1, Backward2, Backward3
 
-VARIANCE_EPSILON = 1e-5  # under the root in `layer_norm`, for a row of equal numbers
+VARIANCE_EPSILON = 1e-5  # keeps `layer_norm` finite for a row of equal numbers
 
 
 def transposed(matrices: Array) -> Array:
+    """Swap the last two axes."""
     return matrices.swapaxes(-1, -2)
 
 
 def linear(x: Array, W: Array) -> tuple[Array, Backward2]:
-    """x (..., F), W (F, H) → (..., H)."""
+    """Multiply each row by a matrix. x (..., F), W (F, H) → (..., H)."""
     rows = x.reshape(-1, len(W))  # one large product is much faster than B small ones
     y = rows @ W  # y_j = x_j W
 
@@ -30,7 +31,7 @@ def linear(x: Array, W: Array) -> tuple[Array, Backward2]:
 
 
 def add_bias(x: Array, b: Array) -> tuple[Array, Backward2]:
-    """y_j = x_j + b. x (..., H), b (H,). Every row has the same b, so ∂L/∂b = Σ_j ∂L/∂y_j."""
+    """Add b (H,) to every row of x (..., H). All rows share b, so ∂L/∂b = Σ_j ∂L/∂y_j."""
     return x + b, lambda d_y: (d_y, d_y.reshape(-1, len(b)).sum(axis=0))
 
 
@@ -40,7 +41,7 @@ def tanh(z: Array) -> tuple[Array, Backward1]:
 
 
 def unit(x: Array) -> tuple[Array, Backward1]:
-    """y = x / ‖x‖ along the last axis, so that a dot product of two is their cosine."""
+    """Scale each vector to length 1, so that the dot product of two is their cosine."""
     xp = array_module(x)
     norm = xp.sqrt(xp.einsum("...d,...d->...", x, x) + NORM_EPSILON)[..., None]
     y = x / norm
@@ -53,7 +54,7 @@ def unit(x: Array) -> tuple[Array, Backward1]:
 
 
 def layer_norm(x: Array, g: Array) -> tuple[Array, Backward2]:
-    """y = g ⊙ (x - μ) / σ, with the mean and deviation of each row of x (N, D). g (D,)."""
+    """Normalize each row of x (N, D) by its own mean and deviation: y = g ⊙ (x - μ) / σ."""
     xp, D = array_module(x), len(g)
     average = xp.full((D, 1), 1 / D, x.dtype)  # a product with this is faster than `mean`
     centred = x - x @ average
@@ -80,23 +81,23 @@ def relu(z: Array) -> tuple[Array, Backward1]:
 
 
 def dropout_mask(rng: np.random.Generator, shape: tuple[int, ...], rate: float) -> Array:
-    """On the host: 0 with probability `rate`, and else the factor that keeps the mean at 1."""
+    """Draw a mask on the host. It is 0 with probability `rate`, and else 1 / (1 - rate)."""
     return (rng.random(shape, np.float32) >= rate) * np.float32(1 / (1 - rate))
 
 
 def dropout(x: Array, mask: Array | None) -> tuple[Array, Backward1]:
-    """y = x ⊙ mask, so a dropped number gets no gradient. There is no mask at evaluation."""
+    """Multiply by a dropout mask. At evaluation the mask is `None`, and x passes unchanged."""
     factor = 1 if mask is None else mask
     return x * factor, lambda d_y: d_y * factor
 
 
 def scale(x: Array, g: Array) -> tuple[Array, Backward2]:
-    """y = g x, for one learned number g of shape (1,). ∂L/∂g = Σ ∂L/∂y ⊙ x."""
+    """Multiply x by one learned number g of shape (1,). ∂L/∂g = Σ ∂L/∂y ⊙ x."""
     return g * x, lambda d_y: (g * d_y, (d_y * x).sum().reshape(1))
 
 
 def gated_sum(x: Array, g: Array) -> tuple[Array, Backward2]:
-    """x (B, M, T, d), g (T, d) → (B, M, d)."""
+    """Sum each window's vectors, with a gate for each place. (B, M, T, d), (T, d) → (B, M, d)."""
     xp = array_module(x)
     p = xp.einsum("bmtd,td->bmd", x, g)  # p_j = Σ_t g_t ⊙ x_jt
 
@@ -108,7 +109,7 @@ def gated_sum(x: Array, g: Array) -> tuple[Array, Backward2]:
 
 
 def dot(q: Array, p: Array) -> tuple[Array, Backward2]:
-    """q (B, d), p (B, M, d) → (B, M)."""
+    """Take the dot product of the query and each memory. q (B, d), p (B, M, d) → (B, M)."""
     s = (p @ q[:, :, None])[:, :, 0]  # s_j = q · p_j
 
     def backward(d_s: Array) -> tuple[Array, Array]:
@@ -120,7 +121,7 @@ def dot(q: Array, p: Array) -> tuple[Array, Backward2]:
 
 
 def bilinear(q: Array, A: Array, p: Array) -> tuple[Array, Backward3]:
-    """q (B, d), A (d, d), p (B, M, d) → (B, M)."""
+    """Score each memory by qᵀ A p. q (B, d), A (d, d), p (B, M, d) → (B, M)."""
     s, dot_backward = dot(q @ A, p)  # s_j = u · p_j, with u = qᵀ A
 
     def backward(d_s: Array) -> tuple[Array, Array, Array]:
@@ -131,5 +132,5 @@ def bilinear(q: Array, A: Array, p: Array) -> tuple[Array, Backward3]:
 
 
 def summed_output(o: Array, q: Array) -> tuple[Array, Backward2]:
-    """h = o + q, the classifier's input in the original memory network."""
+    """Return h = o + q, which is the classifier's input in the original memory network."""
     return o + q, lambda d_h: (d_h, d_h)

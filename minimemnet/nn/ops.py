@@ -1,4 +1,4 @@
-"""The operations of the memory network, each with its gradient derived by hand.
+"""Define the operations of the memory network, each with its gradient derived by hand.
 
 An operation returns its result and a function `backward`, which takes the loss's gradient with
 respect to that result and gives it with respect to each input. `d_x` is ∂L/∂x, shaped like `x`.
@@ -15,7 +15,6 @@ from typing import TypeAlias
 import numpy as np
 
 from minimemnet.backend import Array, Bags, array_module
-from minimemnet.nn.fusing import fusable
 from minimemnet.nn.gradients import RowGradient
 
 Backward1: TypeAlias = Callable[[Array], Array]
@@ -23,11 +22,14 @@ Backward2: TypeAlias = Callable[[Array], tuple[Array, Array]]
 Backward3: TypeAlias = Callable[[Array], tuple[Array, Array, Array]]
 TableBackward: TypeAlias = Callable[[Array], tuple[RowGradient, Array]]
 
-NORM_EPSILON = 1e-8  # under the root, so that a zero vector has cosine 0 and a finite gradient
+NORM_EPSILON = 1e-8  # added under the root, so a zero vector has cosine 0 and a finite gradient
 
 
 def mean_of_bags(table: Array, bags: Bags) -> tuple[Array, Callable[[Array], RowGradient]]:
-    """Eq. 1. table (V, d), bags (B, M, T) → (B, M, d). Padding does not count."""
+    """Average the word vectors of each bag, without its padding (Eq. 1).
+
+    table (V, d), bags (B, M, T) → (B, M, d)
+    """
     sizes = bags.sizes[:, :, None]
     means = bags.sum(table)
     means /= sizes  # p_j = Σ_k E[w_jk] / |P_j|
@@ -39,9 +41,8 @@ def mean_of_bags(table: Array, bags: Bags) -> tuple[Array, Callable[[Array], Row
     return means, backward
 
 
-@fusable
 def cosine(q: Array, p: Array) -> tuple[Array, Backward2]:
-    """The inner half of Eq. 2. q (B, d), p (B, M, d) → (B, M)."""
+    """Compare the query with each window (Eq. 2). q (B, d), p (B, M, d) → (B, M)."""
     xp = array_module(q)
     q_norm = xp.sqrt((q * q).sum(axis=1, keepdims=True) + NORM_EPSILON)  # (B, 1)
     p_norm = xp.sqrt(xp.einsum("bmd,bmd->bm", p, p) + NORM_EPSILON)  # (B, M)
@@ -60,9 +61,11 @@ def cosine(q: Array, p: Array) -> tuple[Array, Backward2]:
     return s, backward
 
 
-@fusable
 def softmax(s: Array, mask: Array) -> tuple[Array, Backward1]:
-    """The outer half of Eq. 2. s (B, M) → (B, M), zero where `mask` is false (never everywhere)."""
+    """Turn scores into weights that sum to 1 (Eq. 2). s (B, M) → (B, M).
+
+    A weight is 0 where `mask` is false. Each row of `mask` must be true somewhere.
+    """
     xp = array_module(s)
     s = xp.where(mask, s, -np.inf)
     exp = xp.exp(s - s.max(axis=1, keepdims=True))  # the shift cancels, and exp cannot overflow
@@ -77,7 +80,7 @@ def softmax(s: Array, mask: Array) -> tuple[Array, Backward1]:
 
 
 def weighted_sum(alpha: Array, values: Array) -> tuple[Array, Backward2]:
-    """Eq. 3. alpha (B, M), values (B, M, d) → (B, d)."""
+    """Sum the values by their attention (Eq. 3). alpha (B, M), values (B, M, d) → (B, d)."""
     o = (alpha[:, None, :] @ values)[:, 0]  # o = Σ_j α_j p'_j
 
     def backward(d_o: Array) -> tuple[Array, Array]:
@@ -89,7 +92,10 @@ def weighted_sum(alpha: Array, values: Array) -> tuple[Array, Backward2]:
 
 
 def read_memory(table: Array, alpha: Array, bags: Bags) -> tuple[Array, TableBackward]:
-    """`weighted_sum` of `mean_of_bags`, fused so that p' need not be built. → (B, d)."""
+    """Compute `weighted_sum` of `mean_of_bags` without building the vectors p' (Eq. 1 and 3).
+
+    table (V, d), alpha (B, M), bags (B, M, T) → (B, d)
+    """
     dots, blend = bags.products(table)
     shares = alpha / bags.sizes  # (B, M), the weight of each word in window j
     o = blend(shares)  # o = Σ_j α_j p'_j
@@ -102,9 +108,8 @@ def read_memory(table: Array, alpha: Array, bags: Bags) -> tuple[Array, TableBac
     return o, backward
 
 
-@fusable
 def interactions(o: Array, q: Array) -> tuple[Array, Backward2]:
-    """The classifier's input in Eq. 4. o (B, d), q (B, d) → (B, 4d)."""
+    """Build the classifier's input (Eq. 4). o (B, d), q (B, d) → (B, 4d)."""
     h = array_module(o).concatenate([o, q, o + q, o * q], axis=1)  # h = [o; q; o + q; o ⊙ q]
 
     def backward(d_h: Array) -> tuple[Array, Array]:
@@ -115,7 +120,10 @@ def interactions(o: Array, q: Array) -> tuple[Array, Backward2]:
 
 
 def label_scores(table: Array, h: Array, labels: Bags) -> tuple[Array, TableBackward]:
-    """W h in Eq. 4, for the candidates only. table (C, H), h (B, H), labels (B, K, 1) → (B, K)."""
+    """Compute W h of Eq. 4 for the candidates' labels only.
+
+    table (C, H), h (B, H), labels (B, K, 1) → (B, K)
+    """
     dots, blend = labels.products(table)
     z = dots(h)  # z_k = W[c_k] · h; a bag of one label is that label's row
 
@@ -128,7 +136,7 @@ def label_scores(table: Array, h: Array, labels: Bags) -> tuple[Array, TableBack
 
 
 def label_bias(table: Array, labels: Bags) -> tuple[Array, Callable[[Array], RowGradient]]:
-    """b in Eq. 4, for the candidates only. table (C, 1), labels (B, K, 1) → (B, K)."""
+    """Look up b of Eq. 4 for the candidates' labels. table (C, 1), labels (B, K, 1) → (B, K)."""
     z = labels.sum(table)[:, :, 0]  # z_k = b[c_k]
 
     def backward(d_z: Array) -> RowGradient:
@@ -137,9 +145,8 @@ def label_bias(table: Array, labels: Bags) -> tuple[Array, Callable[[Array], Row
     return z, backward
 
 
-@fusable
 def softmax_loss(z: Array, mask: Array, answer: Array) -> tuple[Array, Callable[..., Array]]:
-    """Cross-entropy, as a mean over the batch. z (B, K), mask (B, K), answer (B,) → a scalar."""
+    """Return the batch's mean cross-entropy. z (B, K), mask (B, K), answer (B,) → a scalar."""
     xp = array_module(z)
     B, K = z.shape
     z = xp.where(mask, z, -np.inf)

@@ -1,4 +1,4 @@
-"""Texts of different lengths packed for a GRU, and operations on them. Shapes: see `gru.py`."""
+"""Pack texts of different lengths for a GRU, and operate on them. `gru.py` explains the shapes."""
 
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ from minimemnet.nn.ops import Backward1, Backward2
 
 
 class Packing:
-    """The N tokens of B texts as N rows: every first token, then every second one, and so on.
+    """A packing stores the N tokens of B texts as N rows: all first tokens, all second, and so on.
 
     At each time the longest text comes first. The texts "a b" and "A B C" give A a B b C.
     It is all worked out on the host, so that nothing waits for the device.
@@ -34,43 +34,43 @@ class Packing:
         return self.backend.to_device(self._starts[times] + self._rank[texts])
 
     def rows_at(self, positions: Array) -> Array:
-        """(B,): the row of one token in each text, from `positions` (B,) on the host."""
+        """Return the row of one token in each text (B,), given its position (B,) on the host."""
         return self._rows(np.arange(len(positions)), positions)
 
     def neighbours(self, width: int) -> Array:
-        """(2·width + 1, N): the rows of the tokens around each token, or N where there is none."""
+        """Return the rows around each token (2·width + 1, N). Beyond a text's end the row is N."""
         times = self._time + np.arange(-width, width + 1)[:, None]
         inside = (times >= 0) & (times < self.lengths[self._text])
         rows = self._starts.take(times, mode="clip") + self._rank[self._text]
         return self.backend.to_device(np.where(inside, rows, len(self._time)))
 
     def positions(self, D: int) -> Array:
-        """(N, D): the sines and cosines that tell a token its position (Vaswani et al. 2017)."""
+        """Return the sines and cosines (N, D) that encode each token's position (Vaswani 2017)."""
         angles = np.arange(len(self.steps))[:, None] / 10_000 ** (np.arange(0, D, 2) / D)
         waves = np.concatenate([np.sin(angles), np.cos(angles)], axis=1, dtype=np.float32)
         return self.backend.to_device(waves[self._time, :D])
 
     def pack_ids(self, ids: Array) -> Array:
-        """(B, M) → (N,), on the host."""
+        """Pack padded ids on the host. (B, M) → (N,)."""
         packed: Array = ids[self._text, self._time]
         return packed
 
 
 def pad(rows: Array, texts: Packing) -> tuple[Array, Backward1]:
-    """rows (N, D) → (B, M, D): each text in its own order, and zeros after its end."""
+    """Put each text in its own order, with zeros after its end. rows (N, D) → (B, M, D)."""
     padded = array_module(rows).zeros((texts.mask.size, rows.shape[1]), rows.dtype)
     padded[texts.places] = rows
     return padded.reshape(*texts.mask.shape, -1), lambda d_padded: pack(d_padded, texts)[0]
 
 
 def pack(padded: Array, texts: Packing) -> tuple[Array, Backward1]:
-    """padded (B, M, D) → (N, D). Each of `pad` and `pack` is the other's gradient."""
+    """Undo `pad`. padded (B, M, D) → (N, D). Each of the two is the other's gradient."""
     rows = padded.reshape(texts.mask.size, -1).take(texts.places, axis=0)
     return rows, lambda d_rows: pad(d_rows, texts)[0]
 
 
 def join_states(states: Array, left: Array, right: Array) -> tuple[Array, Backward1]:
-    """states (N, 2H) → (B, 2H): from the left at rows `left`, from the right at rows `right`."""
+    """Join the left-to-right states at the rows `left` with the others at `right`. → (B, 2H)."""
     xp, H = array_module(states), states.shape[1] // 2
     q = xp.concatenate([states[left, :H], states[right, H:]], axis=1)
 
@@ -83,13 +83,13 @@ def join_states(states: Array, left: Array, right: Array) -> tuple[Array, Backwa
 
 
 def last_states(states: Array, texts: Packing) -> tuple[Array, Backward1]:
-    """states (N, 2H) → (B, 2H): each direction's state once it has read the whole text."""
+    """Return each direction's state after it has read the whole text. (N, 2H) → (B, 2H)."""
     first, last = texts.rows_at(np.zeros_like(texts.lengths)), texts.rows_at(texts.lengths - 1)
     return join_states(states, left=last, right=first)
 
 
 def convolve(x: Array, w: Array, texts: Packing) -> tuple[Array, Backward2]:
-    """A depthwise convolution: y_j = Σ_t w_t ⊙ x_(j+t), for T places centred on token j.
+    """Convolve each column by itself: y_j = Σ_t w_t ⊙ x_(j+t), for T places around token j.
 
     x (N, D), w (T, D) → (N, D). Beyond the ends of a text, x is 0.
     """

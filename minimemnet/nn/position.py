@@ -1,4 +1,4 @@
-"""Position encoding (Sukhbaatar et al. 2015): a word's vector is weighted by where it stands.
+"""Weight a word's vector by its place, which is position encoding (Sukhbaatar et al. 2015).
 
 For place j of J and column k of d, both from 1, the weight is
 l_jk = (1 - j/J) - (k/d)(1 - 2j/J).
@@ -10,7 +10,7 @@ from minimemnet.backend import Array, Backend, Bags
 
 
 class PositionBags(Bags):
-    """Bags whose sum is Σ_j l_j ⊙ E[w_j]. J is `fewest_places`, or the bag's length if more."""
+    """The sum of such a bag is Σ_j l_j ⊙ E[w_j]. J is its length, but at least `fewest_places`."""
 
     def __init__(self, backend: Backend, ids: Array, fewest_places: int) -> None:
         super().__init__(backend, ids)
@@ -25,7 +25,7 @@ class PositionBags(Bags):
         return self.words.rows
 
     def _l(self, like: Array) -> Array:
-        """(B, M, T, d), with the width and type of `like`."""
+        """Return the weights l (B, M, T, d), with the width and the type of `like`."""
         d = like.shape[-1]
         column = self.backend.xp.arange(1, d + 1, dtype=like.dtype) / d  # k/d
         weights: Array = (1 - self.place) - column * (1 - 2 * self.place)

@@ -1,19 +1,18 @@
-"""Operations that go from attention on windows to the entities at their centres.
+"""Define the operations that turn attention on windows into attention on their entities.
 
-`owner` (B, M) says to which of `n` groups, candidates or labels, each window belongs.
+A window's owner is the entity at its centre. `owner` (B, M) gives it as one of `n` groups, which
+are the question's candidates or the labels.
 """
 
 from minimemnet.backend import Array, array_module
-from minimemnet.nn.fusing import fusable
 from minimemnet.nn.ops import Backward1
 
 TINY = 1e-30  # keeps the logarithm finite for a group with no attention
 LARGEST_MATRIX = 1000  # the most windows for which `with_owners_mean` compares all pairs
 
 
-@fusable
 def sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
-    """alpha (B, M) → (B, n), the attention that each group has in all."""
+    """Add up the attention on each group's windows. alpha (B, M) → (B, n)."""
     xp = array_module(alpha)
     cells = _cells(owner, n)
     totals = xp.zeros(len(alpha) * n, alpha.dtype)
@@ -26,7 +25,7 @@ def sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
 
 
 def max_by_owner(alpha: Array, owner: Array, n: int) -> Array:
-    """alpha (B, M) → (B, n), the attention on each group's best window. Only used to predict."""
+    """Take the attention on each group's best window. alpha (B, M) → (B, n). It has no gradient."""
     xp = array_module(alpha)
     best: Array = xp.zeros(len(alpha) * n, alpha.dtype)
     xp.maximum.at(best, _cells(owner, n), alpha.ravel())
@@ -78,7 +77,7 @@ def log(x: Array) -> tuple[Array, Backward1]:
 
 
 def log_sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
-    """The pointer's scores, log a (B, n), where a_k = Σ α_j over candidate k's windows.
+    """Return log a (B, n), where a_k is the sum of the attention on group k's windows.
 
     The a_k sum to 1, so the softmax of log a is a itself, and the loss is L = -log a_answer.
     """
@@ -87,9 +86,8 @@ def log_sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backwar
     return scores, lambda d_scores: sum_backward(log_backward(d_scores))
 
 
-@fusable
 def hard_attention(alpha: Array) -> tuple[Array, Backward1]:
-    """The argmax of Eq. 5 and 6. alpha (B, M) → (B, M), 1 at the best window and 0 elsewhere."""
+    """Put 1 at the window with most attention, and 0 elsewhere (Eq. 5 and 6). (B, M) → (B, M)."""
     xp = array_module(alpha)
     one_hot = xp.arange(alpha.shape[1]) == alpha.argmax(axis=1)[:, None]
 
@@ -101,11 +99,11 @@ def hard_attention(alpha: Array) -> tuple[Array, Backward1]:
 
 
 def soft_attention(alpha: Array) -> tuple[Array, Backward1]:
-    """What stands in for `hard_attention` when the attention is used as it is."""
+    """Pass the attention on unchanged. This can take the place of `hard_attention`."""
     return alpha, lambda d_alpha: d_alpha
 
 
 def _cells(owner: Array, n: int) -> Array:
-    """(B·M,): where each window's group lies in a flattened (B, n) array."""
+    """Return the place of each window's group in a flattened (B, n) array. → (B·M,)."""
     cells: Array = owner + n * array_module(owner).arange(len(owner))[:, None]
     return cells.ravel()

@@ -11,7 +11,7 @@ Layer: TypeAlias = Callable[[Weights, Array], tuple[Array, LayerBackward]]
 
 
 def layer(operation: Callable[..., Any], *names: str, **fixed: Any) -> Layer:
-    """`operation(x, *the weights of these names, **fixed)`. Its backward names their gradients."""
+    """Make a layer of `operation(x, *weights, **fixed)`, for the weights of these names."""
 
     def forward(weights: Weights, x: Array) -> tuple[Array, LayerBackward]:
         y, operation_backward = operation(x, *(weights[name] for name in names), **fixed)
@@ -26,7 +26,7 @@ def layer(operation: Callable[..., Any], *names: str, **fixed: Any) -> Layer:
 
 
 def chain(*layers: Layer) -> Layer:
-    """Each layer reads the output of the one before. No two may share a weight."""
+    """Make a layer that runs these in turn. No two of them may share a weight."""
 
     def forward(weights: Weights, x: Array) -> tuple[Array, LayerBackward]:
         backwards = []
@@ -47,7 +47,7 @@ def chain(*layers: Layer) -> Layer:
 
 
 def residual(*layers: Layer) -> Layer:
-    """y = x + f(x), where f is the chain of `layers`."""
+    """Make the layer y = x + f(x), where f is the chain of `layers`."""
 
     def forward(weights: Weights, x: Array) -> tuple[Array, LayerBackward]:
         f, f_backward = chain(*layers)(weights, x)

@@ -5,7 +5,7 @@ import pytest
 
 from minimemnet.backend import Backend, blocks, get_backend
 from minimemnet.backend.cpu import NumpyBackend
-from minimemnet.nn.adam import AdamRule, adam_update
+from minimemnet.nn.adam import Step, adam_update
 
 SHAPES = [(1, 1, 1), (3, 4, 1), (2, 7, 5), (8, 40, 5)]
 N_ROWS, WIDTH = 70_000, 6
@@ -110,7 +110,7 @@ def test_update_rows(backend, rng, n_rows, width):
     tables = [floats(rng, 50, width), floats(rng, 50, width), floats(rng, 50, width) ** 2]
     rows, gradient = rng.permutation(50)[:n_rows], floats(rng, n_rows, width)
     on_device = [backend.to_device(table.copy()) for table in tables]
-    backend.update_rows(AdamRule(3, 0.1), on_device, *map(backend.to_device, (rows, gradient)))
+    backend.update_rows(Step(3, 0.1), *map(backend.to_device, (rows, gradient)), *on_device)
     for row, g in zip(rows, gradient, strict=True):
         adam_update(g, *(table[row] for table in tables), t=3, lr=0.1)
     for found, expected in zip(on_device, tables, strict=True):

@@ -35,3 +35,9 @@ def test_clipping_uses_one_norm_for_all_gradients(limit, factor):
     clipped = clip_gradients(gradients, limit)
     assert clipped["A"] == pytest.approx(3 * factor)
     assert clipped["E"].values[0] == pytest.approx([0, 4 * factor])
+
+
+def test_weight_decay_shrinks_a_weight_that_has_no_gradient():
+    w = np.full(2, 10.0)
+    Adam(get_backend("numpy"), {"w": w}, lr=0.1, weight_decay=0.5).step({"w": np.zeros(2)})
+    assert w == pytest.approx(9.5)

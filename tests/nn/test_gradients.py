@@ -32,7 +32,9 @@ def test_every_operation_with_a_backward_has_a_case():
         for _, f in inspect.getmembers(m, inspect.isfunction)
     ]
     with_backward = {f.__name__ for f in functions if "-> tuple[" in inspect.getsource(f)}
-    assert with_backward - {"pad", "pack"} | {"convolve"} == set(NAMES)
+    assert with_backward - {"pad", "pack", "_means_by_matrix", "_means_by_scatter"} | {
+        "convolve"
+    } == set(NAMES)
 
 
 def test_the_variants_operations(rng):

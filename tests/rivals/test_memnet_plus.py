@@ -1,4 +1,4 @@
-"""memnet-plus: its clues by hand, each ingredient's gradient, and what it must never see."""
+"""memnet-plus: its features by hand, each ingredient's gradient, and what it must never see."""
 
 from dataclasses import replace
 
@@ -120,12 +120,12 @@ def test_dropout_is_for_training_only(rng):
     assert set(np.unique(examples.batch(indices, BACKEND, rng).dropout_mask)) == {0, 2}
 
 
-def test_a_short_memory_keeps_the_clues_of_its_own_windows():
+def test_a_short_memory_keeps_the_features_of_its_own_windows():
     question = parse_question("[[Ann]] sat\n\n[[Bob]] ran far\n\n[[Cy]] ran", "___ ran far")
     examples = examples_of([question], memory=2, window=2, without=",".join(INGREDIENTS))
     batch = examples.batch(np.arange(1), BACKEND)
     assert batch.owner_ids.tolist() == [[1, 2]]
-    assert batch.clues[0, :, 3].tolist() == [0.5, -0.5]  # "far", two to the right
+    assert batch.features[0, :, 3].tolist() == [0.5, -0.5]  # "far", two to the right
 
 
 def test_blanking_asks_a_later_sentence_about_the_earlier_ones():

@@ -1,6 +1,7 @@
 """The recurrent readers and their parts. `gradcheck` also checks each reader whole."""
 
 import inspect
+import runpy
 from functools import partial
 
 import numpy as np
@@ -92,20 +93,21 @@ def test_a_patched_step_is_used_and_its_mistake_is_caught(monkeypatch, rng):
 
 
 def test_the_fast_loop_is_used_and_equals_the_plain_one(rng):
-    assert gru._loop_for(gru.sigmoid, gru.gru_step, gru.through_time) is fast_gru.through_time
+    assert gru.is_unchanged(), f"bring fast_gru.py up to date, then set the checksum {gru.CHECKSUM}"
     *inputs, d_states = map(rng.standard_normal, [(2, 9, 3), *TWO_WAYS.values(), (2, 9, 2)])
     plain, plain_backward = gru.through_time(*inputs, TEXTS.steps)
-    fast, fast_backward = fast_gru.through_time(*inputs, TEXTS.steps)
+    fast, fast_backward = fast_gru.through_time(*inputs, TEXTS.steps, BACKEND)
     np.testing.assert_allclose(fast, plain)
     for found, expected in zip(fast_backward(d_states), plain_backward(d_states), strict=True):
         np.testing.assert_allclose(found, expected)
 
 
-def test_an_edit_of_the_plain_step_takes_effect():
-    edited = {}
-    exec(inspect.getsource(gru).replace("c + z * (h - c)", "h + z * (c - h)"), edited)
-    functions = [edited[name] for name in ("sigmoid", "gru_step", "through_time")]
-    assert edited["_loop_for"](*functions) is edited["through_time"]
+def test_an_edit_that_shows_only_on_large_numbers_takes_effect(tmp_path, rng):
+    source = inspect.getsource(gru).replace("x @ W + b,", "xp.clip(x, -50, 50) @ W + b,")
+    (tmp_path / "my_gru.py").write_text(source, encoding="utf-8")
+    edited = runpy.run_path(str(tmp_path / "my_gru.py"))["bi_gru"]
+    x, weights = np.full((9, 3), 100.0), [rng.normal(0, 0.01, s) for s in TWO_WAYS.values()]
+    np.testing.assert_allclose(edited(x, *weights, TEXTS)[0], gru.bi_gru(x / 2, *weights, TEXTS)[0])
 
 
 def test_packing_goes_by_time_and_then_by_length():

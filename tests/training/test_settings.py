@@ -63,8 +63,7 @@ def test_every_setting_is_tried():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_setting_takes_effect_or_is_refused_or_ignored_aloud(data, capsys, name):
-    model = name
-    plain, expected = outcome(data, model)
+    plain, expected = outcome(data, name)
     optimizer = {"adam": "lazy-adam", "lazy-adam": "adam"}[plain.settings.optimizer]
     for setting, value in (OTHER | {"optimizer": optimizer, "without": "x"}).items():
         if value == getattr(plain.settings, setting) or (
@@ -73,11 +72,11 @@ def test_a_setting_takes_effect_or_is_refused_or_ignored_aloud(data, capsys, nam
             continue
         capsys.readouterr()
         try:
-            run, found = outcome(data, model, **{setting: value})
+            run, found = outcome(data, name, **{setting: value})
         except UserError:
             continue
         if setting == "freeze_embeddings":  # where no gradient reaches E, it changes nothing else
-            start = fit(data, model, epochs=0).weights
+            start = fit(data, name, epochs=0).weights
             specs = run.model.weights(run.settings)
             tables = [name for name in specs if specs[name].is_word_table]
             assert tables and all(np.array_equal(run.weights[n], start[n]) for n in tables)
@@ -85,7 +84,7 @@ def test_a_setting_takes_effect_or_is_refused_or_ignored_aloud(data, capsys, nam
         if setting == "trees" and name == "lambdamart":  # it is only a limit
             assert len(run.weights["leaves"]) == value
             continue
-        warned = flag(setting) in capsys.readouterr().err.partition("no effect")[0]
+        warned = f"{flag(setting)}: no effect" in capsys.readouterr().err
         assert warned == np.array_equal(found, expected), setting
         assert (run.metrics["settings"][setting] == value) != warned, setting
 

@@ -1,4 +1,4 @@
-"""The other parts that the paper reports or mentions, and the settings that stand for them."""
+"""Exchange a model's parts for the others that the paper mentions, as the settings ask."""
 
 from collections.abc import Iterator
 from dataclasses import is_dataclass, replace
@@ -30,7 +30,7 @@ FEATURES = {"hard": selection.hard_attention, "soft": selection.soft_attention}
 
 
 def parts_of(model: AnyModel) -> dict[str, Any]:
-    """`Model.parts`, with those of a MemNet, whose own file knows nothing of variants."""
+    """Return `model.parts()`. Those of a MemNet are found here, to keep its own file simple."""
     if not isinstance(model, MemNet):
         return model.parts()
     encoder, hops = getattr(model.encoder, "func", model.encoder), _hops(model.attention)
@@ -51,7 +51,7 @@ def parts_of(model: AnyModel) -> dict[str, Any]:
 
 
 def vary(model: AnyModel, settings: Settings) -> AnyModel:
-    """`model` with the parts that `settings` describe. Those that it has already are kept."""
+    """Return `model` with the parts that `settings` name. It keeps those that it has already."""
     changed = {name for name, part in parts_of(model).items() if getattr(settings, name) != part}
     if any(getattr(settings, name) == CUSTOM for name in changed):
         raise UserError(f"{settings.model} does not have the custom parts that the settings name")
@@ -80,6 +80,7 @@ def vary(model: AnyModel, settings: Settings) -> AnyModel:
 
 
 def _refuse_misfits(head: Head, settings: Settings) -> None:
+    """Refuse the memories and the names that this head cannot work with."""
     if settings.memories == "sentence" and isinstance(head, Pointer | AttentionFeature):
         raise UserError(
             f"{settings.model} needs the entity at a window's centre, and a sentence has none; "
@@ -93,6 +94,7 @@ def _refuse_misfits(head: Head, settings: Settings) -> None:
 
 
 def _hops(attention: Attention) -> list[Attention]:
+    """List the attention of each hop, from the first to the last."""
     if isinstance(attention, ExtraHop):
         return [*_hops(attention.earlier), *_hops(attention.last)]
     return [attention]
@@ -104,12 +106,14 @@ def _inner_heads(head: Head) -> dict[str, Head]:
 
 
 def _heads(head: Head) -> Iterator[Head]:
+    """Yield a head and every head that it wraps."""
     yield head
     for inner in _inner_heads(head).values():
         yield from _heads(inner)
 
 
 def _vary_head(head: Any, settings: Settings, changed: set[str]) -> Any:
+    """Return the head with its output and its feature exchanged, also in the heads it wraps."""
     new: dict[str, Any] = {}
     if {"output", "feature"} & changed:
         new = {name: _vary_head(h, settings, changed) for name, h in _inner_heads(head).items()}

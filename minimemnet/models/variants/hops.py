@@ -1,4 +1,4 @@
-"""Several hops: attend, add what was read to the query, and attend again."""
+"""Take several hops: attend, add what was read to the query, and attend again."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from minimemnet.nn.gradients import Gradients, Weights, add_gradients
 
 @dataclass(frozen=True)
 class ExtraHop(Attention):
-    """The hops of `earlier`, then one more by `last`. All share E and E'."""
+    """This attention runs the hops of `earlier`, and then `last`. All hops share E and E'."""
 
     earlier: Attention
     last: Attention

@@ -1,4 +1,4 @@
-"""Ways to compare the query with a memory. Unlike a cosine, each can make the attention peak."""
+"""Compare the query with a memory in other ways. Unlike a cosine, each lets the attention peak."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -25,7 +25,10 @@ class Similarity(ABC):
 
     @abstractmethod
     def forward(self, weights: Weights, q: Array, p: Array) -> tuple[Array, Backward]:
-        """q (B, d), p (B, M, d) → s (B, M). `backward` gives d_q, d_p and gradients."""
+        """Score each memory. q (B, d), p (B, M, d) → s (B, M).
+
+        `backward` gives d_q, d_p and the gradients of the weights.
+        """
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,7 @@ SIMILARITIES = {
 
 @dataclass(frozen=True, kw_only=True)
 class SimilarityModel(Model[BatchType]):
-    """A rival that compares one query vector with many others. It has no plain cosine."""
+    """Such a rival compares one query vector with many others, in the way `--attention` names."""
 
     similarity: Similarity = Dot()
 
@@ -114,7 +117,7 @@ class SimilarityModel(Model[BatchType]):
 
 @dataclass(frozen=True)
 class SimilarityAttention(Attention):
-    """Eq. 2 with another similarity in place of the cosine."""
+    """This attention is Eq. 2 with another similarity in place of the cosine."""
 
     similarity: Similarity
 

@@ -1,4 +1,4 @@
-"""The Attention-over-Attention Reader of Cui et al. (2017). Shapes: see `nn/gru.py`.
+"""Define the Attention-over-Attention Reader (Cui et al. 2017). `nn/gru.py` explains the shapes.
 
 s_ij = q_i · p_j            every token of the query against every token of the passage
 α_i = softmax over j of s   each query token points at the mentions

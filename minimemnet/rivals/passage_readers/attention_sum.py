@@ -1,4 +1,4 @@
-"""The Attention Sum Reader of Kadlec et al. (2016). Shapes: see `nn/gru.py`."""
+"""Define the Attention Sum Reader of Kadlec et al. (2016). `nn/gru.py` explains the shapes."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ from minimemnet.settings import Settings
 def attention_sum(
     similarity: Similarity, weights: Weights, q: Array, passage: Array, batch: TokenBatch
 ) -> tuple[Output, Backward]:
-    """q (B, 2H), passage (N, 2H) → the log of the attention on each candidate's mentions."""
+    """Return the log of the attention on each candidate's mentions. q (B, 2H), passage (N, 2H)."""
     p, pad_backward = pad(passage, batch.passages)  # (B, M, 2H)
     s, similarity_backward = similarity.forward(weights, q, p)  # s_j = q · p_j, by default
     output, point_backward = point(s, batch)

@@ -1,4 +1,4 @@
-"""The Attentive Reader of Hermann et al. (2015). Shapes: see `nn/gru.py`.
+"""Define the Attentive Reader of Hermann et al. (2015). `nn/gru.py` explains the shapes.
 
 Chen et al. made it into `stanford` by three changes, each of which is a flag:
     --attention bilinear    qᵀ A p_j in place of v · tanh(p_j A_p + q A_q)
@@ -35,13 +35,13 @@ OUTPUT_LAYER = chain(layer(layers.linear, "G"), layer(layers.tanh))
 
 @dataclass(frozen=True, kw_only=True)
 class HermannReader(TokenReader):
-    """The classifier that Hermann et al.'s two readers share."""
+    """Hermann et al.'s two readers share this classifier."""
 
     extras: tuple[str, ...] = EXTRAS
 
     @abstractmethod
     def read(self, weights: Weights, batch: TokenBatch) -> tuple[Array, Array, Array, ReadBackward]:
-        """o, q and α, as from `stanford.read`."""
+        """Return o, q and α, as `stanford.read` does."""
 
     def parts(self) -> dict[str, Any]:
         return super().parts() | {"without": ",".join(x for x in EXTRAS if x not in self.extras)}
@@ -56,7 +56,7 @@ class HermannReader(TokenReader):
         return weights | ({"G": matrix(2 * D, D)} if "output-layer" in self.extras else {})
 
     def summary(self, weights: Weights, batch: TokenBatch) -> tuple[Array, Array, ModelBackward]:
-        """The classifier's input g (B, 2H), and α."""
+        """Return the classifier's input g (B, 2H), and α."""
         xp, (o, q, alpha, read_backward) = batch.backend.xp, self.read(weights, batch)
         if "output-layer" not in self.extras:
             return o, alpha, lambda d_o: read_backward(d_o, xp.zeros_like(q))

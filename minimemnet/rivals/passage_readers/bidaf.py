@@ -1,4 +1,4 @@
-"""Bidirectional attention flow, by Seo et al. (2017). Shapes: see `nn/gru.py`.
+"""Define bidirectional attention flow (Seo et al. 2017). `nn/gru.py` explains the shapes.
 
 a_j = Σ_i softmax_i(s_ij) q_i         each passage token reads the query
 b = Σ_j softmax_j(max_i s_ij) p_j     the query picks out the passage tokens that match it best
@@ -30,11 +30,12 @@ from minimemnet.rivals.passage_readers.parts import (
 from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings
 
-# From the scores s (B, L, M) and the passage p (B, M, D) to b (B, M, D). QANet has another.
+# Such a function makes b (B, M, D) from the scores s (B, L, M) and the passage p (B, M, D).
 QueryToPassage: TypeAlias = Callable[[Array, Array, TokenBatch], tuple[Array, ops.Backward2]]
 
 
 def best_matches(s: Array, p: Array, batch: TokenBatch) -> tuple[Array, ops.Backward2]:
+    """Return b, the sum of the passage's tokens weighted by their best match in the query."""
     best, max_backward = column_max(s, batch.queries.mask)
     alpha, softmax_backward = ops.softmax(best, batch.passages.mask)
     b, sum_backward = ops.weighted_sum(alpha, p)
@@ -49,7 +50,7 @@ def best_matches(s: Array, p: Array, batch: TokenBatch) -> tuple[Array, ops.Back
 def attend_both_ways(
     passage: Array, query: Array, w: Array, batch: TokenBatch, to_passage: QueryToPassage
 ) -> tuple[Array, ops.Backward3]:
-    """The packed passages (N, D) and queries, and the trilinear weights w (3, D) → g (N, 4D)."""
+    """Compute g (N, 4D) from the packed passages (N, D), the queries, and the weights w (3, D)."""
     p, p_backward = pad(passage, batch.passages)
     q, q_backward = pad(query, batch.queries)
     s, trilinear_backward = trilinear(q, p, w)  # (B, L, M)
@@ -69,7 +70,7 @@ def attend_both_ways(
 
 
 def trilinear_weight(D: int, scale: float) -> Weight:
-    """It starts as `scale` times the dot product, so that a word matches itself from the start."""
+    """Declare weights that start as `scale` times the dot product, so a word matches itself."""
     return Weight((3, D), lambda rng, shape: np.outer([0, 0, scale], np.ones(D)))
 
 
@@ -95,10 +96,8 @@ class BiDAF(TokenReader):
             d_both, of_pointer = point_backward(d_scores)
             d_g, of_modelling = modelling_backward(d_both[:, g.shape[1] :])
             d_passage, d_query, d_S = attend_backward(d_g + d_both[:, : g.shape[1]])
-            (d_x, of_passage), (d_y, of_query) = (
-                passage_backward(d_passage),
-                query_backward(d_query),
-            )
+            d_x, of_passage = passage_backward(d_passage)
+            d_y, of_query = query_backward(d_query)
             gradients = of_pointer | of_modelling | add_gradients(of_passage, of_query)
             return gradients | {"S": d_S, "E": embed_backward(d_x, d_y)}
 

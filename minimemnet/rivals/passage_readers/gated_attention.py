@@ -1,4 +1,4 @@
-"""The Gated-Attention Reader of Dhingra et al. (2017). Shapes: see `nn/gru.py`.
+"""Define the Gated-Attention Reader of Dhingra et al. (2017). `nn/gru.py` explains the shapes.
 
 Every layer reads the passage and the query with GRUs of its own. Between layers, each passage
 token is multiplied by the part of the query that it attends to. The last layer points.
@@ -25,7 +25,7 @@ LayerBackward: TypeAlias = Callable[[Array], tuple[Array, Array, Gradients]]
 def gated_layer(
     weights: Weights, layer: int, x: Array, y: Array, batch: TokenBatch
 ) -> tuple[Array, LayerBackward]:
-    """The passages as the layer before left them, x, and the queries' word vectors, y → x'."""
+    """Return the next layer's input, from this layer's x and the queries' word vectors y."""
     passage, passage_backward = encode(weights, f"passage{layer}", x, batch.passages)
     query, query_backward = encode(weights, f"query{layer}", y, batch.queries)
     x_new, gate_backward = gate(passage, query, batch.passages, batch.queries)

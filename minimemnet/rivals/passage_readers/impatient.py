@@ -1,4 +1,4 @@
-"""The Impatient Reader of Hermann et al. (2015). Shapes: see `nn/gru.py`.
+"""Define the Impatient Reader of Hermann et al. (2015). `nn/gru.py` explains the shapes.
 
 It attends to the passage anew at each token i of the query, and carries what it has read in r:
     α_i = softmax over j of v · tanh(p_j A_p + [r_(i-1); q_i] A_q)
@@ -28,7 +28,10 @@ CARRY = chain(layer(layers.linear, "R"), layer(layers.tanh))
 def reread(
     weights: Weights, r: Array, q_i: Array, keys: Array, p: Array, mask: Array
 ) -> tuple[Array, Array, Callable[[Array], tuple[Array, Array, Array, Gradients]]]:
-    """One token of n queries → r_i and α_i. The caller works out p's gradient as a value."""
+    """Attend for one token of n queries, and return r_i and α_i.
+
+    `backward` leaves out p's gradient as a value, which the caller computes for all tokens at once.
+    """
     xp = array_module(r)
     u, u_backward = layers.linear(xp.concatenate([r, q_i], axis=1), weights["A_q"])
     s, additive_backward = additive(keys, u, weights["v"])

@@ -1,4 +1,4 @@
-"""What the readers share. Shapes: see `nn/gru.py`."""
+"""Define the parts that the passage readers share. `nn/gru.py` explains the shapes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ ReadBackward: TypeAlias = Callable[[Array, Array], Gradients]
 
 @dataclass(frozen=True, kw_only=True)
 class TokenReader(Model[TokenBatch]):
-    """A model that reads every token of the passage, and so has no windows and no memory limit."""
+    """Such a model reads every token of the passage, so `--window` and `--memory` do nothing."""
 
     reads: tuple[str, ...] = ("dim", "hidden", "dropout")
 
@@ -35,13 +35,13 @@ class TokenReader(Model[TokenBatch]):
 
 @dataclass(frozen=True, kw_only=True)
 class RecurrentReader(TokenReader, SimilarityModel[TokenBatch]):
-    """One that compares a single query vector with each token, and so takes `--attention`."""
+    """Such a reader compares one query vector with each token, and so takes `--attention`."""
 
 
 def embed(
     E: Array, batch: TokenBatch
 ) -> tuple[Array, Array, Callable[[Array, Array], RowGradient]]:
-    """Word vectors after dropout: the packed passages' (N, d), and the packed queries'."""
+    """Return the word vectors of the packed passages (N, d) and queries, after dropout."""
     vectors, lookup_backward = ops.mean_of_bags(E, batch.words)
     x, dropout_backward = layers.dropout(vectors[0], batch.dropout_mask)
     N = len(batch.passages.places)
@@ -54,6 +54,7 @@ def embed(
 
 
 def gru_weights(name: str, D: int, H: int) -> dict[str, Weight]:
+    """Declare the weights of a bidirectional GRU with inputs of width D and states of width H."""
     return {
         f"{name}.W": Weight((3, 2, D, H), normal(D**-0.5)),
         f"{name}.U": Weight((3, 2, H, H), normal(H**-0.5)),
@@ -62,7 +63,7 @@ def gru_weights(name: str, D: int, H: int) -> dict[str, Weight]:
 
 
 def encode(weights: Weights, name: str, x: Array, texts: Packing) -> tuple[Array, LayerBackward]:
-    """The bidirectional GRU of that name. x (N, D) → (N, 2H)."""
+    """Run the bidirectional GRU of that name. x (N, D) → (N, 2H)."""
     return layer(bi_gru, f"{name}.W", f"{name}.U", f"{name}.b", texts=texts)(weights, x)
 
 
@@ -72,7 +73,7 @@ def encoder_weights(settings: Settings) -> dict[str, Weight]:
 
 
 def encode_both(weights: Weights, batch: TokenBatch) -> tuple[Array, Array, ReadBackward]:
-    """The packed states of the passages (N, 2H) and of the queries, each from a GRU of its own."""
+    """Return the packed states of the passages (N, 2H) and of the queries, from separate GRUs."""
     x, y, embed_backward = embed(weights["E"], batch)
     passage, passage_backward = encode(weights, "passage", x, batch.passages)
     query, query_backward = encode(weights, "query", y, batch.queries)
@@ -86,21 +87,20 @@ def encode_both(weights: Weights, batch: TokenBatch) -> tuple[Array, Array, Read
 
 
 def point(s: Array, batch: TokenBatch) -> tuple[Output, ops.Backward1]:
-    """Token scores s (B, M) → the log of the attention on each candidate's mentions."""
+    """Turn token scores s (B, M) into the log of the attention on each candidate's mentions."""
     alpha, softmax_backward = ops.softmax(s, batch.is_mention)
     scores, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
     return Output(scores, alpha), lambda d_scores: softmax_backward(sum_backward(d_scores))
 
 
 def point_by(weights: Weights, x: Array, batch: TokenBatch) -> tuple[Output, LayerBackward]:
-    """`point` with the scores s_j = x_j · w. x (N, D), and the weight "w" is (D, 1)."""
-    s, scores_backward = chain(layer(layers.linear, "w"), layer(pad, texts=batch.passages))(
-        weights, x
-    )
+    """Apply `point` to the scores s_j = x_j · w. x is (N, D), and the weight "w" is (D, 1)."""
+    score_tokens = chain(layer(layers.linear, "w"), layer(pad, texts=batch.passages))
+    s, scores_backward = score_tokens(weights, x)
     output, point_backward = point(s[:, :, 0], batch)
     return output, lambda d_scores: scores_backward(point_backward(d_scores)[:, :, None])
 
 
 def matrix(rows: int, columns: int) -> Weight:
-    """A weight whose outputs start about as large as its inputs."""
+    """Declare a weight whose outputs are at first about as large as its inputs."""
     return Weight((rows, columns), normal(rows**-0.5))

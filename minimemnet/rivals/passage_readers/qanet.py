@@ -1,6 +1,7 @@
-"""QANet, by Yu et al. (2018): BiDAF with blocks in place of its GRUs. Shapes: see `nn/gru.py`.
+"""Define QANet (Yu et al. 2018), which is BiDAF with blocks in place of its GRUs.
 
 It has no recurrence. A block's convolutions see the neighbours, and its self-attention the rest.
+`nn/gru.py` explains the shapes.
 """
 
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ TOKENS = Limit(
 
 
 def block(name: str, D: int, texts: Packing) -> Layer:
-    """Project to width D, and add the positions. Then each part f makes x into x + f(norm(x))."""
+    """Make a block. It projects to width D and adds the positions; each part f adds f(norm(x))."""
 
     def part(title: str, *layers: Layer) -> Layer:
         return residual(layer(layer_norm, f"{name}.{title}.g"), *layers)
@@ -59,7 +60,7 @@ def block_weights(name: str, first: Weight, D: int) -> dict[str, Weight]:
 
 
 def through_the_query(s: Array, p: Array, batch: TokenBatch) -> tuple[Array, ops.Backward2]:
-    """Each query token reads the passage, and each passage token reads what they have read."""
+    """Let each query token read the passage, and each passage token read what those have read."""
     c, c_backward = read_columns(transposed(s), p, batch.passages.mask)  # (B, L, D)
     b, b_backward = read_columns(s, c, batch.queries.mask)  # (B, M, D)
 
@@ -103,10 +104,8 @@ class QANet(TokenReader):
             d_m, of_pointer = point_backward(d_scores)
             d_g, of_modelling = modelling_backward(d_m)
             d_passage, d_query, d_S = attend_backward(d_g)
-            (d_x, of_passage), (d_y, of_query) = (
-                passage_backward(d_passage),
-                query_backward(d_query),
-            )
+            d_x, of_passage = passage_backward(d_passage)
+            d_y, of_query = query_backward(d_query)
             gradients = of_pointer | of_modelling | add_gradients(of_passage, of_query)
             return gradients | {"S": d_S, "E": embed_backward(d_x, d_y)}
 

@@ -1,4 +1,7 @@
-"""The Stanford Attentive Reader of Chen, Bolton and Manning (2016). Shapes: see `nn/gru.py`."""
+"""Define the Stanford Attentive Reader of Chen, Bolton and Manning (2016).
+
+`nn/gru.py` explains the shapes.
+"""
 
 from dataclasses import dataclass
 
@@ -22,7 +25,10 @@ from minimemnet.settings import Settings
 def read(
     similarity: Similarity, weights: Weights, batch: TokenBatch
 ) -> tuple[Array, Array, Array, ReadBackward]:
-    """What was read, o (B, 2H); the query q (B, 2H); and α (B, M). `backward` takes d_o and d_q."""
+    """Read the passage. Return what was read, o (B, 2H), the query q (B, 2H) and α (B, M).
+
+    `backward` takes d_o and d_q.
+    """
     passage, query, encode_backward = encode_both(weights, batch)
     p, pad_backward = pad(passage, batch.passages)  # (B, M, 2H)
     q, last_backward = last_states(query, batch.queries)

@@ -1,4 +1,4 @@
-"""Batches of whole passages and queries, token by token. Shapes: see `nn/gru.py`."""
+"""Make batches of whole passages and queries, token by token. `nn/gru.py` explains the shapes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,23 +32,23 @@ class TokenBatch(Batch):
 
     @cached_property
     def words(self) -> Bags:
-        """(1, N, 1): the packed passages, then the packed queries, a word to a bag."""
+        """Return a bag for each token (1, N, 1): first the packed passages, then the queries."""
         ids = self.passages.pack_ids(self.passage_ids), self.queries.pack_ids(self.query_ids)
         return self.backend.bags(np.concatenate(ids)[None, :, None])
 
     @cached_property
     def is_mention(self) -> Array:
-        """(B, M)"""
+        """Mark the tokens that are mentions of a candidate. → (B, M)."""
         return self.backend.to_device(self.owner_ids >= 0)
 
     @cached_property
     def owners(self) -> Array:
-        """(B, M), where 0 stands in for -1."""
+        """Return the candidate that each token mentions, or 0 if it mentions none. → (B, M)."""
         return self.backend.to_device(np.maximum(self.owner_ids, 0))
 
     @cached_property
     def in_query(self) -> Array:
-        """(N, 1): whether the word of each packed passage token is also in the query."""
+        """Mark each packed passage token whose word is also in the query. → (N, 1)."""
         found = (self.passage_ids[:, :, None] == self.query_ids[:, None, :]).any(axis=2)
         return self.backend.to_device(self.passages.pack_ids(found)[:, None].astype(np.float32))
 

@@ -1,4 +1,4 @@
-"""The end-to-end memory network of Sukhbaatar, Szlam, Weston and Fergus (2015).
+"""Define the end-to-end memory network of Sukhbaatar, Szlam, Weston and Fergus (2015).
 
 With H hops there are H + 1 word tables E and as many tables T of ages. Adjacent tying: hop k
 matches by tables k and reads from tables k + 1, the question uses the first, and the answer layer
@@ -27,7 +27,7 @@ LINEAR_EPOCHS, FULL_EPOCHS = 30, 70  # a shorter run keeps this proportion
 def stacked_table(
     E: Array, T: Array, words: Array
 ) -> tuple[Array, Callable[[Array], tuple[RowGradient, Array]]]:
-    """E (V, d), T (M, d), words (U,) → (2U + M, d), the rows that a batch's matrices add up.
+    """Stack the rows that a batch's matrices add up. E (V, d), T (M, d), words (U,) → (2U + M, d).
 
     Position encoding weights column k of the word at place j by l_jk = 1 + 4 x_j y_k, where the
     place x and the column y both run from -1/2 to 1/2. So l_j ⊙ E[w] = E[w] + x_j (4y ⊙ E[w]).
@@ -43,7 +43,7 @@ def stacked_table(
 
 
 def attend(s: Array, batch: StoryBatch) -> tuple[Array, ops.Backward1]:
-    """α = softmax(s). The linear start mixes in the scaled scores themselves. (B, M) → (B, M)."""
+    """Return α = softmax(s), mixed with the scaled scores during the linear start. s is (B, M)."""
     alpha, softmax_backward = ops.softmax(s, batch.slots)
     if not batch.linear_share:
         return alpha, softmax_backward
@@ -52,7 +52,7 @@ def attend(s: Array, batch: StoryBatch) -> tuple[Array, ops.Backward1]:
 
 
 def hop(A: Array, C: Array, u: Array, batch: StoryBatch) -> tuple[Array, Array, Backward3]:
-    """Input table A and output table C (F, d), u (B, d) → the next u, and the attention (B, M)."""
+    """Match u (B, d) by table A and read from table C (F, d). Return the next u, and α (B, M)."""
     s, match_backward = match_slots(A, u, batch.memory)  # s_j = u · m_j
     alpha, attention_backward = attend(s, batch)
     o, read_backward = read_slots(C, alpha, batch.memory)  # o = Σ_j α_j c_j
@@ -93,7 +93,7 @@ class MemN2N(Model[StoryBatch]):
         }
 
     def learning_rate(self, lr: float, epoch: int) -> float:
-        """It rises from 0.3 lr as the softmax comes in, and decays after the linear start."""
+        """Raise the rate from 0.3 lr as the softmax fades in. After the linear start it decays."""
         if epoch <= self.linear_start:
             return lr * (1 - 0.7 * linear_share(epoch, self.linear_start))
         return super().learning_rate(lr, epoch - self.linear_start)

@@ -1,4 +1,4 @@
-"""Batches in which a slot of memory is a sentence, as sparse matrices (`nn/sparse.py`).
+"""Make batches in which a slot of memory is a sentence, as sparse matrices (`nn/sparse.py`).
 
 A batch reads U words. Its matrices share a table of F = 2U + M rows: the words, the words again
 for the part of a vector that depends on the word's place, and the M ages of a sentence.
@@ -25,7 +25,10 @@ LINEAR_SENTENCES = 8
 
 
 def linear_share(epoch: int, linear_start: int) -> float:
-    """1 in the first half of the linear start. In the second half it falls evenly towards 0."""
+    """Return the share of the attention that skips the softmax in this epoch.
+
+    It is 1 in the first half of the linear start, and falls evenly towards 0 in the second.
+    """
     return min(1.0, max(0.0, (linear_start + 1 - epoch) / (linear_start // 2 + 1)))
 
 
@@ -41,7 +44,7 @@ class StoryBatch(Batch):
 
 
 class Entries(NamedTuple):
-    """Some entries of a sparse matrix: X[questions, slots, rows] = values."""
+    """These are entries of a sparse matrix: X[questions, slots, rows] = values."""
 
     questions: Array
     slots: Array
@@ -50,7 +53,7 @@ class Entries(NamedTuple):
 
 
 class Sentences:
-    """The words of the last `most` sentences of each text, without punctuation."""
+    """This holds the words of the last `most` sentences of each text, without punctuation."""
 
     def __init__(self, texts: EncodedTexts, is_kept: Array, most: int) -> None:
         ends, counts = texts.flat(texts.sentence_ends), texts.sentence_ends.lengths
@@ -66,14 +69,14 @@ class Sentences:
         self.places = ((j + 0.5) / lengths[sentence] - 0.5).astype(np.float32)  # within ±1/2
 
     def entries(self, texts: Array) -> Entries:
-        """Each word of these texts: its text, its sentence, its id and its place."""
+        """Return an entry for each word of these texts: its text, sentence, id and place."""
         questions, j = _numbered(self.words.lengths[texts])
         at = self.words.starts[texts][questions] + j
         return Entries(questions, self.slots[at], self.words.values[at], self.places[at])
 
 
 def _numbered(lengths: Array) -> tuple[Array, Array]:
-    """For rows of these lengths, end to end: each element's row, and its position in the row."""
+    """Return each element's row and position, for rows of these lengths laid end to end."""
     row = np.repeat(np.arange(len(lengths)), lengths)
     return row, np.arange(len(row)) - (np.cumsum(lengths) - lengths)[row]
 
@@ -111,7 +114,7 @@ class StoryExamples(Examples):
         U, F = len(words), 2 * len(words) + M
 
         def encoded(found: Entries) -> list[Entries]:
-            """A word counts once in its own row, and by its place in its second row."""
+            """Count each word once in its first row, and by its place in its second row."""
             rows = row_of_word[found.rows]
             parts = [_ones(found.questions, found.slots, rows), found._replace(rows=U + rows)]
             return parts if "position" in self.ingredients else parts[:1]
@@ -119,7 +122,7 @@ class StoryExamples(Examples):
         def matrix(width: int, parts: list[Entries]) -> Sparse:
             questions, slots, rows, values = map(np.concatenate, zip(*parts, strict=True))
             flat = questions * width + slots, questions * F + rows, values
-            return Sparse.on(backend, (B, width, F), *flat)
+            return Sparse((B, width, F), *map(backend.to_device, flat))
 
         memory = encoded(story)
         if "temporal" in self.ingredients:

@@ -1,4 +1,4 @@
-"""More training questions, made by blanking entities in the training passages."""
+"""Make more training questions by blanking entities in the training passages."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,16 +11,18 @@ LONGEST = 2000  # tokens of a passage that are used, since each new question cop
 
 
 class Blanked(Question):
-    """A question that was made here. It may be unlike the real ones, so the model is told."""
+    """Such a question was made here. It may be unlike the real ones, so the model is told."""
 
 
 def blanked_questions(questions: Sequence[Question], most: int) -> list[Blanked]:
-    """At most `most`. A sentence from a passage's second half is asked about those before it,
-    and the same is done again with the sentences in reverse order.
+    """Make at most `most` new questions.
+
+    A sentence from a passage's second half becomes the query, and the sentences before it become
+    the passage. The same is done again with the sentences in reverse order.
     """
     if most <= 0:
         return []
-    # Passages can overlap. In each direction a gap is asked once, where most comes before it.
+    # Passages can overlap. Each gap is used once in each direction, with its longest passage.
     gaps: dict[tuple[int, tuple[str, ...], int], list[Text]] = {}
     for passage in dict.fromkeys(question.passage for question in questions):
         in_order = _split(passage)

@@ -1,4 +1,4 @@
-"""The batches of `deep-pointer`: windows with their ages, the whole query, and swapped names."""
+"""Make the batches of `deep-pointer`, which also hold the windows' ages and the whole query."""
 
 from dataclasses import dataclass
 
@@ -10,16 +10,16 @@ from minimemnet.data.encoding import Encoded
 from minimemnet.data.windows import windows
 from minimemnet.settings import Settings
 
-AGES = 32  # anything older has the last of these
+AGES = 32  # a window's age is how much text follows it; any greater age counts as the last
 
 
 @dataclass
-class AgedBatch(WindowBatch):
+class DeepBatch(WindowBatch):
     whole_query_ids: Array  # (B, L)
-    age_ids: Array  # (B, M, 2) rows of a table, for the sentences and the windows that come later
+    age_ids: Array  # (B, M, 2) a window's age in sentences and in windows, as rows of a table
 
 
-class AgedExamples(WindowExamples):
+class DeepExamples(WindowExamples):
     def __init__(self, text: Encoded, settings: Settings) -> None:
         super().__init__(text, windows(text, settings.window), settings.memory)
         self.dropout, passages = settings.dropout, text.passages
@@ -34,15 +34,15 @@ class AgedExamples(WindowExamples):
 
     def batch(
         self, indices: Array, backend: Backend, rng: np.random.Generator | None = None
-    ) -> AgedBatch:
+    ) -> DeepBatch:
         plain, query = super().batch(indices, backend), self.text.queries.words[indices]
         ages = self.age_ids[self.slots[indices]] * self.slots.mask(indices)[:, :, None]
-        batch = AgedBatch(**vars(plain), whole_query_ids=query, age_ids=ages)
+        batch = DeepBatch(**vars(plain), whole_query_ids=query, age_ids=ages)
         if rng is not None and self.dropout:
             self._swap_names(batch, rng)
         return batch
 
-    def _swap_names(self, batch: AgedBatch, rng: np.random.Generator) -> None:
+    def _swap_names(self, batch: DeepBatch, rng: np.random.Generator) -> None:
         """Put a random word in place of some names, so that the model practises on new ones."""
         names = np.unique(batch.key_ids[:, :, batch.key_ids.shape[2] // 2])
         names = names[(names != 0) & (rng.random(len(names)) < self.dropout)]

@@ -1,4 +1,4 @@
-"""`deep-pointer`: a memory of windows whose score is a small network. Shapes: see `nn/ops.py`.
+"""Define `deep-pointer`, which scores windows by a small network. `nn/ops.py` explains the shapes.
 
 It is given only word vectors and the order of the windows, and no hand-made features.
 
@@ -31,14 +31,14 @@ from minimemnet.nn.attention import all_pairs, column_max
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
 from minimemnet.nn.layers import add_bias, linear, relu, transposed
 from minimemnet.nn.stacking import layer, residual
-from minimemnet.rivals.window_readers.deep_batches import AGES, AgedBatch, AgedExamples
+from minimemnet.rivals.window_readers.deep_batches import AGES, DeepBatch, DeepExamples
 from minimemnet.settings import Settings
 
 
 def describe(
-    E: Array, batch: AgedBatch
+    E: Array, batch: DeepBatch
 ) -> tuple[Array, Array, Callable[[Array, Array], RowGradient]]:
-    """[p_j; c_j] (B, M, Td + T(T + 1)), and q (B, Td). `backward` gives E's gradient."""
+    """Return the inputs [p_j; c_j] (B, M, Td + T(T + 1)) and q (B, Td). `backward` gives d_E."""
     xp, (B, M, T), d = batch.backend.xp, batch.key_ids.shape, E.shape[1]
     n = M * T  # the words of all windows come first, then those around the gap, then the query
     ids = np.hstack([batch.key_ids.reshape(B, n), batch.query_ids[:, 0], batch.whole_query_ids])
@@ -64,7 +64,7 @@ def describe(
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeepPointer(Model[AgedBatch]):
+class DeepPointer(Model[DeepBatch]):
     reads: tuple[str, ...] = ("dim", "hidden", "dropout", "window", "memory")
     limits: tuple[Limit, ...] = (TOKEN_PAIRS,)
     lr_decay: float = 0.5
@@ -76,10 +76,10 @@ class DeepPointer(Model[AgedBatch]):
         weights |= {"b": Weight((H,), constant(0)), "v": Weight((H,), normal(0.5 * H**-0.5))}
         return weights | {"E": embeddings(d), "A": Weight((1 + 2 * AGES, H), constant(0))}
 
-    def examples(self, text: Encoded, settings: Settings) -> AgedExamples:
-        return AgedExamples(text, settings)
+    def examples(self, text: Encoded, settings: Settings) -> DeepExamples:
+        return DeepExamples(text, settings)
 
-    def forward(self, weights: Weights, batch: AgedBatch) -> tuple[Output, ModelBackward]:
+    def forward(self, weights: Weights, batch: DeepBatch) -> tuple[Output, ModelBackward]:
         x, q, describe_backward = describe(weights["E"], batch)
         of_window, window_backward = linear(x, weights["W"])
         of_query, query_backward = linear(q, weights["W_q"])

@@ -1,7 +1,7 @@
-"""The entity-centric classifier of Chen, Bolton and Manning (2016): a weight for each feature.
+"""Define the entity-centric classifier of Chen, Bolton and Manning (2016).
 
-Their own learner is in `lambdamart.py`. Their dependency-parse feature is left out.
-Shapes: see `nn/ops.py`; F is the number of features.
+It has a weight for each feature. Their own learner is in `lambdamart.py`, and their feature from
+a dependency parse is left out. `nn/ops.py` explains the shapes; F is the number of features.
 """
 
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ from minimemnet.rivals.window_readers.spelling import is_small
 from minimemnet.rivals.window_readers.word_distance import best_of_mentions, distances
 from minimemnet.settings import Settings, remaining
 
-# Chen et al.'s features 1 to 7, and how many numbers each is.
+# These are Chen et al.'s features 1 to 7, with the count of numbers in each.
 WIDTHS = {
     "in-passage": 1,
     "in-query": 1,
@@ -37,7 +37,7 @@ ABSENT = 50  # the distance to a word that is further away, or not in the passag
 
 
 def entity_features(text: Encoded, i: int) -> dict[str, Array]:
-    """Each feature of question i's K candidates: (K,), or (K, width)."""
+    """Compute each feature of question i's K candidates, as (K,) or (K, width)."""
     row, query, gap = text.passage_of[i], text.queries.words.row(i), text.gaps[i]
     passage, mentions = text.passages.words.row(row), text.passages.mentions.row(row)
     owners, ends = text.owners.row(row), text.passages.sentence_ends.row(row)

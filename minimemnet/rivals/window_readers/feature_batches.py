@@ -1,4 +1,4 @@
-"""The batches of `memnet-plus`. Clues are worked out once for a split, on the host."""
+"""Make the batches of `memnet-plus`. Its features are computed once for a split, on the host."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -23,27 +23,27 @@ NEIGHBOURS = 4  # the words that have vectors: left and right of the mention, an
 
 
 @dataclass
-class ClueBatch(WindowBatch):
-    clues: Array  # (B, M, F without the word vectors)
+class PlusBatch(WindowBatch):
+    features: Array  # (B, M, F without the word vectors)
     neighbour_ids: Array  # (B, M, NEIGHBOURS)
     dropout_mask: Array | None  # (B, M, NEIGHBOURS · d), on the device
 
 
-class ClueExamples(WindowExamples):
+class PlusExamples(WindowExamples):
     def __init__(self, text: Encoded, settings: Settings, ingredients: tuple[str, ...]) -> None:
         super().__init__(text, windows(text, settings.window), settings.memory)
         self.settings, self.ingredients = settings, ingredients
         self.text = only_small_words(text)
         self.memories = windows(self.text, settings.window)
-        chosen = [name for name in ingredients if name in window_features.CLUES]
-        width = 4 * settings.window + sum(window_features.CLUES[name][1] for name in chosen)
+        chosen = [name for name in ingredients if name in window_features.FEATURES]
+        width = 4 * settings.window + sum(window_features.FEATURES[name][1] for name in chosen)
         rows = np.empty((len(self.slots.values), width), np.float16)
         self.of_windows = Ragged(rows, self.slots.starts)
         gap_width = window_features.GAP_WIDTH if "shapes" in ingredients else 0
         self.of_gaps = np.empty((len(text.questions), gap_width + 1), np.float32)
         for i, match in enumerate(self._matches()):
             found = [window_features.alignment(match, settings.window)]
-            found += [window_features.CLUES[name][0](match) for name in chosen]
+            found += [window_features.FEATURES[name][0](match) for name in chosen]
             x = np.concatenate(found, axis=1, dtype=np.float32)[match.kept]
             # What counts is how a window differs from the others of its question.
             self.of_windows.row(i)[:] = x - x.mean(axis=0)
@@ -62,7 +62,7 @@ class ClueExamples(WindowExamples):
 
     def batch(
         self, indices: Array, backend: Backend, rng: np.random.Generator | None = None
-    ) -> ClueBatch:
+    ) -> PlusBatch:
         plain, dropout = super().batch(indices, backend), self.settings.dropout
         B, M = plain.owner_ids.shape
         of_gaps = self.of_gaps[indices, None].repeat(M, axis=1)
@@ -75,11 +75,11 @@ class ClueExamples(WindowExamples):
         if rng is not None and dropout:
             shape = B, M, NEIGHBOURS * self.settings.dim
             mask = backend.to_device(layers.dropout_mask(rng, shape, dropout))
-        return ClueBatch(**vars(plain), clues=x, neighbour_ids=ids, dropout_mask=mask)
+        return PlusBatch(**vars(plain), features=x, neighbour_ids=ids, dropout_mask=mask)
 
 
 def only_small_words(text: Encoded) -> Encoded:
-    """The same text with entities and longer words as padding, so that no name can be learned."""
+    """Turn entities and longer words into padding, so that the model cannot learn a name."""
     small = [i for i, word in enumerate(text.words) if word in (PADDING, GAP) or is_small(word)]
     new_ids = np.zeros(len(text.words), np.int32)
     new_ids[small] = np.arange(len(small))

@@ -1,4 +1,4 @@
-"""Chen et al.'s entity-centric classifier with their own learner, LambdaMART (Wu et al. 2010).
+"""Train Chen et al.'s entity-centric classifier by their learner, LambdaMART (Wu et al. 2010).
 
 A candidate's score is a sum of regression trees over the features of `entity_features.py`. Each
 new tree takes a Newton step on the ranking. It runs on the host, whatever the backend.
@@ -28,7 +28,7 @@ TREES_IN_AN_EPOCH = 20
 
 
 def lambdas(s: Array, question: Array, is_answer: Array) -> tuple[Array, Array, float]:
-    """The first and second derivatives of the loss in the scores s (R,), and the loss itself.
+    """Return the loss's first and second derivatives in the scores s (R,), and the loss itself.
 
     The loss sums Δ_k log(1 + exp(s_k - s_a)) over each answer a and its question's other
     candidates k. Δ_k is what NDCG would gain or lose if the two changed places, and counts as
@@ -47,7 +47,7 @@ def lambdas(s: Array, question: Array, is_answer: Array) -> tuple[Array, Array, 
 
 
 def forest_scores(weights: Weights, x: Array) -> Array:
-    """x (R, F) → (R,). A tree that is yet to be grown has only zeros in its leaves."""
+    """Add up the trees' values. x (R, F) → (R,). A tree not yet grown has only zeros."""
     forest = map(trees.Tree, weights["features"], weights["thresholds"], weights["leaves"])
     return sum((tree(x) for tree in forest if tree.leaves.any()), np.zeros(len(x), np.float32))
 
@@ -87,7 +87,7 @@ class LambdaMart(EntityFeatures, OwnLoopModel[FeatureBatch]):
         number: int,
         rng: np.random.Generator,
     ) -> float:
-        """Each tree is grown on `batch_size` questions, drawn anew, and is shrunk by `lr`."""
+        """Grow the epoch's trees, each on `batch_size` random questions and scaled by `lr`."""
         assert isinstance(examples, FeatureExamples)
         x, allowed = examples.features.values, examples.allowed
         question = np.repeat(np.arange(len(allowed)), allowed.lengths)

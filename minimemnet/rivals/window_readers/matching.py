@@ -1,4 +1,4 @@
-"""A query laid beside its passage: which words are alike, and which stand around each mention.
+"""Compare a query with its passage: find similar words, and the words around each mention.
 
 Shapes: N tokens and S sentences of the passage, M mentions, K candidates, Q tokens of the query.
 """
@@ -11,7 +11,7 @@ from minimemnet.backend import Array
 from minimemnet.corpus.question import Text
 from minimemnet.rivals.window_readers.spelling import shape, trigrams, whole_word
 
-UNLIKE = 0.3  # a cosine below this is chance
+UNLIKE = 0.3  # two words with a lower cosine count as unrelated
 AT_ONCE = 128  # candidates that are compared with all the others in one product
 
 
@@ -28,13 +28,13 @@ def _pieces(word: str, subwords: bool) -> bytes:
 
 
 class Pieces:
-    """The pieces of some words, each piece as a number."""
+    """This holds the pieces of some words as numbers. A piece is a trigram, or a whole word."""
 
     def __init__(self, words: list[str], subwords: bool) -> None:
         packed = [_pieces(word, subwords) for word in words]
         counts = np.fromiter(map(len, packed), int) // 8
         self.numbers, self.sizes = np.frombuffer(b"".join(packed), np.int64), counts.astype("f")
-        self.word = np.arange(len(words)).repeat(counts)  # whose each piece is
+        self.word = np.arange(len(words)).repeat(counts)  # the word that each piece is from
 
     def shared_with(self, other: "Pieces") -> Array:
         """Count the pieces that each word here (a row) shares with each word of `other`."""
@@ -51,26 +51,24 @@ class Pieces:
 
 
 class Tokens:
-    """A passage or a query, as arrays."""
+    """This holds a passage or a query as arrays."""
 
     def __init__(self, text: Text) -> None:
         self.text, self.words = text, list(map(str.lower, text.tokens))
-        self.mentions, self.bounds = (
-            np.array(text.mentions, int),
-            np.array((0, *text.sentence_ends)),
-        )
+        self.mentions = np.array(text.mentions, int)
+        self.bounds = np.array((0, *text.sentence_ends))
         self.sentence = np.arange(len(self.bounds) - 1).repeat(self.bounds[1:] - self.bounds[:-1])
 
     @cached_property
     def shapes(self) -> Array:
-        """(N, SHAPE_WIDTH + 1): each token's shape, and whether it is an entity."""
+        """Describe each token's spelling, and whether it is an entity. → (N, SHAPE_WIDTH + 1)."""
         packed = bytearray().join(map(_shape, self.text.tokens))
         shapes = np.frombuffer(packed, np.float32).reshape(len(self.words), -1)
         shapes[self.mentions, -1] = 1
         return shapes
 
     def around(self, values: Array, centres: Array, offsets: Array) -> Array:
-        """values (N, d) → (centres, offsets, d), and zero where a centre's sentence has ended."""
+        """Gather values (N, d) at offsets from each centre. Outside its sentence they are 0."""
         places, sentence = centres[:, None] + offsets, self.sentence[centres, None]
         found: Array = values.take(places, axis=0, mode="clip")
         found[(places < self.bounds[sentence]) | (places >= self.bounds[sentence + 1])] = 0
@@ -78,7 +76,7 @@ class Tokens:
 
 
 class Passage(Tokens):
-    """What all the questions on a passage share. Without `subwords`, words match only exactly."""
+    """The questions on one passage share this. Without `subwords`, words match only exactly."""
 
     def __init__(self, text: Text, subwords: bool) -> None:
         super().__init__(text)
@@ -96,7 +94,7 @@ class Passage(Tokens):
 
     @cached_property
     def aliases(self) -> Array:
-        """(2, pairs): the two candidates in "long name ( LN )", in both orders."""
+        """Find the pairs of candidates (2, pairs) written as "long name ( LN )", in both orders."""
         pairs = set()
         for j in np.flatnonzero(np.diff(self.mentions) == 2) if self.subwords else ():
             marks = self.words[self.mentions[j] + 1 : self.mentions[j] + 4 : 2]
@@ -106,33 +104,32 @@ class Passage(Tokens):
         return np.array(sorted(pairs), int).reshape(-1, 2).T
 
     def relatives(self, wanted: Array) -> Array:
-        """(K, 2): the mentions of the entities that a candidate is part of, and of its own parts.
+        """Count the mentions of the entities that contain a candidate, and of those it contains.
 
-        Only the `wanted` candidates are sure to be filled in, since all pairs could be too many.
+        The result is (K, 2). Only the `wanted` candidates are sure to be filled in, to save time.
         """
         names, missing = list(self.entities), np.unique(wanted[self._relatives[wanted, 0] == 0])
+        pieces = Pieces(names if len(missing) else [], self.subwords)
         for start in range(0, len(missing), AT_ONCE):
-            some, pieces = missing[start : start + AT_ONCE], Pieces(names, self.subwords)
-            shared = pieces.shared_with(
-                Pieces([names[k] for k in some], self.subwords)
-            )  # (K, some)
+            some = missing[start : start + AT_ONCE]
+            shared = pieces.shared_with(Pieces([names[k] for k in some], self.subwords))
             self._relatives[some, 0] = self.counts @ (shared / pieces.sizes[some] > 0.7)
             self._relatives[some, 1] = self.counts @ (shared / pieces.sizes[:, None] > 0.7)
         return np.maximum(self._relatives, 1)
 
     def of_candidates(self, reduction: np.ufunc, values: Array) -> Array:
-        """values (M, ...) → (K, ...): reduced over each candidate's mentions."""
+        """Reduce values over each candidate's mentions. (M, ...) → (K, ...)."""
         order, starts = self._by_owner
         return reduction.reduceat(values[order], starts)
 
     def with_mean(self, values: Array) -> Array:
-        """values (M, d) → (M, 2d): a window's own, and the mean over its candidate's."""
+        """Put each window's values beside the mean over its candidate's. (M, d) → (M, 2d)."""
         means = self.of_candidates(np.add, values) / self.counts[:, None].astype("f")
         return np.concatenate([values, means[self.owners]], axis=1)
 
 
 class Match:
-    """One query against its passage. `kept` are the windows in memory, if not all are."""
+    """A match compares one query with its passage. `kept` lists the windows in memory."""
 
     def __init__(self, passage: Passage, query: Text, gap: int, kept: Array | None = None) -> None:
         self.passage, self.query, self.gap = passage, Tokens(query), gap
@@ -140,11 +137,11 @@ class Match:
         pieces, K = Pieces(self.query.words, passage.subwords), len(passage.counts)
         self.offsets, self.sizes = np.arange(len(pieces.sizes)) - gap, pieces.sizes  # (Q,)
         shared = passage.pieces.shared_with(pieces)
-        shared[:, gap] = 0  # the gap is like nothing
+        shared[:, gap] = 0  # the gap matches no word
         self.shared = shared[:K]  # (K, Q)
         cosine = shared / np.sqrt(passage.sizes[:, None] * self.sizes)  # of two bags of pieces
         self.cosine = cosine[:K].copy()  # (K, Q)
         cosine *= cosine >= UNLIKE
         name, alias = passage.aliases
-        np.maximum.at(cosine, name, cosine[alias])  # an entity answers to its alias too
+        np.maximum.at(cosine, name, cosine[alias])  # an entity also matches what its alias matches
         self.alike: Array = cosine.take(passage.ids, axis=0)  # (N, Q), from 0 to 1

@@ -1,6 +1,6 @@
-"""`memnet-plus`: the pointer's memory of windows, with a learned score in place of the cosine.
+"""Define `memnet-plus`: the pointer's memory, with a learned score in place of the cosine.
 
-    x_j = [window j's clues; the gap's shapes; the vectors of small words beside either]
+    x_j = [window j's features; the gap's shapes; the vectors of small words beside either]
     s_j = u · x_j + v · relu(x_j W + b)
     α = softmax(s), and a candidate's probability is the sum of α over its windows.
 
@@ -29,23 +29,29 @@ from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.layers import dropout, linear, relu
 from minimemnet.rivals.window_readers import window_features
 from minimemnet.rivals.window_readers.blanking import blanked_questions
-from minimemnet.rivals.window_readers.feature_batches import NEIGHBOURS, ClueBatch, ClueExamples
+from minimemnet.rivals.window_readers.feature_batches import NEIGHBOURS, PlusBatch, PlusExamples
 from minimemnet.settings import Settings, remaining
 
-INGREDIENTS = (*window_features.CLUES, "subwords", "hidden-layer", "small-words", "extra-questions")
+INGREDIENTS = (
+    *window_features.FEATURES,
+    "subwords",
+    "hidden-layer",
+    "small-words",
+    "extra-questions",
+)
 ENOUGH_QUESTIONS = 10_000  # a smaller training set is topped up towards this
 
 
 def input_width(ingredients: tuple[str, ...], settings: Settings) -> int:
-    """F. The alignment is always there, and so is whether the question is `Blanked`."""
-    widths = {name: width for name, (_, width) in window_features.CLUES.items()}
+    """Return F, the width of x. It always has the alignment, and a mark for `Blanked` questions."""
+    widths = {name: width for name, (_, width) in window_features.FEATURES.items()}
     widths["shapes"] += window_features.GAP_WIDTH
     widths["small-words"] = NEIGHBOURS * settings.dim
     return 4 * settings.window + 1 + sum(widths.get(name, 0) for name in ingredients)
 
 
 @dataclass(frozen=True, kw_only=True)
-class MemNetPlus(Model[ClueBatch]):
+class MemNetPlus(Model[PlusBatch]):
     reads: tuple[str, ...] = ("dim", "hidden", "dropout", "window", "memory")
     limits: tuple[Limit, ...] = (TOKEN_PAIRS, ENTITIES)  # it compares entities with each other
     ingredients: tuple[str, ...] = INGREDIENTS
@@ -77,10 +83,10 @@ class MemNetPlus(Model[ClueBatch]):
         wanted = ENOUGH_QUESTIONS - len(questions) if "extra-questions" in self.ingredients else 0
         return (*questions, *blanked_questions(questions, wanted))
 
-    def examples(self, text: Encoded, settings: Settings) -> ClueExamples:
-        return ClueExamples(text, settings, self.ingredients)
+    def examples(self, text: Encoded, settings: Settings) -> PlusExamples:
+        return PlusExamples(text, settings, self.ingredients)
 
-    def forward(self, weights: Weights, batch: ClueBatch) -> tuple[Output, ModelBackward]:
+    def forward(self, weights: Weights, batch: PlusBatch) -> tuple[Output, ModelBackward]:
         x, inputs_backward = inputs(weights, batch)
         s, scores_backward = window_scores(weights, x)
         alpha, softmax_backward = ops.softmax(s, batch.window_mask)
@@ -93,10 +99,10 @@ class MemNetPlus(Model[ClueBatch]):
         return Output(z, alpha), backward
 
 
-def inputs(weights: Weights, batch: ClueBatch) -> tuple[Array, ModelBackward]:
-    """x (B, M, F): the clues and then, if the model has `E`, the neighbours' vectors."""
-    backend, (B, M, width) = batch.backend, batch.clues.shape
-    fixed = backend.to_device(batch.clues)
+def inputs(weights: Weights, batch: PlusBatch) -> tuple[Array, ModelBackward]:
+    """Build x (B, M, F) from the features and, if the model has `E`, the neighbours' vectors."""
+    backend, (B, M, width) = batch.backend, batch.features.shape
+    fixed = backend.to_device(batch.features)
     if "E" not in weights:
         return fixed, lambda d_x: {}
     words = backend.bags(batch.neighbour_ids.reshape(B, M * NEIGHBOURS, 1))
@@ -114,7 +120,7 @@ def inputs(weights: Weights, batch: ClueBatch) -> tuple[Array, ModelBackward]:
 def window_scores(
     weights: Weights, x: Array
 ) -> tuple[Array, Callable[[Array], tuple[Array, Gradients]]]:
-    """x (B, M, F) → s (B, M): u · x_j and, if the model has `W`, the hidden layer's part."""
+    """Score each window by u · x_j, plus the hidden layer's part if there is one. → (B, M)."""
     s, direct_backward = linear(x, weights["u"])
     if "W" in weights:
         z, first_backward = linear(x, weights["W"])

@@ -1,7 +1,7 @@
-"""The window memory with self-supervision of Hill et al. (2016). Shapes: see `nn/ops.py`.
+"""Define the window memory with self-supervision of Hill et al. (2016).
 
 Nobody says which window supports the answer, so the model's own choice is taken as the truth:
-the target is the best-scoring window among those of the answer.
+the target is the best-scoring window among those of the answer. `nn/ops.py` explains the shapes.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from minimemnet.settings import Settings
 def window_scores(
     similarity: Similarity, weights: Weights, batch: WindowBatch
 ) -> tuple[Array, ModelBackward]:
-    """(B, M): s_j = q · p_j, where p_j = Σ_t E_t[w_jt] has a table for each place t."""
+    """Return s_j = q · p_j (B, M), where p_j = Σ_t E_t[w_jt] has a table for each place t."""
     ids = np.concatenate([batch.query_ids, batch.key_ids], axis=1)  # (B, 1 + M, T)
     places, lookup_backwards = [], {}
     for t in range(ids.shape[2]):
@@ -61,7 +61,7 @@ class SelfSupervised(SimilarityModel[WindowBatch]):
     def loss(
         self, weights: Weights, batch: WindowBatch, answers: Array
     ) -> tuple[Array, Callable[..., Gradients]]:
-        """L = -log α_j, for the answer's best window j. No gradient flows through that choice."""
+        """Return -log α_j for the answer's best window j. That choice passes no gradient."""
         s, scores_backward = window_scores(self.similarity, weights, batch)
         of_answer = (batch.owners == answers[:, None]) & batch.window_mask
         target = batch.backend.xp.where(of_answer, s, -np.inf).argmax(axis=1)

@@ -1,4 +1,4 @@
-"""`sharp-pointer`: the pointer with four changes, and no hand-made features. Shapes: `nn/ops.py`.
+"""Define `sharp-pointer`, the pointer with four changes. `nn/ops.py` explains the shapes.
 
     p_j = Σ_t g_t ⊙ E[w_jt]     the centre is left out, and each other place t has a learned gate
     α = softmax(β cos(q, p_j))  with a learned scale β

@@ -1,4 +1,4 @@
-"""What a token's spelling says about it, with no vocabulary and nothing learned."""
+"""Describe a token by its spelling alone, with no vocabulary and nothing learned."""
 
 import math
 import re
@@ -8,7 +8,7 @@ SHAPE_WIDTH = 7
 
 
 def is_small(word: str) -> bool:
-    """A stand-in for a list of function words and punctuation: "the", "of", "'s", "("."""
+    """Guess whether a token is a function word or punctuation, such as "the", "of" or "("."""
     return len(word) <= SMALL
 
 
@@ -17,13 +17,13 @@ def whole_word(word: str) -> frozenset[str]:
 
 
 def trigrams(word: str) -> frozenset[str]:
-    """The runs of three characters in each of a token's words: "owl" has <ow, owl and wl>."""
+    """Return the runs of three characters in a token's words: "owl" has <ow, owl and wl>."""
     parts = [f"<{part}>" for part in re.findall(r"\w+", word) or [word]]
     return frozenset(part[i : i + 3] for part in parts for i in range(len(part) - 2))
 
 
 def abbreviates(short: str, long: str) -> bool:
-    """Whether `short` has capitals and its letters occur in order in `long`, from the first."""
+    """Return whether `short` has capitals, and its letters occur in order in `long`."""
     if len(short) > 8 or len(long) < len(short) + 3 or sum(map(str.isupper, short)) < 2:
         return False
     letters, rest = short.removesuffix("s").lower(), iter(long.lower())
@@ -31,6 +31,7 @@ def abbreviates(short: str, long: str) -> bool:
 
 
 def shape(token: str) -> tuple[float, ...]:
+    """Return SHAPE_WIDTH numbers that describe a token's spelling."""
     return (
         1,  # there is a token here; beyond the sentence's end all are 0
         token[0].isupper(),

@@ -1,4 +1,4 @@
-"""Regression trees that take one Newton step on a loss (Friedman 2001; Chen and Guestrin 2016).
+"""Grow regression trees that take one Newton step (Friedman 2001; Chen and Guestrin 2016).
 
 A tree is complete. Node n has the children 2n + 1 and 2n + 2, and a row of x goes to the second
 if its value of the node's feature is above the node's threshold.
@@ -23,7 +23,7 @@ class Tree(NamedTuple):
     leaves: Array  # (LEAVES,)
 
     def __call__(self, x: Array) -> Array:
-        """x (R, F) → (R,), the value of each row's leaf."""
+        """Return the value of each row's leaf. x (R, F) → (R,)."""
         features, starts = self.features.astype(int) % x.shape[1], np.arange(len(x)) * x.shape[1]
         node = np.zeros(len(x), int)
         for _ in range(DEPTH):
@@ -33,7 +33,7 @@ class Tree(NamedTuple):
 
 
 def thresholds_of(x: Array) -> Array:
-    """(F, BINS): where each feature may be split. These are its values, or else its quantiles."""
+    """List where each feature may be split (F, BINS): at its values, or else at its quantiles."""
     found = np.full((x.shape[1], BINS), NEVER, np.float32)
     for row, column in zip(found, x.T, strict=True):
         values = np.unique(column)
@@ -44,12 +44,12 @@ def thresholds_of(x: Array) -> Array:
 
 
 def to_bins(x: Array, thresholds: Array) -> Array:
-    """(F, R): for each value, how many of its feature's thresholds it is above."""
+    """Count, for each value, how many of its feature's thresholds it is above. → (F, R)."""
     return np.array([*map(np.searchsorted, thresholds, x.T)], np.uint8)
 
 
 def grow(bins: Array, thresholds: Array, g: Array, h: Array) -> Tree:
-    """The tree for a loss with the first and second derivatives g (R,) and h (R,) in the scores.
+    """Grow a tree from the loss's first and second derivatives in the scores, g and h (R,).
 
     A leaf whose rows sum to G and H takes the value -G / (H + L2), which lowers the loss by about
     G² / 2(H + L2). Level by level, each node takes the split that lowers it most.

@@ -1,6 +1,7 @@
-"""What `memnet-plus` is told about each window. Nothing here is learned. Shapes: `matching.py`.
+"""Compute the hand-made features that `memnet-plus` has for each window.
 
-Each function gives (M, width): a row of numbers, all of about the size of 1, for each window.
+Each function gives (M, width): a row for each window, of numbers whose size is about 1.
+`matching.py` explains the shapes.
 """
 
 from collections.abc import Callable
@@ -16,12 +17,12 @@ GAP_WIDTH = 4 * (SHAPE_WIDTH + 1)
 
 
 def beside(width: int) -> Array:
-    """The offsets of a window's places, with its centre left out."""
+    """Return the offsets of a window's places, with its centre left out."""
     return np.array([*range(-width, 0), *range(1, width + 1)])
 
 
 def alignment(match: Match, width: int) -> Array:
-    """How like the word at each place of the window is to the word at that place by the gap."""
+    """Measure how like each word of the window is to the word at the same offset from the gap."""
     passage, offsets = match.passage, beside(width)
     same_place = (match.offsets[:, None] == offsets).astype(np.float32)  # (Q, places)
     window = passage.around(match.alike @ same_place, passage.mentions, offsets)
@@ -29,7 +30,7 @@ def alignment(match: Match, width: int) -> Array:
 
 
 def whole_query(match: Match) -> Array:
-    """How much of the query is found around the mention, in windows of several widths."""
+    """Measure how much of the query is found around the mention, within several distances."""
     passage, offsets, ends = match.passage, beside(REACH), match.passage.text.sentence_ends
     window = passage.around(match.alike, passage.mentions, offsets)  # (M, places, Q)
     window = np.ascontiguousarray(window.swapaxes(0, 1))  # a maximum over axis 0 is the fastest
@@ -58,7 +59,7 @@ def whole_query(match: Match) -> Array:
 
 
 def salience(match: Match) -> Array:
-    """How often the candidate is named, and how early and how lately."""
+    """Measure how often the candidate is named, and how early and how recently."""
     passage = match.passage
     owners, counts, M = passage.owners, passage.counts, len(passage.mentions)
     position, sentence = passage.mentions / len(passage.words), passage.sentence[passage.mentions]
@@ -84,7 +85,7 @@ def salience(match: Match) -> Array:
 
 
 def repeats(match: Match) -> Array:
-    """Whether the query already names the candidate: in full, in part, or by an abbreviation."""
+    """Measure whether the query names the candidate: in full, in part, or by an abbreviation."""
     passage, tokens, cosine = match.passage, match.query.text.tokens, match.cosine
     sizes, first = passage.sizes[: len(cosine)], passage.of_candidates(np.minimum, passage.mentions)
     abbreviations = np.zeros((len(cosine), 2))
@@ -111,7 +112,7 @@ def repeats(match: Match) -> Array:
 
 
 def shapes(match: Match) -> Array:
-    """What the mention and two tokens to each side look like: capitals, marks, length."""
+    """Describe the spelling of the mention and two tokens to each side: capitals, marks, length."""
     passage = match.passage
     found = passage.around(passage.shapes, passage.mentions, np.array([-1, 0, 1, -2, 2]))
     near, far = found[:, :3].reshape(len(found), -1), found[:, 3:].reshape(len(found), -1)
@@ -119,12 +120,12 @@ def shapes(match: Match) -> Array:
 
 
 def gap_shapes(match: Match) -> Array:
-    """(GAP_WIDTH,): the same for two tokens to each side of the gap."""
+    """Describe the spelling of two tokens to each side of the gap. → (GAP_WIDTH,)."""
     return match.query.around(match.query.shapes, np.array([match.gap]), beside(2)).ravel()
 
 
-# The ingredients that are clues: the function, and its width.
-CLUES: dict[str, tuple[Callable[[Match], Array], int]] = {
+# These ingredients are features. Each has its function and its width.
+FEATURES: dict[str, tuple[Callable[[Match], Array], int]] = {
     "whole-query": (whole_query, 18),
     "salience": (salience, 12),
     "repeats": (repeats, 10),

@@ -1,4 +1,4 @@
-"""The word-distance baseline of Hermann et al. (2015). It learns nothing.
+"""Define the word-distance baseline of Hermann et al. (2015), which learns nothing.
 
 Lay the query over the passage with its gap on a mention. The mention fits well if each word of
 the query then lies near the same word in the passage.
@@ -16,7 +16,7 @@ FAR = 8  # a word that is further away, or absent, counts as this far
 
 
 def distances(passage: Array, words: Array, places: Array) -> Array:
-    """(M, Q): from each of `places` (M, Q) to the nearest occurrence of its column's word."""
+    """Measure how far each of `places` (M, Q) is from an occurrence of its column's word."""
     result = np.full(places.shape, np.inf)
     for column, word in enumerate(words):
         occurrences = np.flatnonzero(passage == word)
@@ -28,14 +28,14 @@ def distances(passage: Array, words: Array, places: Array) -> Array:
 
 
 def best_of_mentions(values: Array, owners: Array) -> Array:
-    """values (M, ...) → (K, ...): the largest value among each candidate's mentions."""
+    """Take the largest value among each candidate's mentions. (M, ...) → (K, ...)."""
     best = np.full((owners.max() + 1, *values.shape[1:]), -np.inf, values.dtype)
     np.maximum.at(best, owners, values)
     return best
 
 
 def by_word_distance(text: Encoded, i: int, settings: Settings) -> Array:
-    """(K,): minus the summed distance of each candidate's best mention."""
+    """Score each candidate (K,) by minus the summed distance of its best mention."""
     passage, query = text.passage_of[i], text.queries.words.row(i)
     aligned = text.passages.mentions.row(passage)[:, None] + np.arange(len(query)) - text.gaps[i]
     misfit = np.minimum(distances(text.passages.words.row(passage), query, aligned), FAR)
