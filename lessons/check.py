@@ -1,64 +1,74 @@
-"""Mark the exercises, on fresh random inputs. Exits 0 only if all are right."""
+"""Mark the exercises, on fresh random inputs. The exit status is 0 only if all are right."""
 
 import argparse
 import json
-import os
 import secrets
 import sys
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from contextlib import ExitStack
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from lessons.grading import gradebook, homework
+from lessons.grading import VERSION, classroom, downloads, gradebook, gradescope, homework
 from lessons.grading.catalog import EXERCISES, FILES, HOMEWORK, LESSON_OF, OWN_NETWORK
-from lessons.grading.isolation import OWN_ANSWERS, Job, mark_apart
+from lessons.grading.gradebook import Row
+from lessons.grading.isolation import OWN_ANSWERS, SECONDS, Job, mark_apart
 from lessons.grading.marking import RIGHT, Mark
-from lessons.grading.report import report, summary
-from lessons.grading.submissions import Submission, collect, own_files
+from lessons.grading.report import notes_of, report, summary
+from lessons.grading.roster import Roster, read_roster
+from lessons.grading.submissions import Submission, Upload, collect, own_files
 from lessons.kit.terminal import spell_signs
-from minimemnet import UserError
-from minimemnet.atomic import write_json, write_text
+from minimemnet import UserError, atomic
 from minimemnet.console import Parser, run_command, warn
 
 STANDARD_ERROR = 2
+CLASS_FLAGS = ("roster", "id_column", "csv", "column", "feedback", "overwrite")
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = Parser("python -m lessons.check", __doc__, "python -m lessons.check 1")
-    add, place = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add = parser.add_argument
     what = f"a lesson's number, an exercise's name, {OWN_NETWORK} or homework (default: all)"
     add("lessons", metavar="N", nargs="*", help=what)
-    add("--student", metavar="ID", help="add the homework that is drawn from this id")
-    place("--from", dest="folder", metavar="DIR", type=Path, help="one student's folder or zip")
-    place("--class", dest="everyone", metavar="DIR", type=Path, help="a folder of those")
-    add("--csv", metavar="FILE", type=Path, help="with --class, write a row for each student")
     add("--json", action="store_true", help="print one line for each student")
-    add("--gradescope", metavar="FILE", type=Path, help="write one student's results.json")
-    add("--seconds", type=float, default=20, help="for each exercise (default: 20)")
+    add("--seconds", type=float, help=f"for each exercise (default: {SECONDS})")
     add("--seed", type=int, help="repeat the inputs of an earlier marking")
+
+    add = parser.add_argument_group("one student").add_argument
+    add("--from", dest="folder", metavar="DIR", type=Path, help="their folder, zip or file")
+    add("--student", metavar="ID", help="add the homework that is drawn from this id")
+    add("--gradescope", metavar="FILE", type=Path, help="write Gradescope's results.json")
+
+    add = parser.add_argument_group("a class").add_argument
+    add("--class", dest="download", metavar="DIR", type=Path, help="a folder or zip of all work")
+    add("--roster", metavar="FILE", type=Path, help="a list of ids, or a learning system's sheet")
+    add("--id-column", metavar="NAME", help="the sheet's column of ids, if not the usual one")
+    add("--csv", metavar="FILE", type=Path, help="write a row for each student")
+    add("--column", metavar="NAME", help="the sheet's column that takes the marks")
+    add("--feedback", metavar="DIR", type=Path, help="write a report for each student")
+    add("--overwrite", action="store_true", help="replace earlier marks and reports")
+
     args = parser.parse_intermixed_args(argv)
-    if not 0 < args.seconds <= 86_400:
+    if args.seconds is not None and not 0 < args.seconds <= 86_400:
         parser.error("--seconds must be above 0, and at most a day")
-    if args.csv and not args.everyone:
-        parser.error("--csv needs --class")
-    if args.everyone and (args.gradescope or args.student is not None):
-        parser.error("--gradescope and --student are for one student, not for --class")
-    for file in filter(None, (args.csv, args.gradescope)):  # found out now, not after the marking
-        if file.is_dir() or not file.parent.is_dir():
-            parser.error(f"{file} cannot be written: give a file in a folder that exists")
-    args.student = None if args.student is None else homework.student_id(args.student)
+    for flag in CLASS_FLAGS:
+        if getattr(args, flag) and not args.download:
+            parser.error(f"--{flag.replace('_', '-')} needs --class")
+    if args.download and (args.folder or args.gradescope or args.student is not None):
+        parser.error("--from, --gradescope and --student are for one student, not for --class")
+    if (args.column or args.id_column) and not args.roster:
+        parser.error("--column and --id-column need --roster")
     args.seed = secrets.randbelow(10**6) if args.seed is None else abs(args.seed)
     return args
 
 
 def chosen(words: Sequence[str], with_homework: bool) -> list[str]:
-    """The names to mark, in the course's order, which ends with the learner's own network."""
+    """Return the names to mark, in the course's order, which ends with the learner's network."""
     everything = [*EXERCISES, *HOMEWORK.names, OWN_NETWORK]
-    groups = {str(number): sheet.names for number, sheet in FILES.items()}
+    groups = {str(number): file.names for number, file in FILES.items()}
     groups |= {"homework": HOMEWORK.names} | {name: [name] for name in everything}
-    wanted = set(HOMEWORK.names if with_homework else [])
+    wanted: set[str] = set()
     for word in words or [*EXERCISES, OWN_NETWORK]:
         word = str(int(word)) if word.isdecimal() else word
         if word not in groups:
@@ -67,104 +77,178 @@ def chosen(words: Sequence[str], with_homework: bool) -> list[str]:
             )
             raise UserError(f"{what}; choose from {str(list(FILES))[1:-1]}, or homework")
         wanted.update(groups[word])
+    if with_homework and not has_homework(wanted):
+        wanted.update(HOMEWORK.names)
     return [name for name in everything if name in wanted]
+
+
+def has_homework(names: Sequence[str] | set[str]) -> bool:
+    return any(name in HOMEWORK.names for name in names)
 
 
 def main(argv: Sequence[str]) -> int:
     args = parse(argv)
     spell_signs()
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        return (mark_class if args.everyone else mark_one)(args, Path(scratch))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        if args.download:
+            return check_class(args, Path(folder))
+        if args.gradescope:
+            return check_for_gradescope(args, Path(folder))
+        return check_one(args, Path(folder))
 
 
-def mark_one(args: argparse.Namespace, scratch: Path) -> int:
-    submission = _handed_in(args, scratch) if args.folder else _own(args.student)
-    declared = submission.declared_id
+def check_one(args: argparse.Namespace, unpacked: Path) -> int:
+    given = [] if args.student is None else [homework.student_id(args.student)]
+    submission = _submission(args.folder, given, unpacked)
+    if args.folder and not submission.files:
+        cause = f"{args.folder} holds no exercise file, such as {FILES[1].module}.py"
+        raise UserError(f"{cause}. {submission.found}")
     # A student's own file may name the id. One that was handed in may be a friend's, id and all.
-    student = args.student or (None if args.folder else declared)
-    names = chosen(args.lessons, bool(args.student or (student and not args.lessons)))
-    if student is None and set(names) & set(HOMEWORK.names):
+    declared = submission.declared_id
+    student = submission.id_among(given) or (None if args.folder else declared)
+    names = chosen(args.lessons, bool(given or (student and not args.lessons)))
+    if student is None and has_homework(names):
         raise UserError("homework is drawn from a student's id; give it with --student ID")
+    if why := submission.objection(names):
+        raise UserError(f"{args.folder} was not marked. {why}")
     if declared and student is None and not args.lessons:
         submission.notes.append("The homework is marked only with --student ID.")
-    submission.note_if_not_for(student)
     if submission.notes:
         warn(submission.found)
 
-    job = Job(submission.files, names, args.seed, args.seconds, student)
-    marks = (
-        mark_apart(job) if args.folder else mark_apart(job, STANDARD_ERROR if args.json else None)
-    )
-    if args.gradescope:
-        write_json(args.gradescope, gradebook.for_gradescope(marks, submission.found, args.seed))
-    folder = args.folder or Path("lessons", "exercises")
-    print(
-        as_json(folder, job, marks, submission) if args.json else report(marks, args.seed, student)
-    )
+    job = Job(submission.files, names, args.seed, args.seconds or SECONDS, student)
+    if args.folder:
+        marks = mark_apart(job)
+    else:  # learners see what their own answers print
+        marks = mark_apart(job, STANDARD_ERROR if args.json else None)
+    _show(args, marks, student, submission)
     return 0 if all(mark.status == RIGHT for mark in marks) else 1
 
 
-def _handed_in(args: argparse.Namespace, scratch: Path) -> Submission:
-    if not args.folder.exists():
-        raise UserError(f"{args.folder}: no such folder")
-    submission = collect([args.folder], scratch)
-    if not submission.files and not args.gradescope:  # Gradescope needs a result in any case
-        example = f"{FILES[1].module}.py"
-        raise UserError(
-            f"{args.folder} holds no exercise file, such as {example}. {submission.found}"
-        )
-    return submission
-
-
-def _own(student: str | None) -> Submission:
-    path = OWN_ANSWERS / f"{HOMEWORK.module}.py"
-    if student and not path.exists():
-        write_text(path, homework.sheet(student))
-        warn(f"Wrote the homework of {student} to {path}")
-    return Submission(own_files())
-
-
-def mark_class(args: argparse.Namespace, scratch: Path) -> int:
-    """Exits 0 when every student has a row, whatever their marks."""
-    students = gradebook.students_in(args.everyone)
-    submissions = {name: collect(places, scratch) for name, places in students.items()}
-    was_set = any(submission.declared_id for submission in submissions.values())
-    names, jobs = chosen(args.lessons, was_set and not args.lessons), {}
-    for name, submission in submissions.items():
-        student = gradebook.id_for(name, submission.declared_id, students)
-        submission.note_if_not_for(student)
-        jobs[name] = Job(submission.files, names, args.seed, args.seconds, student)
-
-    rows, pool = [], ThreadPoolExecutor(_cores())  # each thread waits for a process of its own
-    try:
-        for name, marks in zip(jobs, pool.map(mark_apart, jobs.values()), strict=True):
-            submission = submissions[name]
-            rows.append((name, marks, submission.found))
-            line = f"{name}: {summary(marks)}\n    {submission.found}"
-            print(as_json(students[name][0], jobs[name], marks, submission) if args.json else line)
-    finally:
-        pool.shutdown(cancel_futures=True)
-    if args.csv:
-        write_text(args.csv, gradebook.as_csv(rows))
-    written = f", and wrote {args.csv}" if args.csv else ""
-    warn(f"Marked {len(rows)} students with --seed {args.seed}{written}")
+def check_for_gradescope(args: argparse.Namespace, unpacked: Path) -> int:
+    """Write results whatever was handed in. The exit status is 0, whatever the marks."""
+    authors = gradescope.authors_of(args.folder) if args.folder else None
+    given = [homework.student_id(args.student)] if (args.student or "").strip() else []
+    names = chosen(args.lessons, bool(given or (authors and not args.lessons)))
+    with atomic.reserved_file(args.gradescope, overwrite=True, inputs=filter(None, [args.folder])):
+        submission = _submission(args.folder, given, unpacked)
+        if why := submission.objection(names):
+            gradescope.write_refusal(args.gradescope, why)
+            raise UserError(f"{args.folder} was not marked. {why}")
+        student = submission.id_among(given + (authors or []))
+        job = gradescope.within_limits(Job(submission.files, names, args.seed, student=student))
+        job = replace(job, seconds=args.seconds or job.seconds)
+        marks = gradescope.mark_into(args.gradescope, job, submission.found)
+    _show(args, marks, student, submission)
     return 0
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _submission(folder: Path | None, ids: Sequence[str], unpacked: Path) -> Submission:
+    """Return the work in `folder`, or else the learner's own, whose homework is written if new."""
+    if folder:
+        if not folder.exists():
+            raise UserError(f"{folder}: no such folder")
+        return collect([Upload(folder)], unpacked)
+    path = OWN_ANSWERS / f"{HOMEWORK.module}.py"
+    if ids and not path.exists():
+        atomic.write_text(path, homework.homework_file(ids[0]))
+        warn(f"Wrote the homework of {ids[0]} to {path}")
+    return Submission(own_files())
 
 
-def as_json(folder: Path, job: Job, marks: Sequence[Mark], submission: Submission) -> str:
+def _show(
+    args: argparse.Namespace, marks: Sequence[Mark], student: str | None, submission: Submission
+) -> None:
+    if args.json:
+        found = " ".join([*submission.notes, *notes_of(marks)])
+        folder = args.folder or Path("lessons", "exercises")
+        print(as_json(str(folder), marks, args.seed, student, found))
+    else:
+        print(report(marks, args.seed, student))
+
+
+def check_class(args: argparse.Namespace, unpacked: Path) -> int:
+    """Give every student a row. The exit status is 0, whatever the marks."""
+    roster = read_roster(args.roster, args.id_column) if args.roster else None
+    column = roster.column_for_marks(args.column) if roster and roster.system and args.csv else None
+    with ExitStack() as reserved:
+        if args.csv:
+            inputs = filter(None, [args.roster, args.download])
+            reserved.enter_context(atomic.reserved_file(args.csv, args.overwrite, inputs))
+        if args.feedback:
+            reserved.enter_context(atomic.reserved_folder(args.feedback))
+            if atomic.entries(args.feedback) and not args.overwrite:
+                raise UserError(f"{args.feedback} is not empty; name another, or add --overwrite")
+
+        names, rows, unmatched = _mark_class(args, roster, unpacked)
+        if args.csv:
+            with atomic.atomic_file(args.csv) as file:
+                if roster and column is not None:
+                    file.write(gradebook.as_sheet(rows, roster, column))
+                else:
+                    file.write(gradebook.as_csv(rows, names))
+        if args.feedback:
+            gradebook.write_reports(args.feedback, rows, args.seed)
+
+    for path in unmatched:
+        warn(f"warning: {path.name} matches no student, and was not marked")
+    for row in (row for row in rows if not row.marks):
+        warn(f"warning: {row.work.student.name} has no mark. {row.found}")
+    written = " and ".join(str(path) for path in (args.csv, args.feedback) if path)
+    marked = f"Marked {sum(bool(row.marks) for row in rows)} of {len(rows)} students"
+    warn(f"{marked} with --seed {args.seed}" + (f", and wrote {written}" if written else ""))
+    return 0
+
+
+def _mark_class(
+    args: argparse.Namespace, roster: Roster | None, unpacked: Path
+) -> tuple[list[str], list[Row], list[Path]]:
+    """Print each student's result. Return the exercises, the rows, and the files of nobody."""
+    entries = downloads.entries_in(args.download, unpacked, roster)
+    works, unmatched = downloads.match(entries, roster) if roster else downloads.by_name(entries)
+    if roster and unmatched and not any(work.uploads for work in works):
+        raise UserError(
+            f"no file in {args.download} matches a student of {args.roster} (the first is "
+            f"{unmatched[0].name}); give the sheet of the system that the download came from"
+        )
+    if not any(work.uploads for work in works):
+        raise UserError(f"{args.download} holds no student's work; for one student, use --from")
+
+    submissions = [collect(work.uploads, unpacked) for work in works]
+    was_set = any(HOMEWORK.module in submission.files for submission in submissions)
+    names = chosen(args.lessons, was_set and not args.lessons)
+    system = next((entry.system for entry in entries if entry.system), None)
+    if has_homework(names) and roster:
+        roster.require_ids()
+    elif has_homework(names) and system:
+        raise UserError(
+            f"a roster is needed: {system.name}'s file names do not give the ids that the homework "
+            f"was drawn from; export the class's sheet from {system.name}, and add --roster FILE"
+        )
+
+    rows, job = [], Job({}, names, args.seed, args.seconds or SECONDS)
+    for row in classroom.mark_class(works, submissions, job, has_roster=bool(roster)):
+        rows.append(row)
+        name, uploads = row.work.student.name, row.work.uploads
+        if args.json:
+            folder = str(args.download / uploads[-1].path.name) if uploads else ""
+            print(as_json(folder, row.marks, args.seed, row.homework_id or name, row.found))
+        else:
+            print(f"{name}: {summary(row.marks)}\n    {row.found}")
+    return names, rows, unmatched
+
+
+def as_json(folder: str, marks: Sequence[Mark], seed: int, student: str | None, found: str) -> str:
     lessons = LESSON_OF | {OWN_NETWORK: 5}  # the final test ends lesson 5
     return json.dumps(
         {
-            "folder": str(folder),
-            "score": sum(mark.status == RIGHT for mark in marks),
-            "out_of": len(marks),
-            "seed": job.seed,
-            "student": job.student,
-            "found": submission.found,
+            "folder": folder,
+            "score": sum(mark.status == RIGHT for mark in marks) if marks else None,
+            "out_of": len(marks) if marks else None,
+            "seed": seed,
+            "version": VERSION,
+            "student": student,
+            "found": found,
             "exercises": [{"lesson": lessons.get(m.name, "homework"), **asdict(m)} for m in marks],
         }
     )

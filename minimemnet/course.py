@@ -1,39 +1,56 @@
 """Write a student's copy of the course: lessons, notebooks, blank exercises and the library."""
 
+import hashlib
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
+from minimemnet import __version__
+from minimemnet.atomic import atomic_entries, entries, reserved_folder
 from minimemnet.console import Parser, run_command
 from minimemnet.errors import UserError
 
 LIBRARY = Path(__file__).resolve().parent
 # A wheel carries the course as data inside the package. In a clone it lies beside the package.
 SOURCE = LIBRARY / "course_files" if (LIBRARY / "course_files").is_dir() else LIBRARY.parent
-KINDS = {".py", ".md", ".toml", ".typed", ".cu", ".css", ".js", ".svg", ".png"}
-MADE_LATER = {"__pycache__", "course_files", "plots"}  # folders that installing or running makes
-FOR_OTHERS = {"book", "teaching", "testing"}  # pages of the manual
+LISTING = "lessons/files.txt"
+NOT_FOR_STUDENTS = {"docs/answers.md", "docs/book.md", "docs/teaching.md", "docs/testing.md"}
 LINK = re.compile(r"!?\[([^\]]*)\]\(([\w./-]+)(#[^)]*)?\)")  # to a file, not to the web
 
 
-def files_to_copy() -> Iterator[tuple[Path, Path]]:
-    """Each file, and its place in the copy."""
-    yield from ((SOURCE / name, Path(name)) for name in ("LICENSE", "pyproject.toml"))
-    yield from (
-        (page, page.relative_to(SOURCE))
-        for page in (SOURCE / "docs").glob("*")
-        if page.suffix in (".md", ".png", ".svg") and page.stem not in FOR_OTHERS
-    )
-    for folder in (SOURCE / "lessons", LIBRARY):
-        for path in folder.rglob("*"):
-            place = path.relative_to(folder.parent)
-            skipped = any(part in MADE_LATER or part.startswith(".") for part in place.parts)
-            if path.suffix in KINDS and not skipped:
-                yield path, place
+def listed_files() -> dict[str, str]:
+    """Return the course's own files. Each file that students answer in has its checksum."""
+    lines = (SOURCE / LISTING).read_text(encoding="utf-8").splitlines()
+    fields = [line.partition(" ") for line in lines if line and not line.startswith("#")]
+    return {name: expected for name, _, expected in fields}
+
+
+def checksum(path: Path) -> str:
+    """Return a checksum of a file's text, which does not depend on its line ends."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def copy_files(folder: Path) -> None:
+    """Copy the listed files, so that nothing else in a teacher's clone reaches a student."""
+    for name, expected in listed_files().items():
+        path = (LIBRARY.parent if name.startswith("minimemnet/") else SOURCE) / name
+        if name in NOT_FOR_STUDENTS or not (expected or path.exists()):
+            continue
+        if expected and checksum(path) != expected:
+            raise UserError(
+                f"{path} has been changed, and may hold answers; restore it or use a fresh clone. "
+                "To hand out your version, run `python -m tests.course_files` in your clone"
+            )
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, folder / name)
+    for page in folder.rglob("*.md"):
+        unlink_absent(page)
 
 
 def unlink_absent(page: Path) -> None:
@@ -43,49 +60,57 @@ def unlink_absent(page: Path) -> None:
     page.write_text(text, encoding="utf-8")
 
 
-def write_copy(folder: Path, student: str | None) -> None:
-    for path, place in files_to_copy():
-        (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, folder / place)
-    # The library never imports the lessons. The copy blanks its own exercises and adds the rest.
-    finishing = subprocess.run(
-        [sys.executable, "-B", "-m", "lessons.grading.handout", *filter(None, [student])],
-        cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(folder.resolve())},
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+def write_copies(folder: Path, flags: Sequence[str] = ()) -> str:
+    """Write one copy into an empty folder, or one for each student. Return what was written.
+
+    The library never imports the lessons, so their own `handout` module finishes the work.
+    """
+    with tempfile.TemporaryDirectory() as files:
+        copy_files(Path(files))
+        finishing = subprocess.run(
+            [sys.executable, "-B", "-m", "lessons.grading.handout", folder.resolve(), *flags],
+            cwd=files,
+            env=os.environ | {"PYTHONPATH": files, "PYTHONIOENCODING": "utf-8"},
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
     if finishing.returncode:
         cause = finishing.stderr.strip().rpartition("\n")[2].removeprefix("error: ")
-        raise UserError(f"the copy could not be finished: {cause}")
-    for page in folder.rglob("*.md"):
-        unlink_absent(page)
+        raise UserError(f"no copy was written: {cause}")
+    return finishing.stdout.strip()
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = Parser("minimemnet course", __doc__, "minimemnet course copies/ada --student ada")
+    parser = Parser("minimemnet course", __doc__, "minimemnet course copies --roster class.csv")
     parser.add_argument("folder", metavar="DIR", type=Path, help="a new or empty folder")
-    parser.add_argument("--student", metavar="ID", help="add homework that is drawn from this id")
+    who = parser.add_mutually_exclusive_group().add_argument
+    who("--student", metavar="ID", help="add homework that is drawn from this id")
+    who(
+        "--roster", metavar="FILE", help="a copy for each id of a list or a learning system's sheet"
+    )
+    about = "the sheet's column of ids, if not the usual one"
+    parser.add_argument("--id-column", metavar="NAME", help=about)
     args = parser.parse_args(argv)
-    folder, is_new = args.folder, not args.folder.exists()
     if args.student is not None and not args.student.strip():
         parser.error("a student's id cannot be empty")
-    if not is_new and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} already exists and is not an empty folder; choose a new one")
+    if args.id_column and not args.roster:
+        parser.error("--id-column needs --roster")
+    folder = args.folder
     if any(folder.resolve().is_relative_to(part) for part in (LIBRARY, SOURCE / "lessons")):
         raise UserError(f"{folder} is inside what is to be copied; choose a folder outside it")
-    try:
-        write_copy(folder, args.student)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        if not is_new:
-            folder.mkdir(exist_ok=True)
-        raise
-    whose = f", with homework for {args.student}" if args.student else ""
-    print(f"Wrote the course to {folder}{whose}. Its README.md says how to begin.")
-    for page in SOURCE.glob("docs/teach*"):
-        print(f"To set and mark work, see {page}")
+
+    roster = args.roster and os.path.abspath(args.roster)
+    given = {"student": args.student, "roster": roster, "id-column": args.id_column}
+    flags = [f"--{name}={value}" for name, value in given.items() if value]
+    with reserved_folder(folder):
+        if entries(folder):
+            raise UserError(f"{folder} is not an empty folder; choose a new one")
+        with atomic_entries(folder) as new:
+            written = write_copies(new, flags)
+    print(f"Wrote the course of minimemnet {__version__} to {folder}. {written}")
+    if (teaching := SOURCE / "docs" / "teaching.md").exists():
+        print(f"To set and mark work, see {teaching}")
     return 0
 
 

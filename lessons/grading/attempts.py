@@ -14,7 +14,7 @@ import numpy as np
 from lessons.grading.comparing import by_name, compare, unchanged
 from lessons.grading.exercise import Case, Exercise, Fault, Function, Lent
 
-# The starts of module names. An answer that runs code in one of them is not the learner's own.
+# An answer is not the learner's own if it runs code in a module whose name starts like these.
 NOT_THEIRS = (
     "minimemnet.",
     "lessons.capstone",
@@ -28,7 +28,7 @@ NOT_THEIRS = (
 
 
 class Unwritten(NotImplementedError):
-    """A call of the exercise that this names, which is not in the learner's files."""
+    """The learner's code called an exercise that is not in their files. This holds its name."""
 
 
 class Raised(Fault):
@@ -76,7 +76,7 @@ def expected(exercise: Exercise, case: Case) -> dict[str, Any]:
 
 
 def argument_names(exercise: Exercise, function: Function) -> list[str]:
-    """The learner's own names for the arguments. Those that `*args` takes are numbered."""
+    """Return the learner's names for the arguments. Those that `*args` takes are numbered."""
     if exercise.drive:
         return list(inspect.signature(exercise.drive).parameters)[2:]
     parameters = inspect.signature(function).parameters.values()
@@ -89,7 +89,7 @@ def run(
     inputs: tuple[Any, ...],
     observe: Callable[[FrameType], None] = lambda frame: None,
 ) -> Any:
-    """What `function` returns. It may call no function of ours, under any name, unless lent."""
+    """Call `function`. Raise a `Fault` if it uses a function of ours that it was not given."""
     borrowed = []
 
     def watch(frame: FrameType, event: str, argument: Any) -> None:
@@ -116,7 +116,7 @@ def run(
 
 
 def their_traceback(error: BaseException) -> str:
-    """The traceback without the frames of the grader and the library."""
+    """Return the traceback without the frames of the grader and the library."""
     lines, walk = [], traceback.walk_tb(error.__traceback__)
     for (frame, _), entry in zip(walk, traceback.extract_tb(error.__traceback__), strict=True):
         module = frame.f_globals.get("__name__", "")

@@ -12,7 +12,7 @@ TOLERANCE = 1e-5  # relative
 
 
 def by_name(names: Sequence[str], returned: Any) -> dict[str, Any]:
-    """What a function returned, under the names of its outputs."""
+    """Return a function's results in a dictionary, under the names of its outputs."""
     if returned is None:
         raise Fault("it returned None.", f"End with `return {', '.join(names)}`.", "return")
     if len(names) == 1:
@@ -46,7 +46,7 @@ def _equal(before: Any, after: Any) -> bool:
 
 
 def _parts(name: str, yours: Any, right: Any) -> Iterator[tuple[str, Any, Any]]:
-    """Pairs of arrays or of texts. A dictionary gives a pair for each of the right one's keys."""
+    """Yield the pairs of arrays or texts to compare. A dictionary gives one for each right key."""
     if isinstance(right, dict):
         keys = ", ".join(map(repr, right))
         if not isinstance(yours, dict) or right.keys() - yours.keys():
@@ -62,7 +62,7 @@ def _parts(name: str, yours: Any, right: Any) -> Iterator[tuple[str, Any, Any]]:
 
 
 def _check_kind(name: str, yours: Any, right: Any) -> None:
-    """Ids and masks are used as indices later, where equal numbers of another type would fail."""
+    """Check the type of ids and masks, which are used as indices and so cannot be floats."""
     if isinstance(right, np.ndarray) and right.dtype.kind in "ib":
         kinds, wanted = ("b", "bool") if right.dtype.kind == "b" else ("iu", "int")
         if not isinstance(yours, np.ndarray) or yours.dtype.kind not in kinds:
@@ -98,8 +98,13 @@ def _as_array(name: str, value: Any, shape: tuple[int, ...]) -> Array:
     return array
 
 
+def is_close(yours: Array, right: Array) -> Array:
+    """Return, for each number, whether it is right to within the tolerance."""
+    return np.isclose(yours, right, TOLERANCE, 0.1 * TOLERANCE * abs(right).max(initial=0))
+
+
 def _compare_numbers(name: str, yours: Array, right: Array) -> None:
-    close = np.isclose(yours, right, TOLERANCE, 0.1 * TOLERANCE * abs(right).max(initial=0))
+    close = is_close(yours, right)
     if close.all():
         return
     index = tuple(int(i) for i in np.argwhere(~close)[0])

@@ -1,4 +1,4 @@
-"""The text of an exercise file: making it blank, and putting an answer into it."""
+"""Edit the text of an exercise file: make it blank, or put an answer into it."""
 
 import ast
 from collections.abc import Collection
@@ -26,7 +26,7 @@ def is_blank(function: ast.FunctionDef) -> bool:
 
 
 def blank(source: str, names: Collection[str]) -> str:
-    """A sheet's opening lines, then the signature and docstring of each of `names`."""
+    """Return a file's opening lines, then the signature and docstring of each of `names`."""
     lines, defined = source.split("\n"), functions(source)
     pieces = ["\n".join(lines[: min(_lines(source, node)[1] for node in defined.values())]).strip()]
     for node in (node for name, node in defined.items() if name in names):
@@ -37,7 +37,7 @@ def blank(source: str, names: Collection[str]) -> str:
 
 
 def merge(source: str, cell: str) -> tuple[str, list[str]]:
-    """The sheet with the cell's imports, constants and functions, and the answers this replaced.
+    """Put a cell's imports, constants and functions into a file. Also return the old answers.
 
     A function replaces the one of its name, unless it is blank. Other statements, such as a
     `print`, are experiments and are left out.
@@ -62,7 +62,7 @@ def merge(source: str, cell: str) -> tuple[str, list[str]]:
 
 
 def _defines(node: ast.stmt) -> str:
-    """What a statement defines, or nothing."""
+    """Return what a statement defines, or ""."""
     if isinstance(node, ast.FunctionDef | ast.ClassDef):
         return node.name
     if isinstance(node, ast.Assign) and not any(isinstance(x, ast.Call) for x in ast.walk(node)):

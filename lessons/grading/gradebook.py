@@ -1,88 +1,87 @@
-"""Mark a whole class, and write marks for a spreadsheet or for Gradescope."""
+"""Write a class's marks as a table, into a learning system's sheet, or as a report for each."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from lessons.grading.catalog import ALL_FILES
-from lessons.grading.homework import student_id
+from lessons.grading.downloads import Work
 from lessons.grading.marking import RIGHT, Mark
-from lessons.grading.report import feedback, summary
-from minimemnet import UserError
-from minimemnet.console import warn
-
-# A loose file of one of these kinds is someone's work, even if it cannot be marked.
-HANDED_IN = re.compile(r"(?i)\.(zip|py|py\.txt|ipynb|pdf|docx?|tar|tar\.gz|tgz|rar|7z)$")
-SHEET_NAME = re.compile("|".join(sheet.module for sheet in ALL_FILES), re.IGNORECASE)
+from lessons.grading.report import report
+from lessons.grading.roster import Roster
+from minimemnet.atomic import atomic_entries
 
 
-def students_in(folder: Path) -> dict[str, list[Path]]:
-    """What each student handed in: `ada/`, `ada.zip`, `ada (1).zip` or `ada_e01_gradients.py`."""
-    if not folder.is_dir():
-        raise UserError(f"{folder}: no such folder")
-    students: dict[str, list[Path]] = {}
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name in ("__MACOSX", "__pycache__"):
-            continue
-        if path.is_dir():
-            students.setdefault(path.name, []).append(path)
-        elif HANDED_IN.search(path.name) and (name := _owner(path.name)):
-            students.setdefault(name, []).append(path)
-        elif path.suffix.lower() != ".csv":
-            warn(f"warning: {path} is in no student's folder, and is not marked")
-    if not students:
-        raise UserError(f"{folder} holds no student's folder or zip; for one student, use --from")
-    return dict(sorted(students.items(), key=lambda student: student[0].casefold()))
+@dataclass(frozen=True)
+class Row:
+    """Holds one student's result."""
+
+    work: Work
+    homework_id: str | None
+    marks: Sequence[Mark]  # this is empty if the work could not be marked fairly
+    found: str
+
+    @property
+    def points(self) -> list[int]:
+        return [int(mark.status == RIGHT) for mark in self.marks]
 
 
-def _owner(file: str) -> str:
-    stem = re.sub(r" ?\(\d+\)$", "", HANDED_IN.sub("", file))
-    return SHEET_NAME.split(stem)[0].rstrip(" _-")
+def write_reports(folder: Path, rows: Sequence[Row], seed: int) -> None:
+    """Write a text file for each student into a reserved folder. It names no other student."""
+    with atomic_entries(folder) as new:
+        for row in rows:
+            student = row.work.student
+            found = re.sub(
+                r"was drawn for .*?, and is", "was drawn for another id, and is", row.found
+            )
+            marks = report(row.marks, seed, row.homework_id or student.name)
+            text = f"{student.name}\n{found}\n\n{marks}\n"
+            path = new / f"{student.file_name}.txt"
+            path.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
-def id_for(name: str, declared: str | None, everyone: Collection[str]) -> str:
-    """The id that draws a student's homework: their folder's name, which the teacher controls.
-
-    The id in their file is taken if it is part of that name and of no other, as `ada` is of
-    `hw1-ada`. Otherwise a student could hand in a friend's file, id and all.
-    """
-    if declared:
-        whole = re.compile(rf"(?<![^\W_]){re.escape(declared)}(?![^\W_])")
-        if [other for other in everyone if whole.search(other.casefold())] == [name]:
-            return declared
-    return student_id(name.strip() or "_")
-
-
-def as_csv(rows: Sequence[tuple[str, Sequence[Mark], str]]) -> str:
-    """A table of (student, marks, what was found). An exercise scores 1 or 0."""
+def as_csv(rows: Sequence[Row], names: Sequence[str]) -> bytes:
+    """Return a table with a row for each student, in which each exercise scores 1 or 0."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["student", "score", "out_of", *(mark.name for mark in rows[0][1]), "found"])
-    for student, marks, found in rows:
-        points = [int(mark.status == RIGHT) for mark in marks]
-        writer.writerow([_as_text(student), sum(points), len(points), *points, _as_text(found)])
-    table = text.getvalue().encode(errors="backslashreplace").decode()  # a name may not be UTF-8
-    return table if table.isascii() else "\ufeff" + table  # Excel needs the mark to read UTF-8
+    writer.writerow(["student", "score", "out_of", *names, "found"])
+    for row in rows:
+        score = sum(row.points) if row.marks else ""
+        points: Sequence[object] = row.points or [""] * len(names)
+        student = as_text(row.work.student.name)
+        writer.writerow([student, score, len(names), *points, as_text(row.found)])
+    table = text.getvalue()
+    # Excel reads UTF-8 only after a byte-order mark. A file's name may not be valid text at all.
+    return table.encode("ascii" if table.isascii() else "utf-8-sig", errors="backslashreplace")
 
 
-def _as_text(cell: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+def as_text(cell: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     return f"'{cell}" if re.match(r"[\t\r]|\s*[=+\-@]", cell) else cell
 
 
-def for_gradescope(marks: Sequence[Mark], found: str, seed: int) -> dict[str, Any]:
-    tests = [
-        {
-            "name": mark.name,
-            "score": int(mark.status == RIGHT),
-            "max_score": 1,
-            "output": f"{mark.status}\n{feedback(mark)}".strip(),
-            "visibility": "visible",
-        }
-        for mark in marks
-    ]
-    output = f"{summary(marks)} (seed {seed}). {found}".strip()
-    return {"score": sum(mark.status == RIGHT for mark in marks), "output": output, "tests": tests}
+def as_sheet(rows: Sequence[Row], roster: Roster, column: int) -> bytes:
+    """Return the roster's own sheet, with the marks in `column`.
+
+    A cell stays as it is if the work was not marked. So does the cell of a student who handed in
+    nothing, if it already holds something, such as an earlier mark or Canvas's EX for "excused".
+    """
+    header = roster.table.headers[column]
+    values = {}
+    for row in rows:
+        student = row.work.student
+        if row.marks and (row.work.uploads or not roster.table.cell(student.row, header)):
+            worth = roster.points(student, column)
+            values[student.row] = _scaled(row.points, worth, roster.table.separator)
+    return roster.table.with_column(column, values)
+
+
+def _scaled(points: Sequence[int], worth: str, separator: str) -> str:
+    """Return a score out of what the assignment is `worth`, with the sheet's own decimal sign."""
+    number = re.fullmatch(r"(\d+)(?:([.,])(\d{1,2}|\d{4,}))?", worth)
+    most = float(f"{number[1]}.{number[3] or 0}") if number else 0
+    score = sum(points) * most / len(points) if most else sum(points)
+    decimal_sign = number[2] if number and number[2] else "," if separator == ";" else "."
+    return f"{round(score, 2):g}".replace(".", decimal_sign)

@@ -1,20 +1,23 @@
-"""Turn fresh files into a student's copy. `minimemnet course` runs this inside the new folder."""
+"""Make students' copies from the files around this one. Only `minimemnet course` runs this."""
 
+import argparse
+import shutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
-from lessons.grading import editing, homework
-from lessons.grading.catalog import FILES, HOMEWORK
-from lessons.grading.isolation import OWN_ANSWERS, ROOT
+from lessons.grading import homework
+from lessons.grading.catalog import HOMEWORK
+from lessons.grading.isolation import ROOT
+from lessons.grading.roster import read_roster
 from lessons.kit.notebook import write_notebooks
-from minimemnet import UserError
-from minimemnet.atomic import write_text
+from minimemnet import UserError, __version__
 from minimemnet.console import run_command
 
-README = """# A memory network from scratch
+README = f"""# A memory network from scratch
 
-This is your copy of the minimemnet course. You build a neural reader from NumPy and the chain rule,
-watch it fail, and mend it. With Python 3.10 or later, in this folder:
+This is your copy of the course of minimemnet {__version__}. You build a neural reader from NumPy
+and the chain rule, watch it fail, and mend it. With Python 3.10 or later, in this folder:
 
 ```sh
 python3 -m venv .venv && source .venv/bin/activate    # on Windows: .venv\\Scripts\\activate
@@ -44,7 +47,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
@@ -60,23 +63,50 @@ jobs:
 IGNORED = "__pycache__/ *.egg-info/ .ipynb_checkpoints/ .venv/ plots/ /runs/ /build/"
 
 
+def write_copy(folder: Path, student: str | None) -> None:
+    """Write the course's files, the notebooks, and the homework if there is a `student`."""
+    folder.mkdir(exist_ok=True)
+    for path in sorted(ROOT.rglob("*")):
+        if path.is_dir():
+            (folder / path.relative_to(ROOT)).mkdir()
+        else:
+            shutil.copyfile(path, folder / path.relative_to(ROOT))
+    write_notebooks(folder / "notebooks")
+    texts = {
+        "README.md": README + (HOMEWORK_NOTE if student else ""),
+        ".gitignore": IGNORED.replace(" ", "\n") + "\n",
+        ".github/workflows/marks.yml": WORKFLOW,
+    }
+    if student:
+        texts[f"lessons/exercises/{HOMEWORK.module}.py"] = homework.homework_file(student)
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
 def main(argv: Sequence[str]) -> int:
-    if (ROOT / "README.md").exists():  # it would wipe someone's answers
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--student")
+    parser.add_argument("--roster", type=Path)
+    parser.add_argument("--id-column")
+    args = parser.parse_args(argv)
+    if (ROOT / "README.md").exists():  # a clone may hold files that students must not get
         raise UserError("this runs only as a part of `minimemnet course DIR`")
-    names = {sheet.module: sheet.names for sheet in FILES.values()}
-    for path in OWN_ANSWERS.glob("*.py"):  # in a teacher's clone, these may hold answers
-        if path.stem in names:
-            write_text(path, editing.blank(path.read_text(encoding="utf-8-sig"), names[path.stem]))
-        elif path.stem != "__init__":
-            path.unlink()
-    for student in argv:
-        write_text(OWN_ANSWERS / f"{HOMEWORK.module}.py", homework.sheet(student))
-    write_text(ROOT / "README.md", README + (HOMEWORK_NOTE if argv else ""))
-    write_text(ROOT / ".gitignore", IGNORED.replace(" ", "\n") + "\n")
-    for folder in ("notebooks", ".github/workflows"):
-        (ROOT / folder).mkdir(parents=True)
-    write_text(ROOT / ".github/workflows/marks.yml", WORKFLOW)
-    write_notebooks(ROOT / "notebooks")
+    if not args.roster:
+        write_copy(args.folder, args.student)
+        whose = f"It has homework for {args.student}. " if args.student else ""
+        print(f"{whose}Its README.md says how to begin.")
+        return 0
+
+    roster = read_roster(args.roster, args.id_column)
+    roster.require_ids()
+    students = [student for student in roster.students if student.id]
+    for student in students:
+        write_copy(args.folder / student.file_name, student.id)
+    print(f"It has a copy for each of {len(students)} students, with homework of their own.")
+    if lacking := [student.key for student in roster.students if not student.id]:
+        print(f"These have no copy, because the roster lacks their ids: {', '.join(lacking)}.")
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Homework drawn from a student's id: forward functions whose backward passes they derive.
+"""Draw homework from a student's id: forward functions whose backward passes they derive.
 
 The right gradients are finite differences along an imaginary step, Im f(x + ih) / h. No two close
 numbers are subtracted, so they are exact to about 15 digits, and no derivation is needed here.
@@ -18,9 +18,9 @@ from typing import Any
 
 import numpy as np
 
-from lessons.grading import parts
+from lessons.grading import VERSION, parts
 from lessons.grading.attempts import run
-from lessons.grading.comparing import by_name
+from lessons.grading.comparing import by_name, is_close
 from lessons.grading.exercise import Case, Exercise, Fault, Function, Rng, attention
 from minimemnet import UserError
 from minimemnet.backend import Array
@@ -31,7 +31,9 @@ FULL_SIZE = (2, 300, 100)  # B, M and d: too many numbers to nudge one at a time
 AUTOGRAD = ("torch", "jax", "autograd", "tensorflow", "sympy")
 DERIVE = "Derive each line's gradient by the chain rule, from the last line to the first."
 
-HEADER = '''"""Your homework. Mark it with `python -m lessons.check homework`.
+HEADER = '''"""This is your homework (course version {version}).
+
+Mark it with `python -m lessons.check homework`.
 
 These three functions were drawn for you alone. Derive their backward passes by hand, and write them
 in NumPy. Marking draws the functions again from your id, so changing them here changes nothing.
@@ -45,7 +47,7 @@ import numpy as np
 STUDENT = {student!r}
 '''
 
-SHEET = '''
+PROBLEM = '''
 
 {forward}
 
@@ -70,7 +72,7 @@ class Problem:
 
     @property
     def shapes(self) -> dict[str, str]:
-        """Each argument of the forward function, and the letters of its shape."""
+        """Return the letters of the shape of each argument of the forward function."""
         return {x: SHAPES[x] for x in self.inputs} | ({"t": self.target} if self.target else {})
 
     @property
@@ -86,7 +88,7 @@ def _spelled(shape: str) -> str:
 
 
 def student_id(typed: str) -> str:
-    """An id in the one spelling that draws the problems: `Ada ` and `ada` are one student."""
+    """Return an id in the spelling that draws the problems, so `Ada ` and `ada` are the same."""
     student = " ".join(unicodedata.normalize("NFC", typed).casefold().split())
     if not student:
         raise UserError("a student's id cannot be empty")
@@ -94,17 +96,17 @@ def student_id(typed: str) -> str:
 
 
 def declared_id(path: Path) -> str | None:
-    """The id that a homework file says it was drawn for."""
+    """Return the id that a homework file says it was drawn for."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    found = re.search(r"(?m)^STUDENT *= *(.*)", text)
+    found = re.search(r"""(?m)^STUDENT *= *('(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")""", text)
     try:
-        return student_id(str(ast.literal_eval(found[1].strip()))) if found else None
+        return student_id(ast.literal_eval(found[1])) if found else None
     except (SyntaxError, ValueError, UserError):
         return None
 
 
 def problems(student: str) -> list[Problem]:
-    """Three problems of four parts each. No part comes twice."""
+    """Return the student's three problems, of four parts each. No part comes twice."""
 
     def drawn(*words: str) -> int:  # a hash is the same in every version of Python and NumPy
         text = "\n".join([student_id(student), *words])
@@ -132,10 +134,10 @@ def problems(student: str) -> list[Problem]:
     ]
 
 
-def sheet(student: str) -> str:
-    """The text of the student's homework.py."""
-    return HEADER.format(student=student_id(student)) + "".join(
-        SHEET.format(
+def homework_file(student: str) -> str:
+    """Return the text of the student's homework.py."""
+    return HEADER.format(student=student_id(student), version=VERSION) + "".join(
+        PROBLEM.format(
             forward=problem.source,
             name=problem.name,
             output=problem.output,
@@ -154,6 +156,7 @@ def exercises(student: str) -> tuple[Exercise, ...]:
             tuple(f"d_{x}" for x in problem.inputs),
             partial(_cases, problem),
             partial(_gradients, problem),
+            diagnose=partial(_diagnose, problem),
             verify=partial(_is_derived, problem),
         )
         for problem in problems(student)
@@ -175,12 +178,11 @@ def _cases(problem: Problem, rng: Rng, B: int, M: int, d: int) -> Iterator[Case]
         return rng.normal(0, d**-0.5 if "d" in letters else 1, shape)  # vectors of length about 1
 
     shapes = {"upstream": SHAPES[problem.output]} | problem.shapes
-    hint = f"{DERIVE} A value that is used twice gets the sum of both gradients."
-    yield Case("a plain batch", tuple(drawn(*pair) for pair in shapes.items()), hint)
+    yield Case("a plain batch", tuple(drawn(*pair) for pair in shapes.items()), DERIVE)
 
 
 def _slope(forward: Function, upstream: Array, inputs: Sequence[Array], i: int, way: Array) -> Any:
-    """How fast Σ upstream ⊙ forward(inputs) changes as input i moves along `way`."""
+    """Return how fast Σ upstream ⊙ forward(inputs) changes as input i moves along `way`."""
     moved = [x + 1j * STEP * way if place == i else x for place, x in enumerate(inputs)]
     return (upstream * forward(*moved).imag).sum() / STEP
 
@@ -191,6 +193,37 @@ def _gradients(problem: Problem, upstream: Array, *inputs: Array) -> list[Array]
         np.reshape([slope(i, way) for way in np.eye(x.size).reshape(-1, *x.shape)], x.shape)
         for i, x in enumerate(inputs[: len(problem.inputs)])
     ]
+
+
+def _diagnose(problem: Problem, yours: Sequence[Array], *inputs: Array) -> str:
+    """Say which gradients are wrong, and which lines of the forward function they pass through."""
+    right = _gradients(problem, *inputs)
+    pairs = zip(problem.inputs, yours, right, strict=True)
+    wrong = [x for x, found, wanted in pairs if not is_close(found, wanted).all()]
+    correct = [x for x in problem.inputs if x not in wrong]
+    hint = f"Wrong: {', '.join(f'd_{x}' for x in wrong)}."
+    if not correct:
+        return f"{hint} They all pass through the last lines, so check those first. {DERIVE}"
+    hint += f" Right: {', '.join(f'd_{x}' for x in correct)}."
+    lines = ", ".join(f"`{line}`" for line in _suspect_lines(problem, correct))
+    twice = "A value that is used twice gets the sum of both gradients."
+    return f"{hint} Check the backward steps of {lines}. {twice}"
+
+
+def _suspect_lines(problem: Problem, correct: Sequence[str]) -> list[str]:
+    """Return the lines that use a value which depends on none of the inputs `correct`.
+
+    A mistake in the gradient of any other value would have made one of `correct` wrong too.
+    """
+    sources = {x: {x} for x in problem.inputs}  # the inputs that each value depends on
+    suspects = []
+    for line in problem.body.splitlines():
+        name, _, formula = line.partition(" = ")
+        used = [sources[word] for word in re.findall(r"\w+", formula) if word in sources]
+        if any(inputs and inputs.isdisjoint(correct) for inputs in used):
+            suspects.append(line)
+        sources[name] = set().union(*used)
+    return suspects
 
 
 def _is_derived(problem: Problem, function: Function, rng: Rng) -> None:

@@ -1,6 +1,6 @@
 """Mark answers in another process, so that a crash or an endless loop costs one mark.
 
-This guards against accidents. It is no sandbox: the answers run with the marker's rights.
+This guards against accidents. It is no sandbox: the answers run with the rights of whoever marks.
 """
 
 import json
@@ -9,76 +9,100 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import minimemnet
-from lessons.grading.catalog import HOMEWORK, MODULE_OF, OWN_NETWORK
+from lessons.grading.catalog import HOMEWORK, OWN_NETWORK
 from lessons.grading.marking import ERROR, Mark
 from minimemnet import UserError
 
+Output: TypeAlias = int | IO[Any] | None  # where the answers' own printing goes, as in `subprocess`
+
 ROOT = Path(__file__).resolve().parents[2]
 OWN_ANSWERS = ROOT / "lessons" / "exercises"
+SECONDS = 20
 
 
 @dataclass(frozen=True)
 class Job:
-    files: Mapping[str, str]  # the path of each sheet that there is, by its module's name
+    """Says which exercises to mark, in which files, and within which limits."""
+
+    files: Mapping[str, str]  # the path of each exercise file, by its module's name
     names: Sequence[str]
     seed: int
-    seconds: float = 20  # for each exercise
-    student: str | None = None  # whose homework it is
+    seconds: float = SECONDS  # for each exercise
+    student: str | None = None  # the id that draws the homework
+    megabytes: int = 4096
+    skipped: Sequence[str] = ()  # the top-level statements that stopped an earlier worker
 
     def limit(self, name: str) -> float:
-        """The final test trains three networks, perhaps with loops, and so gets longer."""
+        """Return an exercise's seconds. The final test trains three networks, and gets more."""
         return self.seconds * (6 if name == OWN_NETWORK else 1)
 
 
-def mark_apart(job: Job, output: int | IO[Any] | None = subprocess.DEVNULL) -> list[Mark]:
-    """The marks, in the order of `job.names`. `output` takes what the answers print."""
-    marks: dict[str, Mark] = {}
-    while remaining := [name for name in job.names if name not in marks]:
-        events, ending = _run_worker(replace(job, names=remaining), output)
-        marks |= {event["name"]: Mark(**event) for event in events if "status" in event}
-        if unfinished := [name for name in remaining if name not in marks]:
-            module = MODULE_OF.get(unfinished[0])
-            importing = events[-1].get("importing")
-            lost = [name for name in unfinished if MODULE_OF.get(name) == module]
-            for name in lost if importing else unfinished[:1]:  # a file fails for all its functions
-                marks[name] = _stopped(name, ending, job, bool(importing))
-    return [marks[name] for name in job.names]
+def mark_apart(job: Job, output: Output = subprocess.DEVNULL) -> list[Mark]:
+    """Return the marks, in the order of `job.names`."""
+    return list(marks_as_they_come(job, output))
 
 
-def _run_worker(job: Job, output: int | IO[Any] | None) -> tuple[list[dict[str, Any]], str]:
-    """What the worker reported, and where it was if its time ran out."""
+def marks_as_they_come(job: Job, output: Output = subprocess.DEVNULL) -> Iterator[Mark]:
+    """Yield each mark when it is known. If a worker stops early, another takes over the rest."""
+    while job.names:
+        statement = None
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            for event in _run_worker(job, Path(folder), output):
+                statement = event.get("statement")
+                if "status" in event:
+                    yield Mark(**event)
+                    job = replace(job, names=job.names[1:])
+            if statement:  # a line outside every function stopped the worker
+                job = replace(job, skipped=[*job.skipped, statement])
+            elif job.names:
+                yield _stopped(job, Path(folder, "ending").read_text(errors="replace"))
+                job = replace(job, names=job.names[1:])
+
+
+def _run_worker(job: Job, folder: Path, output: Output) -> Iterator[dict[str, Any]]:
+    """Start a worker, and yield the events that it reports until it exits."""
     library = Path(minimemnet.__file__).resolve().parents[1]
     path = [str(ROOT), str(library), *filter(None, [os.environ.get("PYTHONPATH")])]
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        events, ending = Path(scratch, "events"), Path(scratch, "ending")
-        quiet = output == subprocess.DEVNULL
-        Path(scratch, "work").mkdir()  # for any file that an answer writes
-        Path(scratch, "job").write_text(json.dumps(asdict(job)))
-        worker = subprocess.run(
-            [sys.executable, "-B", "-u", "-m", "lessons.grading.worker", scratch],
-            cwd=Path(scratch, "work") if quiet else None,
-            env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(path)},
-            stdin=subprocess.DEVNULL if quiet else None,
-            stdout=output,
-            stderr=output,
-        )
-        if not events.is_file() or not events.stat().st_size:
-            raise UserError(f"the process that marks did not start (status {worker.returncode})")
-        lines = events.read_text().splitlines()
-        return [json.loads(line) for line in lines], ending.read_text(errors="replace")
+    quiet = output == subprocess.DEVNULL
+    (folder / "work").mkdir()  # for any file that an answer writes
+    (folder / "job").write_text(json.dumps(asdict(job)))
+    (folder / "events").touch()
+    worker = subprocess.Popen(
+        [sys.executable, "-B", "-u", "-m", "lessons.grading.worker", folder],
+        cwd=folder / "work" if quiet else None,
+        env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(path)},
+        stdin=subprocess.DEVNULL if quiet else None,
+        stdout=output,
+        stderr=output,
+    )
+    try:
+        seen, is_running = 0, True
+        while is_running:
+            time.sleep(0.05)
+            is_running = worker.poll() is None
+            whole_lines = (folder / "events").read_text().split("\n")[:-1]
+            yield from map(json.loads, whole_lines[seen:])
+            seen = len(whole_lines)
+    finally:
+        worker.kill()
+        worker.wait()
+    if not seen:
+        raise UserError(f"the process that marks did not start (status {worker.returncode})")
 
 
-def _stopped(name: str, ending: str, job: Job, importing: bool) -> Mark:
-    subject = "Importing your file" if importing else "It"
+def _stopped(job: Job, ending: str) -> Mark:
+    """Return the mark of the exercise in which a worker stopped. `ending` is its last traceback."""
+    name = job.names[0]
     if not ending.startswith("Timeout"):
-        return Mark(name, ERROR, f"{subject} crashed Python, or made it exit.")
+        return Mark(name, ERROR, "It crashed Python, or made it exit.")
     theirs = {ascii(Path(path).name)[1:-1]: Path(path).name for path in job.files.values()}
     places = [
         f" It was at {theirs[Path(file).name]}, line {line}, in {function}."
@@ -88,5 +112,5 @@ def _stopped(name: str, ending: str, job: Job, importing: bool) -> Mark:
     hint = "Look for a loop that never ends. If the code is only slow, raise --seconds."
     if name in HOMEWORK.names:
         hint = "Look for a loop that never ends. Finite differences are too slow at full size."
-    message = f"{subject} did not finish within {job.limit(name):g} seconds."
+    message = f"It did not finish within {job.limit(name):g} seconds."
     return Mark(name, ERROR, message + "".join(places[:1]), hint)

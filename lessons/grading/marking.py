@@ -2,19 +2,21 @@
 
 import copy
 import dis
+import inspect
+import re
 import traceback
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from lessons.grading.attempts import Raised, Unwritten, fault_of, outputs
-from lessons.grading.axes import axis_hint
 from lessons.grading.exercise import Case, Exercise, Fault, Function, Rng
 from lessons.grading.smallest import smallest_failure
 
 RIGHT, WRONG, BLANK, ERROR = "right", "wrong", "not attempted", "error"
-CANNOT_IMPORT = "Your file cannot be imported"
+# A reduction with no argument but the array, such as `y.sum()` or `np.max(z)`.
+REDUCTIONS = "sum|mean|max|min|argmax|norm"
+WITHOUT_AXIS = re.compile(rf"\w*\.({REDUCTIONS})\(\)|np\.(linalg\.)?({REDUCTIONS})\([^(),]*\)")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Mark:
     message: str = ""
     hint: str = ""
     example: str = ""  # the smallest input that was found to fail in the same way
+    note: str = ""  # the lines of its file that had to be skipped
 
 
 def mark(exercise: Exercise, function: Function, rng: Rng) -> Mark:
@@ -39,14 +42,12 @@ def mark(exercise: Exercise, function: Function, rng: Rng) -> Mark:
     return Mark(exercise.name, RIGHT)
 
 
-def first_failure(
-    exercise: Exercise, function: Function, rng: Rng
-) -> tuple[Fault, Case, Sequence[Case]] | None:
-    """The fault in the easiest case that fails, that case, and all the draws of it."""
+def first_failure(exercise: Exercise, function: Function, rng: Rng) -> tuple[Fault, Case] | None:
+    """Return the fault in the easiest case that fails, together with that case."""
     for draws in zip(*exercise.draw(rng), strict=True):
         for case in draws:
             if fault := fault_of(exercise, function, case):
-                return fault, case, draws
+                return fault, case
     return None
 
 
@@ -54,9 +55,7 @@ def _status(fault: Fault) -> str:
     return ERROR if isinstance(fault, Raised) else WRONG
 
 
-def _explain(
-    exercise: Exercise, function: Function, fault: Fault, case: Case, draws: Sequence[Case]
-) -> Mark:
+def _explain(exercise: Exercise, function: Function, fault: Fault, case: Case) -> Mark:
     if isinstance(fault, Raised) and isinstance(fault.error, NotImplementedError):
         *_, raising = traceback.extract_tb(fault.error.__traceback__)
         blank = str(fault.error) if isinstance(fault.error, Unwritten) else raising.name
@@ -69,7 +68,7 @@ def _explain(
     message = f"With {case.about}, {fault.message}"
     if fault.kind in ("return", "changed", "keys"):
         return Mark(exercise.name, WRONG, message, fault.hint)
-    hint = axis_hint(exercise, function, draws) or _hint(exercise, function, case, fault)
+    hint = f"{_hint(exercise, function, case, fault)} {_axis_hint(function)}".strip()
     example = smallest_failure(exercise, function, case.about, fault)
     return Mark(exercise.name, _status(fault), message, hint, example)
 
@@ -77,14 +76,27 @@ def _explain(
 def _hint(exercise: Exercise, function: Function, case: Case, fault: Fault) -> str:
     if isinstance(fault, Raised):
         return ""
-    if exercise.diagnose and fault.kind.startswith("value") and not fault.hint:
+    hint = case.hint
+    if exercise.diagnose and fault.kind.startswith("value"):
         yours = outputs(exercise, function, copy.deepcopy(case.inputs)).values()
-        return exercise.diagnose([np.asarray(x, float) for x in yours], *case.inputs) or case.hint
-    return f"{fault.hint} {case.hint}".strip()
+        hint = exercise.diagnose([np.asarray(x, float) for x in yours], *case.inputs) or hint
+    return f"{fault.hint} {hint}".strip()
+
+
+def _axis_hint(function: Function) -> str:
+    """Point at the first sum, mean or maximum that has no axis, which is a common mistake."""
+    try:
+        lines, first = inspect.getsourcelines(function)
+    except Exception:  # the source is missing, or the rest of its file is not valid Python
+        return ""
+    for number, line in enumerate(lines, first):
+        if call := WITHOUT_AXIS.search(line.partition("#")[0]):
+            return f"On line {number}, `{call[0]}` has no `axis`. Should it cover the whole array?"
+    return ""
 
 
 def _ignores_its_arguments(function: Function) -> bool:
-    """True of a body that is only `pass` or `...`."""
+    """Return True for a function whose body is only `pass` or `...`."""
     code = getattr(function, "__code__", None)
     if code is None or code.co_cellvars:  # an inner function uses them
         return False

@@ -1,16 +1,17 @@
-"""Exercises in a notebook. Running an `%%exercise` cell saves its answer and marks it in place."""
+"""Make the `%%exercise` cells of a notebook, and save and mark an answer when its cell runs."""
 
 import secrets
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from lessons.grading import editing
+from lessons.grading import VERSION, editing
 from lessons.grading.catalog import FILES, MODULE_OF, OWN_NETWORK
 from lessons.grading.isolation import OWN_ANSWERS, Job, mark_apart
-from lessons.grading.marking import BLANK, CANNOT_IMPORT, Mark
-from lessons.grading.report import describe
-from lessons.grading.submissions import MAGIC, Submission, own_files
+from lessons.grading.marking import BLANK, Mark
+from lessons.grading.notebook_files import MAGIC
+from lessons.grading.report import describe, notes_of
+from lessons.grading.submissions import Submission, own_files
 from minimemnet.atomic import write_text
 
 REPLACED = OWN_ANSWERS / "replaced_answers.txt"
@@ -18,14 +19,15 @@ MOST_OUTPUT = 5000  # characters of what an answer prints; it is called many tim
 
 
 def cells(number: int) -> list[str]:
-    """The code cells of a lesson's exercises, all blank."""
+    """Return the code cells of a lesson's exercises, all blank."""
     if number not in FILES:
         return []
-    sheet = FILES[number]
-    text = (OWN_ANSWERS / f"{sheet.module}.py").read_text(encoding="utf-8-sig")
-    source = editing.blank(text, sheet.names)
+    file = FILES[number]
+    text = (OWN_ANSWERS / f"{file.module}.py").read_text(encoding="utf-8-sig")
+    source = editing.blank(text, file.names)
     return [
-        f"# Running an {MAGIC} cell saves it in lessons/exercises/{sheet.module}.py and marks it.\n"
+        f"# These are the exercises of course version {VERSION}.\n"
+        f"# When you run one, it is saved in lessons/exercises/{file.module}.py and marked.\n"
         "# It can use np and your earlier answers, but not the names that the lesson defined.\n"
         "# Only imports, constants and functions are kept. Try things out in an ordinary cell.\n"
         f"%reload_ext {__name__}",
@@ -76,9 +78,7 @@ def _save(name: str, cell: str, path: Path, before: str) -> None:
         with REPLACED.open("a", encoding="utf-8") as file:
             print(*replaced, sep="\n\n\n", end="\n\n\n", file=file)
     write_text(path, after)
-    if _mark_and_show([name])[0].message.startswith(CANNOT_IMPORT):
-        write_text(path, before)  # no later cell could take a wrong import out again
-        print("The cell was not saved.")
+    _mark_and_show([name])
 
 
 def check(line: str) -> None:
@@ -90,12 +90,11 @@ def check(line: str) -> None:
         _mark_and_show(names)
 
 
-def _mark_and_show(names: list[str]) -> list[Mark]:
+def _mark_and_show(names: list[str]) -> None:
     own = Submission(own_files())
     job = Job(own.files, names, secrets.randbelow(10**6), student=own.declared_id)
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         marks = mark_apart(job, output)
         output.seek(0)
         print(output.read(MOST_OUTPUT), end="")
-    print(*map(describe, marks), sep="\n")
-    return marks
+    print(*notes_of(marks), *map(describe, marks), sep="\n")

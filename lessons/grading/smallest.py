@@ -32,7 +32,7 @@ class RoundNumbers(np.random.Generator):
 
 
 def smallest_failure(exercise: Exercise, function: Function, about: str, fault: Fault) -> str:
-    """The smallest case that is `about` the same thing and fails in the same way, as text."""
+    """Describe the smallest case that is `about` the same thing and fails in the same way."""
     for case in for_a_second(_from_the_smallest(exercise, about)):
         found = fault_of(exercise, function, case)
         if found and found.kind == fault.kind:
@@ -72,7 +72,7 @@ def _differences(name: str, yours: Any, right: Any) -> Iterator[str]:
 
 
 def as_code(value: Any) -> str:
-    """A value on one line, as one would type it."""
+    """Return a value on one line, as one would type it."""
     if isinstance(value, np.ndarray):
         return f"np.array({as_code(value.tolist())})"
     if isinstance(value, np.generic):

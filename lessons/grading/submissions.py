@@ -1,29 +1,51 @@
-"""Find a student's answers in whatever they handed in: folders, zips, renamed files, notebooks."""
+"""Choose the files to mark, among everything that one student handed in."""
 
-import json
-import os
 import re
+import shutil
 import tempfile
-import zipfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lessons.grading import editing, homework
-from lessons.grading.catalog import ALL_FILES, FILES, HOMEWORK, ExerciseFile
+from lessons.grading import VERSION, homework, notebook_files, versions
+from lessons.grading.catalog import ALL_FILES, HOMEWORK, ExerciseFile
 from lessons.grading.isolation import OWN_ANSWERS
+from lessons.grading.unpacking import files_in
 
-MAGIC = "%%exercise"  # starts a notebook's cell that holds an answer
-READABLE = (".py", ".py.txt", ".ipynb", ".zip")
-NO_ANSWERS = {"__MACOSX", "__pycache__", "site-packages", "grading", "kit", "tests"}  # folders
 LESSON = re.compile(r"l\d\d_.*|memnet.*|capstone.*")
-MOST_BYTES, MOST_ZIPS_DEEP = 200 * 2**20, 3
+MOST_MEGABYTES = 50  # of one script or notebook
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Stands for one file or folder that a student handed in."""
+
+    path: Path
+    original: str = ""  # the name that the student gave it, if a learning system renamed it
+    attempt: float = 0  # a later attempt has a larger number
+    is_late: bool = False
+
+
+@dataclass(frozen=True)
+class Script:
+    """Holds a Python file that was handed in, or one that was made from a notebook's cells."""
+
+    path: Path
+    name: str  # as the teacher knows it
+    text: str
+    version: str
+    attempt: tuple[float, int]  # its upload's attempt, then the 2 of a name such as `ada (2).zip`
+    saved: float
 
 
 @dataclass
 class Submission:
-    files: dict[str, str] = field(default_factory=dict)  # each sheet's path, by its module's name
-    notes: list[str] = field(default_factory=list)  # what was found, for the teacher
+    """Holds one student's files to mark, and what the teacher should know about them."""
+
+    files: dict[str, str] = field(default_factory=dict)  # each file's path, by its module's name
+    notes: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)  # of the course, by the module's name
 
     @property
     def found(self) -> str:
@@ -31,156 +53,173 @@ class Submission:
 
     @property
     def declared_id(self) -> str | None:
-        """The id that its homework says it was drawn for."""
+        """Return the id that the homework says it was drawn for."""
         path = self.files.get(HOMEWORK.module)
         return homework.declared_id(Path(path)) if path else None
 
-    def note_if_not_for(self, student: str | None) -> None:
-        if student and (declared := self.declared_id) and declared != student:
+    def id_among(self, authors: Sequence[str]) -> str | None:
+        """Return the id to mark under. A group may hand in the homework of any of its members.
+
+        The id in the file is never trusted alone, since the file may be a friend's.
+        """
+        declared = self.declared_id
+        if not authors:
+            return None
+        if declared in authors:
+            return declared
+        if declared:
             self.notes.append(
-                f"Its homework was drawn for {declared}, and is marked as {student}'s."
+                f"Its homework was drawn for {declared}, and is marked as {authors[0]}'s."
             )
+        return authors[0]
+
+    def objection(self, names: Collection[str]) -> str:
+        """Return why this work must not be marked on `names` by this version, or ""."""
+        for file in ALL_FILES:
+            version = self.versions.get(file.module, VERSION)
+            if set(file.names) & set(names) and (why := versions.objection(version, names)):
+                return why
+        return ""
 
 
 def own_files() -> dict[str, str]:
-    paths = {sheet.module: OWN_ANSWERS / f"{sheet.module}.py" for sheet in ALL_FILES}
+    """Return the exercise files of this copy of the course, by their modules' names."""
+    paths = {file.module: OWN_ANSWERS / f"{file.module}.py" for file in ALL_FILES}
     return {module: str(path) for module, path in paths.items() if path.is_file()}
 
 
-def collect(handed_in: Sequence[Path], scratch: Path) -> Submission:
-    """The answers in some folders and files. Zips and notebooks are unpacked under `scratch`."""
+def collect(uploads: Sequence[Upload], scratch: Path) -> Submission:
+    """Return the latest answers to each exercise file. Anything unpacked goes under `scratch`."""
     submission = Submission()
-    shown = {  # each file, and its name as the teacher sees it
-        path: name
-        for place in handed_in
-        for path, name in _files(place.resolve(), place.name, scratch, submission.notes)
-    }
-    for notebook in [path for path in shown if path.suffix.lower() == ".ipynb"]:
-        shown |= dict.fromkeys(_from_notebook(notebook, scratch), shown[notebook])
-    scripts = {path: _text(path) for path in shown if path.name.lower().endswith(READABLE[:2])}
-    taken = []
-    for sheet in ALL_FILES:
-        if candidates := _candidates(sheet, scripts):
-            best = max(candidates, key=lambda path: _preference(sheet, path, scripts[path]))
-            submission.files[sheet.module] = str(best)
-            taken.append(shown[best])
-            written = {scripts[path] for path in candidates if _attempted(sheet, scripts[path])}
-            if len(written) > 1:
-                submission.notes.append(f"Of {len(written)} versions, took {shown[best]}.")
+    notes = submission.notes
+    scripts: list[Script] = []
+    seen, taken = [], []
+    renamed = Path(tempfile.mkdtemp(dir=scratch))
+    for upload in sorted(uploads, key=lambda upload: upload.attempt, reverse=True):
+        place = _under_original_name(upload, renamed)
+        for path, name in files_in(place, upload.path.name, scratch, notes):
+            seen.append(name)
+            try:
+                scripts += _scripts_in(path, name, upload.attempt, scratch)
+            except (OSError, ValueError, SyntaxError) as error:
+                notes.append(f"Could not open {name}: {error}.")
+
+    for file in ALL_FILES:
+        if candidates := _candidates(file, scripts):
+            best = max(candidates, key=lambda script: _preference(file, script))
+            submission.files[file.module] = str(best.path)
+            submission.versions[file.module] = best.version
+            taken.append(best.name)
+            if (count := len({script.text for script in candidates})) > 1:
+                notes.append(f"Of {count} versions, took {best.name}.")
     if taken:
-        submission.notes.insert(0, f"Found {_listing(taken)}.")
-    elif shown:
-        submission.notes.insert(0, f"No exercise file among {_listing([*shown.values()][:5])}.")
-    elif not submission.notes:
-        submission.notes.append("Nothing was handed in.")
+        notes.insert(0, f"Found {_listing(taken)}.")
+    elif seen:
+        notes.insert(0, f"No exercise file among {_listing(seen[:5])}.")
+    elif not notes:
+        notes.append("Nothing was handed in.")
+    if any(upload.is_late for upload in uploads):
+        notes.append("It was handed in late.")
     return submission
 
 
-def _files(
-    place: Path, name: str, scratch: Path, notes: list[str], depth: int = 0
-) -> Iterator[tuple[Path, str]]:
-    if place.is_dir():
-        try:
-            inside = sorted(place.iterdir())
-        except OSError as error:
-            notes.append(f"Could not open {name}: {error.strerror}.")
-            return
-        for path in inside:
-            library = path.name == "minimemnet" and (path / "__init__.py").is_file()
-            loop = path.is_symlink() and path.is_dir()
-            if not (path.name.startswith(".") or path.name in NO_ANSWERS or library or loop):
-                yield from _files(path, f"{name}/{path.name}", scratch, notes, depth)
-    elif place.suffix.lower() == ".zip" and depth < MOST_ZIPS_DEEP:
-        try:
-            folder = _unzip(place, scratch)
-        except Exception as error:  # a damaged zip fails in as many ways as there are decoders
-            notes.append(f"Could not open {name}: {error}.")
-        else:
-            yield from _files(folder, name, scratch, notes, depth + 1)
-    elif place.is_file() and os.access(place, os.R_OK):
-        yield place, name
+def _under_original_name(upload: Upload, folder: Path) -> Path:
+    """Copy a renamed script into `folder` under its own name, so that others can import it."""
+    copy = folder / upload.original
+    if copy.suffix == ".py" and not copy.exists():  # of two with one name, the later comes first
+        with suppress(OSError):  # it is reported when the script is read
+            return Path(shutil.copy2(upload.path, copy))
+    return upload.path.resolve()
 
 
-def _unzip(path: Path, scratch: Path) -> Path:
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    with zipfile.ZipFile(path) as archive:
-        members = [m for m in archive.infolist() if "site-packages" not in m.filename]
-        wanted = [m for m in members if m.filename.lower().endswith(READABLE)] or members[:5]
-        if sum(member.file_size for member in wanted) > MOST_BYTES:
-            raise ValueError(f"it unpacks to over {MOST_BYTES // 2**20} MB")
-        for member in wanted:
-            member.filename = member.filename.replace("\\", "/")  # as some Windows tools write it
-            archive.extract(member, folder)
-    return folder
-
-
-def _from_notebook(path: Path, scratch: Path) -> Iterator[Path]:
-    """A file for each sheet that the notebook answers, as running its cells would have saved it."""
-    try:
-        texts = ["".join(cell["source"]) for cell in json.loads(_text(path))["cells"]]
-    except (ValueError, LookupError, TypeError):  # it is no notebook
+def _scripts_in(path: Path, name: str, attempt: float, scratch: Path) -> Iterator[Script]:
+    """Yield a Python file as it is. For a notebook, yield each exercise file that it answers."""
+    is_notebook = path.suffix.lower() == ".ipynb"
+    if not (is_notebook or path.name.lower().endswith((".py", ".py.txt"))):
         return
-    cells = [text.lstrip().partition("\n")[2] for text in texts if text.lstrip().startswith(MAGIC)]
-    for sheet in FILES.values():
-        if answers := [cell for cell in cells if _attempted(sheet, cell)]:
-            source = editing.blank(_text(OWN_ANSWERS / f"{sheet.module}.py"), sheet.names)
-            for cell in answers:
-                try:
-                    source = editing.merge(source, cell)[0]
-                except (SyntaxError, ValueError):  # running it would not have saved it either
-                    continue
-            file = Path(tempfile.mkdtemp(dir=scratch), f"{sheet.module}.py")
-            file.write_text(source, encoding="utf-8", errors="replace")
-            os.utime(file, (0, 0))  # a file that is as complete is preferred
-            yield file
+    if path.stat().st_size > MOST_MEGABYTES * 2**20:
+        raise ValueError(f"it is over {MOST_MEGABYTES} MB")
+    text = _text(path)
+    copy = max(map(int, re.findall(r"\((\d{1,3})\)", name)), default=0)
+    script = Script(
+        path, name, text, versions.version_of(text), (attempt, copy), path.stat().st_mtime
+    )
+    read_cells = notebook_files.cells_of_notebook if is_notebook else notebook_files.cells_of_script
+    cells = read_cells(text)
+    if not cells and not is_notebook:
+        yield script
+    for file in ALL_FILES:
+        if any(_written(file, cell.code) for cell in cells):
+            # A blank cell must not undo the answer in an earlier one.
+            kept = [cell for cell in cells if _written(file, cell.code) or not _bodies(cell.code)]
+            source = notebook_files.joined(_opening(file), kept, path.name)
+            joined = Path(tempfile.mkdtemp(dir=scratch), f"{file.module}.py")
+            joined.write_text(source, encoding="utf-8", errors="replace")
+            yield replace(script, path=joined, text=source, saved=0)  # an equal file is preferred
 
 
 def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
-def _is_named(sheet: ExerciseFile, path: Path) -> bool:
-    """True of `e01_gradients.py`, `E01 gradients (1).py.txt` and `ada_e01_gradients.py`."""
-    return sheet.module in re.sub(r"[ -]", "_", path.name.lower())
+def _opening(file: ExerciseFile) -> str:
+    """Return the imports that an exercise file starts with, which a notebook's cells rely on."""
+    if file is HOMEWORK:
+        return "import numpy as np\n"
+    return _text(OWN_ANSWERS / f"{file.module}.py").partition("\ndef ")[0]
 
 
-def _candidates(sheet: ExerciseFile, scripts: dict[Path, str]) -> list[Path]:
-    """The files with the sheet's name, or if none is written in, others that hold its functions."""
-    named = [path for path in scripts if _is_named(sheet, path)]
-    if any(_attempted(sheet, scripts[path]) for path in named):
-        return named
-    others = [path for path in scripts if not _is_the_courses(path)]
-    return [path for path in others if _attempted(sheet, scripts[path])] or named
+def _bodies(text: str) -> dict[str, str]:
+    """Return the text of each exercise that `text` defines. It need not be valid Python."""
+    functions = re.findall(r"(?ms)^def +(\w+)(.*?)(?=^\w|\Z)", text)
+    return {name: body for name, body in functions if any(name in f.names for f in ALL_FILES)}
+
+
+def _written(file: ExerciseFile, text: str) -> int:
+    """Count the functions of `file` that `text` defines and does not leave blank."""
+    blank = re.compile(r'"""\s*raise NotImplementedError\s*\Z')
+    return sum(
+        name in file.names and not blank.search(body) for name, body in _bodies(text).items()
+    )
+
+
+def _candidates(file: ExerciseFile, scripts: Sequence[Script]) -> list[Script]:
+    """Return the scripts that answer `file`. A blank file counts only if there is no other."""
+    named = [script for script in scripts if _is_named(file, script.path)]
+    others = [script for script in scripts if not _is_the_courses(script.path)]
+    written = [script for script in named if _written(file, script.text)]
+    # Names such as `softmax` and `train` may be in any script, so a file of the right name wins.
+    if file is HOMEWORK or not written:
+        written += [script for script in others if _written(file, script.text)]
+    return written or named
+
+
+def _preference(file: ExerciseFile, script: Script) -> tuple[object, ...]:
+    """Prefer the latest attempt, and within it the right name, most answers, the latest date."""
+    is_named = _is_named(file, script.path)
+    return script.attempt, is_named, _written(file, script.text), script.saved, script.name
+
+
+def _is_named(file: ExerciseFile, path: Path) -> bool:
+    """Return True for `e01_gradients.py`, `E01 gradients (1).py.txt` or `ada_e01_gradients.py`."""
+    return file.module in re.sub(r"[ -]", "_", path.name.lower())
 
 
 def _is_the_courses(path: Path) -> bool:
-    """True of a lesson, which defines the exercises' names too, and of any sheet."""
-    if any(_is_named(sheet, path) for sheet in ALL_FILES):
+    """Return True for a practice file, and for a lesson, which defines the exercises' names too."""
+    if any(_is_named(file, path) for file in ALL_FILES if file is not HOMEWORK):
         return True
     ours = OWN_ANSWERS.parent / path.name
     return bool(LESSON.fullmatch(path.name)) or (path.parent.name == "lessons" and ours.is_file())
 
 
-def _attempted(sheet: ExerciseFile, text: str) -> int:
-    """How many of the sheet's functions are written. The text need not be valid Python."""
-    bodies = dict(re.findall(r"(?ms)^def (\w+)\((.*?)(?=^def |\Z)", text))
-    unwritten = re.compile(r'"""\s*raise NotImplementedError\s*\Z')
-    return sum(name in bodies and not unwritten.search(bodies[name]) for name in sheet.names)
-
-
-def _preference(sheet: ExerciseFile, path: Path, text: str) -> tuple[int, int, float]:
-    """The fullest version, then the latest: `(2)` is later than `(1)`, and else the date tells."""
-    copy = re.search(r"\((\d+)\)", path.name)
-    return _attempted(sheet, text), int(copy[1]) if copy else 0, path.stat().st_mtime
-
-
 def _listing(names: Sequence[str]) -> str:
-    """The files' names, with each folder named once."""
+    """Join the files' names into a phrase that names each folder once."""
     by_folder: dict[str, list[str]] = {}
     for name in dict.fromkeys(names):
         folder, _, file = name.rpartition("/")
         by_folder.setdefault(folder, []).append(file)
-    usual = {f"{sheet.module}.py" for sheet in ALL_FILES}
+    usual = {f"{file.module}.py" for file in ALL_FILES}
     listed = []
     for folder, files in by_folder.items():
         many = len(files) > 3 and set(files) <= usual

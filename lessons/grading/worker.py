@@ -1,6 +1,7 @@
-"""The process in which answers run. `isolation.py` starts it with a folder that holds its job."""
+"""Run and mark a learner's answers. `isolation.py` starts this with a folder that holds the job."""
 
 import faulthandler
+import io
 import json
 import os
 import sys
@@ -13,37 +14,40 @@ from lessons.grading.catalog import MODULE_OF
 from lessons.grading.isolation import Job
 from lessons.grading.own_network import final_test
 
-MOST_MEMORY = 4 * 2**30
 
-
-def work(scratch: Path) -> None:
-    job = Job(**json.loads((scratch / "job").read_text()))
-    answers = Answers(job.files, job.student)
-    with (scratch / "events").open("w") as events, (scratch / "ending").open("w") as ending:
+def work(job: Job, folder: Path) -> None:
+    """Write a line to the file `events` for each mark, and for each statement that starts."""
+    with (folder / "events").open("a") as events, (folder / "ending").open("w") as ending:
 
         def report(event: dict[str, Any]) -> None:
             print(json.dumps(event), file=events, flush=True)
 
-        for name in job.names:
+        def start_clock() -> None:
             # When the time is up, this writes where Python is and exits, even from inside NumPy.
             faulthandler.dump_traceback_later(job.limit(name), file=ending, exit=True)
-            report({"importing": True})
+
+        def on_statement(key: str | None) -> None:
+            report({"statement": key})
+            start_clock()
+
+        answers = Answers(job.files, job.student, job.skipped, on_statement)
+        for name in job.names:
+            on_statement(None)
             if name in MODULE_OF:
-                answers.load(MODULE_OF[name])
-            report({"importing": False})
-            mark = (
-                answers.mark(name, job.seed) if name in MODULE_OF else final_test(answers, job.seed)
-            )
-            report(asdict(mark))
+                report(asdict(answers.mark(name, job.seed)))
+            else:
+                report(asdict(final_test(answers, job.seed)))
 
 
-def limit_memory() -> None:
-    """Have an endless loop that fills a list fail before it fills the marker's machine."""
+def limit_memory(megabytes: int) -> None:
+    """Make an endless loop that fills a list fail before it fills the machine's memory."""
     if sys.platform == "linux":
         import resource
 
-        if resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
-            resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
+        present = resource.getrlimit(resource.RLIMIT_DATA)[0]
+        limit = megabytes * 2**20
+        if present == resource.RLIM_INFINITY or present > limit:
+            resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
 
 
 def stop_the_clock_at_a_breakpoint(event: str, arguments: tuple[Any, ...]) -> None:
@@ -51,11 +55,18 @@ def stop_the_clock_at_a_breakpoint(event: str, arguments: tuple[Any, ...]) -> No
         faulthandler.cancel_dump_traceback_later()
 
 
-if __name__ == "__main__":
-    limit_memory()
+def main(folder: Path) -> None:
+    job = Job(**json.loads((folder / "job").read_text()))
+    limit_memory(job.megabytes)
     sys.addaudithook(stop_the_clock_at_a_breakpoint)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an answer may print α where the output has none
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        work(Path(sys.argv[1]))
+        work(job, folder)
     except KeyboardInterrupt:
         os._exit(130)
-    os._exit(0)  # without waiting for any thread that an answer left running
+    os._exit(0)  # this does not wait for any thread that an answer left running
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

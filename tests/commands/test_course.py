@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from lessons.grading import homework
 from lessons.grading.catalog import FILES
-from minimemnet import course
+from minimemnet import __version__, course
+from tests.course_files import tracked_files
 from tests.lessons import solutions
 from tests.processes import ROOT, python
 
@@ -36,7 +38,9 @@ def test_the_copy_has_the_course_and_nothing_meant_for_teachers(original):
     lessons = {path.stem for path in (ROOT / "lessons").glob("l[0-9]*.py")}
     assert lessons <= {path.stem for path in original.glob("notebooks/*.ipynb")}
     assert (original / "LICENSE").is_file() and not (original / "tests").exists()
-    private = re.compile(r"teaching\.md|solutions\.py|teachers' page", re.IGNORECASE)
+    private = re.compile(
+        r"\]\([./\w]*(teaching|answers)\.md|solutions\.py|# Teaching with|# Answers", re.IGNORECASE
+    )
     assert [p.name for p, text in texts(original).items() if private.search(p.name + text)] == []
 
 
@@ -46,19 +50,71 @@ def test_every_link_in_the_copy_leads_somewhere(original):
         assert [target for target in targets if not (page.parent / target).exists()] == [], page
 
 
-def test_a_copy_of_a_solved_course_is_blank(copy, tmp_path):
-    sheet = copy / "lessons/exercises/e09_beyond.py"
-    solved = sheet.read_text(encoding="utf-8").replace(
-        "raise NotImplementedError", "return secret()"
-    )
-    sheet.write_text(solved + "\n\ndef secret():\n    return 7\n", encoding="utf-8")
-    (copy / "lessons/exercises/secret.py").write_text("")
+def test_the_list_of_the_courses_files_is_up_to_date():
+    if not (ROOT / ".git").exists():
+        pytest.skip("needs a git clone")
+    assert course.listed_files() == tracked_files(), "run `python -m tests.course_files`"
+
+
+def test_a_teachers_own_files_stay_behind(copy, tmp_path):
+    private = ["lessons/my_solutions.py", "lessons/l03_solved.py", "lessons/exercises/key.py"]
+    for name in [*private, "docs/exam.md", "minimemnet/mine.py"]:
+        (copy / name).write_text("# %% [markdown]\n# top secret")
     done = python("-m", "minimemnet", "course", tmp_path / "second", cwd=copy, PYTHONPATH="")
     assert done.returncode == 0, done.stderr
-    blank, ours = (texts(root / "lessons/exercises") for root in (tmp_path / "second", ROOT))
-    assert {path.name: text for path, text in blank.items()}.items() <= {
-        path.name: text for path, text in ours.items()
-    }.items()
+    assert not any("top secret" in text for text in texts(tmp_path / "second").values())
+    assert not (tmp_path / "second/lessons/exercises/homework.py").exists()
+
+
+@pytest.mark.parametrize("name", ["lessons/capstone.py", "lessons/exercises/e09_beyond.py"])
+def test_a_changed_answer_file_is_not_handed_out(name, copy, command, monkeypatch):
+    monkeypatch.setattr(course, "SOURCE", copy)
+    text = (copy / name).read_text(encoding="utf-8")
+    (copy / name).write_text(text, encoding="utf-8", newline="\r\n")  # as git does on Windows
+    course.copy_files(Path("unchanged"))
+    (copy / name).write_text(text + "# the answer is 7\n", encoding="utf-8")
+    status, _, err = command("course", "second")
+    assert status == 2 and f"{Path(name)} has been changed" in err and not Path("second").exists()
+
+
+def test_a_roster_gives_each_student_a_copy_under_their_id(command):
+    Path("class.txt").write_text("student01\n\nStudent/02\nSTUDENT01\n")
+    assert command("course", "copies", "--roster", "class.txt")[0] == 0
+    drawn = {
+        folder.name.lower(): homework.declared_id(folder / "lessons/exercises/homework.py")
+        for folder in Path("copies").iterdir()
+    }
+    assert drawn == {"student01": "student01", "student_02": "student/02"}
+    assert __version__ in Path("copies/Student_02/README.md").read_text(encoding="utf-8")
+    Path("class.csv").write_text("Identifier,Grade,Last modified (grade)\nParticipant 1,,-\n")
+    status, _, err = command("course", "more", "--roster", "class.csv")
+    assert status == 2 and "`Email address`" in err and not Path("more").exists()
+
+
+def test_of_two_commands_on_one_target_one_is_refused(command, monkeypatch):
+    write_copies, second = course.write_copies, []
+
+    def with_a_rival(*args):
+        second.append(python("-m", "minimemnet", "course", Path("copy").resolve()))
+        return write_copies(*args)
+
+    monkeypatch.setattr(course, "write_copies", with_a_rival)
+    assert command("course", "copy")[0] == 0 and Path("copy/notebooks/capstone.ipynb").is_file()
+    assert second[0].returncode == 2 and b"Wrote" not in second[0].stdout
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_ctrl_c_leaves_a_linked_folder_empty(command, monkeypatch):
+    def interrupted(folder, flags):
+        (folder / "README.md").write_text("half a copy")
+        raise KeyboardInterrupt
+
+    Path("empty").mkdir()
+    Path("link").symlink_to("empty")
+    with monkeypatch.context() as patch:
+        patch.setattr(course, "write_copies", interrupted)
+        assert command("course", "link")[0] == 130 and os.listdir("empty") == []
+    assert command("course", "link")[0] == 0 and Path("empty/README.md").is_file()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs bash")
@@ -97,9 +153,7 @@ def test_the_script_on_the_teachers_page_writes_gradescopes_results(original, tm
 def test_a_notebook_saves_and_marks_an_exercise_in_place(copy):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     notebook = nbformat.read(copy / "notebooks/l03_pointer.ipynb", 4)
-    load, blank, *_ = [
-        cell for cell in notebook.cells if "%%exercise" in cell.source and cell.cell_type == "code"
-    ]
+    load, blank, *_ = [cell for cell in notebook.cells if re.search("(?m)^%", cell.source)]
     right = "%%exercise\n" + inspect.getsource(solutions.sum_by_owner)
     wrong = "%%exercise\ndef twice(x): return 2 * x\n" + right[11:].replace(
         "return totals", "return twice(totals)"
@@ -120,7 +174,9 @@ def test_a_notebook_saves_and_marks_an_exercise_in_place(copy):
     ).execute()
     shown = ["".join(output.text for output in cell.outputs) for cell in notebook.cells[2:]]
     for text, expected in zip(
-        shown, ["not attempted", "2 times", "right  ", "not saved", "right  "], strict=True
+        shown,
+        ["not attempted", "2 times", "right  ", "No module named 'numpi'", "right  "],
+        strict=True,
     ):
         assert expected in text
     assert "np.add.at" in (copy / "lessons/exercises/e03_pointer.py").read_text(encoding="utf-8")

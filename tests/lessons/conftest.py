@@ -1,11 +1,15 @@
 import inspect
+import json
 import linecache
+import zipfile
+from pathlib import Path
 
 import numpy as np
 
+from lessons.grading import homework
 from lessons.grading.catalog import EXERCISES, FILES
 from lessons.grading.marking import mark
-from tests.lessons import solutions
+from tests.lessons import small_autograd, solutions
 
 SOLUTIONS = inspect.getsource(solutions)
 _RIGHT = {"__name__": "learner"}
@@ -38,3 +42,31 @@ def write_answers(folder, changes=None, lessons=FILES):
         text, file = SOLUTIONS + (changes or {}).get(number, ""), f"{FILES[number].module}.py"
         (folder / file).write_text(text, encoding="utf-8-sig", newline="\r\n")
     return folder
+
+
+def write(path, text=SOLUTIONS):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text, encoding="utf-8")
+
+
+def zipped(path, files):
+    """Write a zip of these names and contents, and return its bytes."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return Path(path).read_bytes()
+
+
+def notebook(*cells):
+    return json.dumps({"cells": [{"cell_type": "code", "source": [code]} for code in cells]})
+
+
+def derived_homework(student, wrong=()):
+    """Return a homework.py whose answers are right, except those named in `wrong`."""
+    text = homework.homework_file(student) + "\n\n" + inspect.getsource(small_autograd)
+    for problem in homework.problems(student):
+        factor = 2 if problem.name in wrong else 1
+        text += f"\n\ndef {problem.name}_backward(upstream, *inputs):\n"
+        text += f"    return gradients_of({problem.name}, {factor} * upstream, inputs)\n"
+    return text

@@ -23,7 +23,7 @@ def not_right(output):
 
 
 def fill_in(folder, old="", new=""):
-    """The real sheets with each answer in its own place, so that they import one another."""
+    """Write the real files with each answer in its own place, so that they import one another."""
     folder.mkdir()
     for sheet in FILES.values():
         text = (OWN_ANSWERS / f"{sheet.module}.py").read_text(encoding="utf-8")
@@ -48,7 +48,7 @@ def test_right_answers_get_full_marks_and_the_folder_is_left_alone(run_main):
     assert sorted(folder.iterdir()) == before
 
 
-def test_the_sheets_import_all_that_the_learners_network_needs(run_main):
+def test_the_exercise_files_import_all_that_the_learners_network_needs(run_main):
     assert run_main(check.main, "own_network", "--from", fill_in(Path("ada")))[0] == 0
 
 
@@ -65,23 +65,26 @@ def test_a_missing_or_broken_file_costs_only_the_answers_that_call_it(run_main):
     out = run_main(check.main, 2, "--from", folder, "--json")[1]
     assert not_right(out) == {"train": "not attempted", "predict": "not attempted"}
     assert marks_in(out)["train"]["message"] == "It calls make_batch, which is blank."
-    (folder / "e01_gradients.py").write_text("def cosine(:")
-    out = run_main(check.main, 2, "--from", folder, "--json")[1]
-    assert not_right(out).keys() == {"classifier", "network", "train", "predict"}
+    with (folder / "e01_gradients.py").open("a") as file:
+        file.write("def cosine(:")
+    out = run_main(check.main, 1, 2, "--from", folder, "--json")[1]
+    assert {"cosine", "network"} <= not_right(out).keys()
+    assert not {"classifier", "mean_of_bags", "adam_step"} & not_right(out).keys()
+    assert "cosine cannot be defined" in marks_in(out)["network"]["message"]
 
 
 def test_each_accident_costs_only_its_own_marks(run_main):
     accidents = {
         1: "\ndef cosine_backward(d_s, q, p):\n    while True: pass\n",
         2: "\ndef softmax_backward(d_alpha, alpha):\n    import os; os._exit(0)\n",
-        3: "\ndef oops(:\n",
+        3: "\ndef max_by_owner(:\n",
         4: "\ndel renumber\nfrom lessons.exercises.e09_beyond import label_bias_backward\n",
         8: "\ninput()\n",
     }
     folder = write_answers(Path("ada"), accidents, [1, 2, 3, 4, 8, 9])
     names = ["cosine_backward", "adam_step", "softmax_backward", "label_scores", 3, 4, 5, 8]
     status, out, _ = run_main(check.main, *names, "--from", folder, "--json", "--seconds", 3)
-    errors = ["cosine_backward", "softmax_backward", *FILES[3].names, *FILES[8].names]
+    errors = ["cosine_backward", "softmax_backward", "max_by_owner"]
     blanks = ["renumber", "anonymize", *FILES[5].names]
     assert status == 1
     assert not_right(out) == dict.fromkeys(errors, "error") | dict.fromkeys(blanks, "not attempted")
@@ -96,7 +99,7 @@ def test_an_endless_loop_in_ones_own_file_is_stopped_and_located(run_main, monke
     marks = marks_in(run_main(check.main, 3, 9, "--json", "--seconds", 2)[1])
     assert "e03_pointer.py, line 2, in sum_by_owner" in marks["sum_by_owner"]["message"]
     assert marks["max_by_owner"]["status"] == "not attempted"
-    assert "Importing your file did not finish" in marks["window_scores_backward"]["message"]
+    assert "e09_beyond.py, line 2 (it did not finish" in marks["window_scores_backward"]["note"]
 
 
 def test_inputs_are_fresh_unless_a_seed_is_given(run_main):
@@ -117,7 +120,9 @@ def test_inputs_are_fresh_unless_a_seed_is_given(run_main):
         (["--from", "nowhere"], "no such folder"),
         (["--from", "."], "holds no exercise file"),
         (["--class", "."], "holds no student"),
-        (["--class", ".", "--csv", "nowhere/marks.csv"], "cannot be written"),
+        (["--class", ".", "--csv", "."], "is an input"),
+        (["--class", "nowhere.zip"], "no such folder or zip"),
+        (["--roster", "class.csv"], "needs --class"),
         (["--class", ".", "--student", "ada"], "for one student"),
         (["--csv", "marks.csv"], "needs --class"),
         (["--seconds", "nan"], "--seconds must be"),

@@ -85,6 +85,20 @@ def test_finite_differences_do_not_pass(formula, message):
         assert result.status == WRONG and message in result.message
 
 
+@pytest.mark.parametrize("wrong", range(3))
+def test_the_hint_names_the_wrong_gradient_and_the_lines_to_check(wrong):
+    def answer(problem):
+        exact = by_autograd(problem)
+        return Lent(lambda *x: [g + (i == wrong) for i, g in enumerate(exact(*x))])
+
+    for problem, result in zip(homework.problems("ada"), marks("ada", answer), strict=True):
+        name = problem.inputs[wrong]
+        others = ", ".join(f"d_{x}" for x in problem.inputs if x != name)
+        assert f"Wrong: d_{name}. Right: {others}." in result.hint
+        using = [x for x in problem.body.splitlines() if re.search(rf"= .*\b{name}\b", x)]
+        assert using and all(f"`{line}`" in result.hint for line in using)
+
+
 def test_an_answer_that_is_right_only_on_small_inputs_does_not_pass():
     def answer(problem):
         exact = by_autograd(problem)
@@ -102,7 +116,7 @@ def test_editing_the_forward_function_or_the_id_gains_nothing(run_main):
     easier = (
         "def hop(q, p, u): return u\ndef hop_backward(d_g, q, p, u): return 0 * q, 0 * p, d_g\n"
     )
-    Path("homework.py").write_text(homework.sheet("bob") + easier, encoding="utf-8")
+    Path("homework.py").write_text(homework.homework_file("bob") + easier, encoding="utf-8")
     _, out, err = run_main(check.main, "homework", "--from", ".", "--student", "Ada", "--json")
     statuses = [result["status"] for result in json.loads(out)["exercises"]]
     assert statuses == ["wrong", "not attempted", "not attempted"]
@@ -123,13 +137,13 @@ def test_the_first_marking_writes_the_homework_and_later_ones_keep_it(
 
 
 @pytest.mark.parametrize("student", ["a\\b", "both ' and \"", "007"])
-def test_any_id_is_read_back_from_its_sheet(student, tmp_path):
-    (tmp_path / "homework.py").write_text(homework.sheet(student), encoding="utf-8-sig")
+def test_any_id_is_read_back_from_its_file(student, tmp_path):
+    (tmp_path / "homework.py").write_text(homework.homework_file(student), encoding="utf-8-sig")
     assert homework.declared_id(tmp_path / "homework.py") == student
 
 
 def test_homework_that_is_already_set_stays_the_same():
-    assert homework.sheet(" ADA ") == homework.sheet("ada")
+    assert homework.homework_file(" ADA ") == homework.homework_file("ada")
     assert homework.problems("ada")[0].body.splitlines()[1:3] == [
         "r = ((k - p) ** 2).sum(axis=2)",
         "s = 4 / (1 + 0.79 * r)",
