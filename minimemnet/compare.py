@@ -5,42 +5,42 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command, table
-from minimemnet.corpus.sources import load_split
-from minimemnet.reports.comparison import compare_runs
-from minimemnet.runs.saving import load_run
+from minimemnet.reports.comparison import compare_held_out
+from minimemnet.run_arguments import add_run_arguments, add_test_arguments, open_runs, open_test
 from minimemnet.training.inference import within_limits
+from minimemnet.training.origin import trained_on_label
+from minimemnet.training.summary import count_questions, describe_counts
 
 
 def main(argv: Sequence[str]) -> int:
     example = "minimemnet compare runs/1 runs/2 --test toy-clinic"
     parser = Parser("minimemnet compare", __doc__, example)
-    add = parser.add_argument
-    add("runs", metavar="RUN", nargs="+", help="two or more folders that `train` wrote")
-    add("--test", metavar="FILE", required=True, help="questions, or a data set for its test split")
-    add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
-    add("--json", action="store_true", help="print a list with one object for each run")
-    parser.add_model()
+    add_run_arguments(parser)
+    add_test_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print a list of one object a run")
     args = parser.parse_args(argv)
 
     with within_limits():
-        runs = [load_run(path, args.backend, args.model) for path in args.runs]
-        split = load_split(args.test)
-        rows = compare_runs(runs, split)
+        runs = open_runs(args)
+        split = open_test(args, runs)
+        rows = compare_held_out(runs, split)
     rows = [row | {"run": path} for row, path in zip(rows, args.runs, strict=True)]
     if args.json:
         print(json.dumps(rows))
         return 0
-    skipped = f", {len(split.skipped):,} skipped" if split.skipped else ""
-    print(f"{split.name}, {len(split.questions):,} questions{skipped}\n")
+    print(describe_counts("test", count_questions(split, runs[0])) + "\n")
     lines = [["run", "model", "EM", "difference", "95% interval", ""]]
     for row, run in zip(rows, runs, strict=True):
         against_first = ["", "", ""] if row is rows[0] else _difference(row)
         lines.append([row["run"], run.settings.model, f"{row['em']:.1f}", *against_first])
     print(table(lines))
     print("\nThe interval covers the choice of test documents, and not the choice of seed.")
+    if split.trained_on:
+        print(trained_on_label(split.trained_on))
     for row in rows:
+        if "answerable_em" in row:
+            print(f"{row['run']}: EM {row['answerable_em']:.1f} on the answerable questions")
         if "oracle" in row:
             print(f"{row['run']}: {row['oracle']}")
     return 0

@@ -7,11 +7,18 @@ from pathlib import Path
 
 from minimemnet.atomic import reserved_file, write_text
 from minimemnet.console import Parser, run_command
-from minimemnet.corpus.sources import load_split
 from minimemnet.reports.page.content import gather
 from minimemnet.reports.page.document import TITLE, to_html
-from minimemnet.run_arguments import add_run_arguments, input_files, open_runs
+from minimemnet.run_arguments import (
+    add_run_arguments,
+    add_test_arguments,
+    input_files,
+    open_runs,
+    open_test,
+)
 from minimemnet.training.inference import within_limits
+from minimemnet.training.origin import trained_on_label
+from minimemnet.training.summary import count_questions, describe_counts
 
 
 def main(argv: Sequence[str]) -> int:
@@ -19,7 +26,7 @@ def main(argv: Sequence[str]) -> int:
     parser = Parser("minimemnet explain", __doc__, example)
     add = parser.add_argument
     add_run_arguments(parser)
-    add("--test", metavar="FILE", required=True, help="questions, or a data set for its test split")
+    add_test_arguments(parser)
     add("--out", metavar="PAGE.html", required=True, type=Path, help="the page to write")
     add("--overwrite", action="store_true", help="replace a file that is not such a page")
     args = parser.parse_args(argv)
@@ -27,11 +34,13 @@ def main(argv: Sequence[str]) -> int:
     overwrite = args.overwrite or _is_page(args.out)
     with reserved_file(args.out, overwrite, input_files(args, args.test)), within_limits():
         runs = open_runs(args)
-        split = load_split(args.test)
+        split = open_test(args, runs)
         names = _names([Path(path) for path in args.runs])
         write_text(args.out, to_html(gather(split, list(zip(names, runs, strict=True)))))
-    skipped = f" ({len(split.skipped):,} skipped; `data stats` says why)" if split.skipped else ""
-    print(f"saved {args.out}, with {len(split.questions):,} questions{skipped}")
+    print(describe_counts("test", count_questions(split, runs[0])))
+    if split.trained_on:
+        print(trained_on_label(split.trained_on))
+    print(f"saved {args.out}")
     return 0
 
 

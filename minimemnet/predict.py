@@ -27,7 +27,7 @@ from minimemnet.reports.page.supporting_window import quote, unit_of, window_beh
 from minimemnet.run_arguments import add_run_arguments, input_files, open_runs
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Prediction, average, within_limits, without_answers
-from minimemnet.training.run import Run
+from minimemnet.training.run import Run, answers_by_id, read_together
 
 RANKED = 10  # candidates that are printed; --json has them all
 
@@ -80,12 +80,13 @@ def _answers(args: argparse.Namespace) -> dict[str, str]:
     with within_limits():
         runs = open_runs(args)
         split = load_split(args.questions, need_answers=False)
-        by_run = [run.read(without_answers(split.questions)) for run in runs]
-    answers = {p.question.id: p.answer for p in map(average, zip(*by_run, strict=True))}
-    for skipped in split.skipped[:RANKED]:
-        warn(f"note: no answer to question {excerpt(skipped.id)}: {skipped.reason}")
-    warn(f"answered {len(answers):,} questions and skipped {len(split.skipped):,}")
-    return answers
+        predictions = read_together(runs, without_answers(split.all_questions))
+    unanswered = [question for question in split.all_questions if question.fault]
+    for question in unanswered[:RANKED]:
+        warn(f"note: question {excerpt(question.id)} gets an empty answer: {question.fault}")
+    answered = len(predictions) - len(unanswered)
+    warn(f"answered {answered:,} questions and skipped {len(split.skipped):,}")
+    return answers_by_id(predictions)
 
 
 def _answer_one(args: argparse.Namespace) -> int:
@@ -101,19 +102,17 @@ def _answer_one(args: argparse.Namespace) -> int:
             question = _read_question(args.passage, args.query, args.candidate)
         predictions = [run.read([question])[0] for run in runs]
     together = average(predictions)
-    best, ranking = int(together.probabilities.argmax()), together.ranking
+    best, ranking = int(together.probabilities.argmax()), together.written_ranking
     windows = [_window(r, run.settings, best) for run, r in zip(runs, predictions, strict=True)]
-    for path, run, prediction in zip(args.runs, runs, predictions, strict=True):
+    for path, run in zip(args.runs, runs, strict=True):
         if run.oracle:
             warn(f"note: {path} was trained as an oracle; here it chooses among all candidates")
-        if lost := int((~prediction.allowed).sum()):
-            warn(f"note: {lost} of the candidates did not fit in the memory of {path}")
 
     if args.json:
         ranked = [{"answer": name, "probability": probability} for name, probability in ranking]
-        print(json.dumps({"answer": together.answer, "ranking": ranked, "windows": windows}))
+        print(json.dumps({"answer": ranking[0][0], "ranking": ranked, "windows": windows}))
         return 0
-    print(f"answer: {together.answer}\n")
+    print(f"answer: {ranking[0][0]}\n")
     print(table([[name, f"{probability:.1%}"] for name, probability in ranking[:RANKED]]))
     if len(ranking) > RANKED:
         print(f"and {len(ranking) - RANKED} more")

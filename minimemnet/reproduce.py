@@ -8,17 +8,17 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from minimemnet.atomic import reserved_folder
+from minimemnet.atomic import refuse_inputs, reserved_folder
 from minimemnet.backend import BACKENDS, get_backend
 from minimemnet.console import Parser, run_command, warn
 from minimemnet.corpus.files import NOT_TEXT
-from minimemnet.corpus.sources import load_data
+from minimemnet.corpus.sources import files_of, load_data
 from minimemnet.errors import UserError
 from minimemnet.reports.reproduction import babi
 from minimemnet.reports.reproduction.cache import Cache
 from minimemnet.reports.reproduction.markdown import to_markdown
 from minimemnet.reports.reproduction.report import make_report
-from minimemnet.reports.reproduction.results import check_results, save_results
+from minimemnet.reports.reproduction.results import RESULT_FILES, check_results, save_results
 from minimemnet.reports.reproduction.rows import (
     BESIDE_USERS,
     DEFAULT_GROUPS,
@@ -69,6 +69,8 @@ def main(argv: Sequence[str]) -> int:
             parser.error(f"--{name} must be at least 1")
     if args.out.exists() and not args.out.is_dir():
         raise UserError(f"{args.out} is a file, and --out must be a folder")
+    inputs = files_of(args.data, args.train, args.dev, args.test, args.embeddings)
+    refuse_inputs([args.out / name for name in RESULT_FILES], inputs)
     own_rows = [user_row(source) for source in args.model or ()]
     get_backend(args.backend)
 
@@ -104,7 +106,7 @@ def main(argv: Sequence[str]) -> int:
         )
         page = babi.to_markdown(report) if is_babi else to_markdown(report)
         page = NOT_TEXT.sub("?", page)  # a file's name need not be UTF-8
-        save_results(args.out, report, page)
+        save_results(args.out, report, {"results.md": page.encode()})
     print(page, end="")
     warn(f"saved {args.out / 'results.md'} and results.json")
     if findings.failures:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from minimemnet.atomic import refuse_inputs
 from minimemnet.backend import BACKENDS, get_backend
 from minimemnet.console import Parser, given_settings, run_command
-from minimemnet.corpus.sources import load_data
+from minimemnet.corpus.sources import files_of, load_data
 from minimemnet.runs.fitting import fit
-from minimemnet.runs.folder import check_folder, numbered_folder
+from minimemnet.runs.folder import RUN_FILES, check_folder, numbered_folder
 from minimemnet.runs.saving import MODEL
 from minimemnet.settings import flag
 from minimemnet.training.registry import MODELS, make_settings, own_defaults
@@ -66,16 +67,19 @@ def main(argv: Sequence[str]) -> int:
     if not args.resume:
         make_settings(**changes)
     if args.out:
+        inputs = files_of(args.data, args.train, args.dev, args.test, changes.get("embeddings"))
+        refuse_inputs([args.out / name for name in RUN_FILES], inputs)
         check_folder(args.out, args.resume, args.overwrite)
     backend = get_backend(args.backend)
 
     data = load_data(args.data, train=args.train, dev=args.dev, test=args.test)
     out = args.out or numbered_folder(Path("runs"))
     how = {"resume": args.resume, "overwrite": args.overwrite}
+    earlier_model = _time_of_model(out)
     try:
         fit(data, backend=backend, out=out, verbose=True, **how, **changes)
     except KeyboardInterrupt:
-        if not (out / MODEL).exists():
+        if not args.resume and _time_of_model(out) == earlier_model:
             raise KeyboardInterrupt("interrupted before anything was saved") from None
         raise KeyboardInterrupt(
             f"interrupted; to continue, repeat the command with --resume --out {out}"
@@ -86,6 +90,11 @@ def main(argv: Sequence[str]) -> int:
                 new.rmdir()  # only if nothing was saved in it
     print(f"saved in {out}")
     return 0
+
+
+def _time_of_model(folder: Path) -> int | None:
+    """Return when the folder's model was saved, or None if it has none."""
+    return (folder / MODEL).stat().st_mtime_ns if (folder / MODEL).exists() else None
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from minimemnet.corpus.formats.tokenized import to_jsonl
 from minimemnet.corpus.question import Question
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Prediction
-from minimemnet.training.run import Origin
+from minimemnet.training.origin import Origin
 
 
 def records(questions: Sequence[Question]) -> list[Dict]:

@@ -82,11 +82,11 @@ def cut_by_id(whole: Split) -> Dataset:
     parts = {
         part: select(whole, part, positions[part], skipped[part]) for part in positions if part
     }
-    return Dataset(whole.name, **parts)
+    return Dataset.of(whole.name, parts)
 
 
 def _part(question_id: str) -> str | None:
-    return PART_OF_DIGIT.get(question_id.rpartition(".")[0][-1])
+    return PART_OF_DIGIT.get(question_id.rpartition(".")[0][-1:])
 
 
 def _disjoint(abstract: Abstract) -> list[Mention]:

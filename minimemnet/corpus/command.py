@@ -134,9 +134,10 @@ def export(arguments: argparse.Namespace) -> None:
                 "needs; train on it as it is"
             )
         write_folder(dataset, arguments.out, JSONL)
-    splits = {"train": dataset.train, "dev": dataset.dev, "test": dataset.test}
-    counts = [f"{len(split.questions):,} {part}" for part, split in splits.items() if split]
+    counts = [f"{len(split.all_questions):,} {part}" for part, split in dataset.splits().items()]
     print(f"Wrote {arguments.out}: {', '.join(counts)} questions of {dataset.name}")
+    if left_out := dataset.train.left_out + dataset.dev.left_out:
+        print(f"Left {left_out:,} questions out of train and dev, because another split has them")
 
 
 def _describe_splits(dataset: Dataset, train: Split | None = None) -> dict[str, Stats]:

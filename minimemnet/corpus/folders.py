@@ -74,7 +74,7 @@ def write_folder(dataset: Dataset, folder: Path, suffix: str = CLICR) -> None:
     # No folder loads without train, which leaves first and arrives last. Old and new never mix.
     with atomic_entries(folder, replaces=[part + suffix for part in USUAL_NAMES]) as new:
         for part, split in dataset.splits().items():
-            write_text(new / f"{part}{suffix}", to_text(split.questions))
+            write_text(new / f"{part}{suffix}", to_text(split.all_questions))
 
 
 def _entries(folder: Path) -> list[Path]:

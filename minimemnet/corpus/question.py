@@ -1,10 +1,12 @@
 """The question type that every reader produces and every model starts from."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
+
+from minimemnet.errors import UserError
 
 GAP = "@placeholder"  # the token that stands in a query's gap, however the file wrote it
 
@@ -18,7 +20,7 @@ class Text:
     tokens: tuple[str, ...]  # as written; a multi-word entity is one token, with spaces inside
     sentence_ends: tuple[int, ...]  # one past each sentence's last token, ascending
     mentions: tuple[int, ...]  # the positions of the tokens that are entities, ascending
-    typed: str = ""  # for display: the text that the tokens were cut from, if we cut them
+    typed: str = ""  # for display: the file's own text, if we cut it into tokens or cleaned it
 
     def mention_names(self) -> list[str]:
         """The entity at each mention. An entity's name is its lower-cased text."""
@@ -65,17 +67,19 @@ class OverlappingText(Text):
         ends: tuple[int, ...],
         mentions: tuple[int, ...],
         names: tuple[str, ...],
+        typed: str = "",
     ) -> Text:
         text, assign = object.__new__(cls), object.__setattr__  # a Text is frozen
         assign(text, "_sentences", sentences)
         assign(text, "sentence_ends", ends)
         assign(text, "mentions", mentions)
         assign(text, "_names", names)
-        assign(text, "typed", "")
+        assign(text, "typed", typed)
         return text
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OverlappingText.of, (self._sentences, self.sentence_ends, self.mentions, self._names)
+        parts = self._sentences, self.sentence_ends, self.mentions, self._names, self.typed
+        return OverlappingText.of, parts
 
     @property
     @lru_cache(maxsize=32)  # noqa: B019 (the few texts in use stay joined)
@@ -109,11 +113,21 @@ class Question:
     any_word: bool = False  # as in bAbI: a run replaces `options` by the words that it knows
     task: str = ""  # scores are also given by task
     support: tuple[int, ...] = ()  # the sentences that the answer rests on; no model sees them
+    fault: str = ""  # why no model can be asked this question, such as a query with no gap
 
     @property
     def gap(self) -> int:
         """The gap's position in the query, or -1 if there is none."""
         return self.query.tokens.index(GAP) if GAP in self.query.tokens else -1
+
+    @property
+    def is_answerable(self) -> bool:
+        return self.target is not None and not self.fault
+
+    @property
+    def answer_name(self) -> str:
+        """The name by which the answer counts as seen in training, even if it is no candidate."""
+        return self.target or next(iter(self.answers), "").lower()
 
     def candidates(self) -> dict[str, str]:
         """Each candidate's name and spelling. Scores and probabilities come in this order."""
@@ -128,10 +142,12 @@ def find_target(passage: Text, answers: Iterable[str]) -> str | None:
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
-    """A question that a file holds and no model can answer."""
+    """Something in a file that no model can be trained on, with the reason."""
 
     id: str
     reason: str
+    # The question still counts in a test score. A mention that PubTator's recipe drops has none.
+    question: Question | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -139,12 +155,34 @@ class Split:
     """The questions of one file, or of one part of a data set."""
 
     name: str  # for output: a file's name, or such as "toy-clinic dev (generated)"
-    questions: tuple[Question, ...]
+    questions: tuple[Question, ...]  # those whose answer is among their candidates
     skipped: tuple[Skipped, ...] = ()
     generated: bool = False
+    part: str = ""  # "train" or "dev" if it is that part of a data set
+    left_out: int = 0  # the questions that were removed because another split or a run has them
+    trained_on: int = 0  # the questions that are scored on purpose, although a run has used them
+
+    @property
+    def unanswerable(self) -> tuple[Question, ...]:
+        return tuple(skipped.question for skipped in self.skipped if skipped.question)
+
+    @property
+    def all_questions(self) -> tuple[Question, ...]:
+        """The questions that count in a score: the answerable ones, and then the others."""
+        return self.questions + self.unanswerable
 
     def __repr__(self) -> str:
         return f"<Split {self.name}: {len(self.questions)} questions, {len(self.skipped)} skipped>"
+
+
+def as_split(questions: Split | Iterable[Question]) -> Split:
+    """Return a split as it is, or make one of some questions."""
+    if isinstance(questions, Split):
+        return questions
+    chosen = tuple(questions)
+    if not chosen or not all(isinstance(question, Question) for question in chosen):
+        raise UserError("give a split, such as `data.test`, or one or more of its `questions`")
+    return Split("the given questions", chosen)
 
 
 @dataclass(frozen=True)
@@ -153,6 +191,12 @@ class Dataset:
     train: Split
     dev: Split
     test: Split | None = None
+    # Train and dev as they were read, if questions that they shared were then left out.
+    as_read: tuple[Split, Split | None] | None = field(default=None, repr=False)
+
+    @staticmethod
+    def of(name: str, splits: Mapping[str, Split]) -> "Dataset":
+        return Dataset(name, splits["train"], splits["dev"], splits.get("test"))
 
     def splits(self) -> dict[str, Split]:
         """Return train, dev and, if there is one, test, each under that name."""

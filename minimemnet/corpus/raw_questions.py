@@ -49,7 +49,7 @@ def collect(
             continue
         if isinstance(raw, BadRecord):
             bad_records.append(raw)
-            skipped.append(Skipped(str(number), "its record cannot be read"))
+            skipped.append(_unreadable(number))
             continue
         if need_answers and raw.no_answer:
             raise error_at(raw.path, raw.line, raw.no_answer)
@@ -58,16 +58,21 @@ def collect(
             cause = f"the id {excerpt(id)} is repeated from line {lines[id]}"
             raise error_at(raw.path, raw.line, f"{cause}; give each question its own")
         lines[id] = raw.line
-        passage = raw.passage
-        target = find_target(passage, raw.answers)
-        if reason := _why_unusable(raw, target, need_answers):
-            skipped.append(Skipped(id, reason))
-            continue
-        key = (passage.pieces(), passage.sentence_ends, passage.mentions)
-        passage = passages.setdefault(key, passage)
-        questions.append(
-            Question(id, passage, raw.query, raw.answers, target, ignores_marks=raw.ignores_marks)
+        key = (raw.passage.pieces(), raw.passage.sentence_ends, raw.passage.mentions)
+        passage = passages.setdefault(key, raw.passage)
+        question = Question(
+            id,
+            passage,
+            raw.query,
+            raw.answers,
+            target=find_target(passage, raw.answers),
+            ignores_marks=raw.ignores_marks,
+            fault=_why_not_askable(raw),
         )
+        if reason := question.fault or (need_answers and _why_not_answerable(question)):
+            skipped.append(Skipped(id, reason, question))
+        else:
+            questions.append(question)
     tolerate(bad_records, len(questions) + len(skipped), "questions")
     if skipped and not questions:
         raise UserError(f"{path}: no usable question; skipped {count_reasons(skipped)}")
@@ -81,13 +86,19 @@ def count_reasons(skipped: Iterable[Skipped]) -> str:
     return "; ".join(f"{count:,} because {reason}" for reason, count in reasons)
 
 
-def _why_unusable(raw: RawQuestion, target: str | None, need_answers: bool) -> str | None:
+def _unreadable(number: int) -> Skipped:
+    reason, nothing = "its record cannot be read", Text((), (), ())
+    question = Question(f"unreadable-{number}", nothing, nothing, (), None, fault=reason)
+    return Skipped(str(number), reason, question)
+
+
+def _why_not_askable(raw: RawQuestion) -> str:
     if (gaps := raw.query.tokens.count(GAP)) != 1:
         return gap_fault(gaps, GAP)
-    if not raw.passage.mentions:
-        return "the passage has no marked entity or candidate"
-    if need_answers and not raw.answers:
+    return "" if raw.passage.mentions else "the passage has no marked entity or candidate"
+
+
+def _why_not_answerable(question: Question) -> str:
+    if not question.answers:
         return "no answer is given"
-    if need_answers and target is None:
-        return "the answer is not among the passage's entities"
-    return None
+    return "" if question.target else "the answer is not among the passage's entities"

@@ -1,9 +1,7 @@
 """What `--data`, `--train`, `--dev` and `--test` stand for."""
 
-import os
 from pathlib import Path
 
-from minimemnet.console import warn
 from minimemnet.corpus import cloze, public_sets, tasks
 from minimemnet.corpus.downloads import cache_folder
 from minimemnet.corpus.files import STDIN, display_name
@@ -11,8 +9,9 @@ from minimemnet.corpus.folders import find_split, missing_split, split_files
 from minimemnet.corpus.formats.cnn import question_files
 from minimemnet.corpus.generated import NAMES, generate, is_generated
 from minimemnet.corpus.loading import read_questions, recognise
+from minimemnet.corpus.overlap import separate, separated
 from minimemnet.corpus.question import Dataset, Split
-from minimemnet.corpus.splitting import cut_dataset, cut_dev
+from minimemnet.corpus.splitting import cut_dataset
 from minimemnet.errors import UserError
 
 DEFAULT_SOURCE = "toy-clinic"
@@ -38,20 +37,25 @@ def load_data(
         raise UserError("--dev and --test need --train FILE")
     source = DEFAULT_SOURCE if source is None else source
     if _names_generated(source):
-        return generate(str(source))
+        return separated(generate(str(source)))
     path, task = _locate_task(source)
     if folder := tasks.task_folder(path):
-        return tasks.load_tasks(folder, display_name(path), task)
+        return separated(tasks.load_tasks(folder, display_name(path), task))
     if is_one_file(path):
         whole = read_questions(path)
-        if whole.questions[0].any_word:
-            return tasks.cut_stories(whole)
-        by_id = not path.is_dir() and recognise(path) is cloze.read
-        return cloze.cut_by_id(whole) if by_id else cut_dataset(whole)
+        is_pubtator = not path.is_dir() and recognise(path) is cloze.read
+        return separated(cut_whole(whole, by_document_id=is_pubtator))
     if (train := find_split(path, "train")) is None:
         remedy = "name the files with --train FILE --test FILE, or give --data one file to split"
         raise missing_split(path, "train", remedy)
     return _from_files(display_name(path), train, find_split(path, "dev"), find_split(path, "test"))
+
+
+def cut_whole(whole: Split, by_document_id: bool) -> Dataset:
+    """Cut the questions of one file into train, dev and test."""
+    if whole.questions[0].any_word:
+        return tasks.cut_stories(whole)
+    return cloze.cut_by_id(whole) if by_document_id else cut_dataset(whole)
 
 
 def load_split(source: str | Path, need_answers: bool = True) -> Split:
@@ -130,11 +134,4 @@ def _from_files(
     # The small files first, so that a mistake in them does not wait for the large one.
     test_split = None if test is None else read_questions(test)
     dev_split = None if dev is None else read_questions(dev)
-    whole = read_questions(train)
-    for part, path in ("dev", dev), ("test", test):
-        if path is not None and os.path.realpath(path) == os.path.realpath(train):
-            warn(f"warning: {path} is both train and {part}, so its scores will flatter the model")
-    if dev_split is not None:
-        return Dataset(name, whole, dev_split, test_split)
-    parts = tasks.hold_out(whole, "dev") if whole.questions[0].any_word else cut_dev(whole)
-    return Dataset(name, *parts, test_split)
+    return separate(name, read_questions(train), dev_split, test_split)

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 
 from minimemnet.console import warn
 from minimemnet.corpus.formats.cnn import SYMBOL
@@ -27,7 +27,7 @@ def cut_dataset(whole: Split) -> Dataset:
     """Train, dev and, if there are three groups or more, test from one file."""
     found = groups(whole.questions)
     shares = FILE_SHARES if len(found) > 2 else {"dev": DEV_SHARE}
-    return Dataset(whole.name, **_cut(whole, found, shares))
+    return Dataset.of(whole.name, _cut(whole, found, shares))
 
 
 def select(whole: Split, part: str, positions: Iterable[int], skipped: Iterable[Skipped]) -> Split:
@@ -50,7 +50,7 @@ def groups(questions: Sequence[Question]) -> list[Group]:
     passage_user: dict[int, int] = {}
     for position, question in enumerate(questions):
         earlier = {passage_user.setdefault(id(question.passage), position)}
-        filling = question.answers[0]
+        filling = next(iter(question.answers), GAP)
         texts = _long(_plain(sentence, filling) for sentence in question.query.sentences())
         if position in earlier:
             sentences = list(map(_plain, question.passage.sentences()))
@@ -88,11 +88,7 @@ def _cut(whole: Split, found: list[Group], shares: dict[str, float]) -> dict[str
             "file with --train FILE --dev FILE"
         )
 
-    def digest(group: Group) -> bytes:  # an order that looks random and depends on no seed
-        first = min(" ".join(questions[position].query.tokens) for position in group)
-        return hashlib.sha256(first.encode()).digest()
-
-    left = sorted(found, key=digest)
+    left = sorted(found, key=lambda group: _digest(group, questions))
     largest = max(left, key=len)
     left.remove(largest)  # it stays in train, which is therefore never empty
     parts = {}
@@ -107,10 +103,43 @@ def _cut(whole: Split, found: list[Group], shares: dict[str, float]) -> dict[str
                 "To choose the split yourself, give --train FILE --dev FILE"
             )
     parts["train"] = [largest, *left]
-    return {
-        part: select(whole, part, chain(*chosen), whole.skipped if part == "train" else ())
-        for part, chosen in parts.items()
-    }
+    part_of = {position: part for part in parts for position in chain(*parts[part])}
+    skipped = _share_skipped(whole, part_of, shares)
+    return {part: select(whole, part, chain(*parts[part]), skipped[part]) for part in parts}
+
+
+def _share_skipped(
+    whole: Split, part_of: dict[int, str], shares: dict[str, float]
+) -> dict[str, list[Skipped]]:
+    """Divide the unanswerable questions among the parts, so that a test part has its share.
+
+    One that shares text with an answerable question goes with it, and to train if in doubt.
+    """
+    questions = whole.all_questions
+    part_of_question: dict[Question | None, str] = {}
+    alone: list[Group] = []
+    for group in groups(questions) if whole.unanswerable else ():
+        linked = {part_of[position] for position in group if position in part_of}
+        if linked:
+            part = min(linked, key=("train", "dev", "test").index)
+            part_of_question |= {questions[position]: part for position in group}
+        else:
+            alone.append(group)
+    alone.sort(key=lambda group: _digest(group, questions))
+    remaining = iter(alone)
+    for part, share in shares.items():
+        for group in islice(remaining, round(share * len(alone))):
+            part_of_question |= {questions[position]: part for position in group}
+    skipped: dict[str, list[Skipped]] = {part: [] for part in ("train", *shares)}
+    for skip in whole.skipped:
+        skipped[part_of_question.get(skip.question, "train")].append(skip)
+    return skipped
+
+
+def _digest(group: Group, questions: Sequence[Question]) -> bytes:
+    """Return a key for an order of groups that looks random and depends on no seed."""
+    first = min(" ".join(questions[position].query.tokens) for position in group)
+    return hashlib.sha256(first.encode()).digest()
 
 
 def _take(found: list[Group], wanted: float, spare: int) -> tuple[list[Group], list[Group]]:

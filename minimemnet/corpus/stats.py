@@ -30,6 +30,7 @@ def describe(split: Split, train: Split | None = None) -> Stats:
         "questions": len(split.questions),
         "skipped": len(split.skipped),
         "skipped_ids": {},
+        "left_out": split.left_out,
         "passages": len(set(passages)),
         "answers": len({question.target for question in split.questions}),
         "candidates": _spread([len(q.options) or candidates(q.passage) for q in split.questions]),
@@ -59,6 +60,8 @@ def report(columns: Mapping[str, Stats]) -> str:
     for key in "questions", "skipped", "passages", "answers":
         label = f"distinct {key}" if key in ("passages", "answers") else key
         rows.append([label, *(f"{stats[key]:,}" for stats in every)])
+    if any(stats["left_out"] for stats in every):
+        rows.append(["left out: in another split", *(f"{stats['left_out']:,}" for stats in every)])
     for key, label in _SPREADS.items():
         spreads = ("{mean:,.1f} ({min:,} to {max:,})".format(**stats[key]) for stats in every)
         rows.append([label, *spreads])

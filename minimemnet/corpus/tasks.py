@@ -8,7 +8,7 @@ from pathlib import Path
 from minimemnet.corpus.files import display_name
 from minimemnet.corpus.folders import files_of_split, missing_split
 from minimemnet.corpus.formats import babi
-from minimemnet.corpus.question import Dataset, Question, Split
+from minimemnet.corpus.question import Dataset, Question, Skipped, Split
 from minimemnet.errors import UserError
 
 HELD_OUT = 0.1  # of each task's stories, as in Sukhbaatar et al. 2015
@@ -60,7 +60,8 @@ def read_tasks(folder: Path, part: str, task: str | None = None) -> Split | None
     if len(splits) < 2:
         return next(iter(splits.values()), None)
     questions = [replace(q, id=f"{n}.{q.id}") for n in splits for q in splits[n].questions]
-    skipped = [replace(q, id=f"{n}.{q.id}") for n in splits for q in splits[n].skipped]
+    unanswerable = [replace(q, id=f"{n}.{q.id}") for n in splits for q in splits[n].unanswerable]
+    skipped = [Skipped(question.id, question.fault, question) for question in unanswerable]
     name = f"{len(splits)} {part} files of {display_name(folder)}"
     return Split(name, babi.with_own_words(questions), tuple(skipped))
 

@@ -1,7 +1,8 @@
 """Pretrained word vectors in the text formats of GloVe and word2vec."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from minimemnet.backend import Array
 from minimemnet.corpus.bad_records import BadRecord, tolerate
 from minimemnet.corpus.files import NOT_TEXT, NOT_UTF8, Malformed, error_at, excerpt, read_lines
-from minimemnet.corpus.question import Dataset
+from minimemnet.corpus.question import Dataset, Question
 from minimemnet.corpus.text import clean
 from minimemnet.errors import UserError
 
@@ -104,22 +105,36 @@ def _vector(fields: list[str]) -> NDArray[np.float32]:
     return values.astype(np.float32)
 
 
-def vectors_for(data: Dataset, path: str) -> dict[str, Array]:
-    """A vector for each token that has one. A multi-word entity gets the mean of its words'."""
-    questions = [q for split in (data.train, data.dev, data.test) if split for q in split.questions]
+def tokens_of(questions: Iterable[Question]) -> set[str]:
+    """Return the lower-cased tokens of these questions."""
     texts = {text for question in questions for text in (question.passage, question.query)}
-    tokens = sorted({token.lower() for token in set().union(*(text.tokens for text in texts))})
+    pieces = (piece for text in texts for piece in text.pieces())
+    return {token.lower() for token in set(chain.from_iterable(pieces))}
+
+
+def tokens_of_data(data: Dataset) -> set[str]:
+    return tokens_of(chain.from_iterable(split.all_questions for split in data.splits().values()))
+
+
+def vectors_of_tokens(tokens: Collection[str], path: str | Path) -> dict[str, Array]:
+    """Return a vector for each token that has one. A phrase gets the mean of its words' vectors."""
     found = read_vectors(path, {word for token in tokens for word in token.split()})
     vectors = {}
-    for token in tokens:
+    for token in sorted(tokens):
         parts = [found[word] for word in token.split() if word in found]
         if parts:
             vectors[token] = np.mean(parts, axis=0)
+    return vectors
+
+
+def vectors_for(data: Dataset, path: str) -> dict[str, Array]:
+    """Return the vectors of a data set's tokens, and refuse a file that has none of them."""
+    vectors = vectors_of_tokens(tokens_of_data(data), path)
     if not vectors:
         raise UserError(f"{path}: none of its words is in {data.name}")
     return vectors
 
 
-def coverage(vectors: dict[str, Array], words: Iterable[str]) -> float:
-    """The percentage of `words` that have a vector."""
+def coverage(vectors: Container[str], words: Iterable[str]) -> float:
+    """Return the percentage of `words` that have a vector."""
     return 100 * float(np.mean([word in vectors for word in words]))

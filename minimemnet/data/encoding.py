@@ -50,6 +50,7 @@ class Encoded:
     passage_of: Array  # (N,)
     gaps: Array  # (N,) the gap's position in the query, or -1
     answers: Array  # (N,) the candidate that is the answer, or -1 outside training
+    is_for_training: bool = True  # Only then does --memory limit the windows.
 
 
 def encode(questions: Sequence[Question], naming: Naming) -> Encoded:

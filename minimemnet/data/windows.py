@@ -57,13 +57,14 @@ def _around(texts: EncodedTexts, centres: Array, width: int) -> tuple[Array, Arr
 
 
 def select_slots(text: Encoded, memories: Memories, size: int) -> Ragged:
-    """N rows: the slots that each question keeps, in passage order.
+    """Return N rows: the slots that each question keeps, in passage order.
 
-    If there are more than `size`, those with most words from the query stay, the earliest on
-    a tie. The answer plays no part.
+    To be answered, a question keeps them all. In training it keeps at most `size`: those with
+    most words from the query, and the earliest on a tie. The answer plays no part.
     """
     first = memories.starts[text.passage_of]
     counts = np.diff(memories.starts)[text.passage_of]
+    size = size if text.is_for_training else counts.max()
     lengths = np.minimum(counts, size)
     selected = Ragged.from_lengths(np.arange(lengths.sum(), dtype=np.int32), lengths)
     selected.values[:] += np.repeat((first - selected.starts[:-1]).astype(np.int32), lengths)

@@ -32,7 +32,7 @@ class Interval:
 
 def documents(split: Split) -> Array:
     """(N,): each question's document. Questions that share text are not independent evidence."""
-    questions = split.questions
+    questions = split.all_questions
     if split.generated:  # its passages are drawn apart, and share a sentence only by chance
         numbers = {passage: n for n, passage in enumerate({q.passage: 0 for q in questions})}
         return np.array([numbers[question.passage] for question in questions])

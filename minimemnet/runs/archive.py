@@ -15,7 +15,7 @@ from minimemnet.atomic import atomic_file
 from minimemnet.backend import Array, Backend
 from minimemnet.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # What zipfile, NumPy's parser and our own look-ups raise when bytes are not what they should be.
 _DAMAGE: tuple[type[Exception], ...] = (zipfile.BadZipFile, zlib.error, EOFError, OSError)
@@ -25,6 +25,7 @@ _DAMAGE += (ValueError, KeyError, TypeError, AttributeError, RuntimeError, Synta
 def write_archive(
     path: Path, kind: str, header: dict[str, Any], arrays: Mapping[str, Array], backend: Backend
 ) -> None:
+    """Write a header and arrays, which may be on the backend's device."""
     header = {"format": f"minimemnet {kind}", "version": FORMAT_VERSION, **header}
     arrays = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
     with atomic_file(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -50,6 +51,12 @@ class Archive:
         if array.shape != shape or array.dtype != np.float32:
             raise ValueError(f"{name} is {array.dtype} {array.shape}, not float32 {shape}")
         return array
+
+    def digests(self, name: str) -> list[int]:
+        array = self._read(name)
+        if array.ndim != 1 or array.dtype != np.uint64:
+            raise ValueError(f"{name} is {array.dtype} {array.shape}, not a row of uint64")
+        return [*array.tolist()]
 
 
 @contextmanager

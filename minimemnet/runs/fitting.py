@@ -1,26 +1,30 @@
-"""A whole run: train, keep the best epoch by dev exact match, and score the test split."""
+"""Make a whole run: train, keep the best epoch by dev exact match, and score the test split."""
 
 import os
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from minimemnet.atomic import write_json
+from minimemnet.atomic import atomic_entries, write_json
 from minimemnet.backend import Array, Backend, get_backend
+from minimemnet.corpus.files import display_name
+from minimemnet.corpus.overlap import separated
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.sources import load_data
-from minimemnet.corpus.vectors import coverage, vectors_for
+from minimemnet.corpus.vectors import vectors_for
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
 from minimemnet.runs import folder as folders
-from minimemnet.runs import saving
+from minimemnet.runs import resuming, saving
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Predictor, within_limits
-from minimemnet.training.registry import MODELS, configure, find_model
-from minimemnet.training.run import Run, score_predictions
+from minimemnet.training.metrics import answerable_em
+from minimemnet.training.origin import held_out
+from minimemnet.training.registry import configure
+from minimemnet.training.run import Run, answers_by_id, score_predictions
 from minimemnet.training.summary import (
     count_questions,
     describe_counts,
@@ -28,6 +32,9 @@ from minimemnet.training.summary import (
     scores_table,
 )
 from minimemnet.training.trainer import Trainer, start_training
+from minimemnet.training.vector_file import VectorFile
+
+LESS_MEMORY = "train with a smaller batch size or dimension, or on fewer questions"
 
 
 def fit(
@@ -46,54 +53,66 @@ def fit(
     `changes` are the flags of `train`, such as `epochs=3`. Nothing is written without `out`.
     """
     backend = get_backend(backend)
+    say = _printer(verbose)
     folder = None if out is None else Path(out)
     changes = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in changes.items()}
     if resume and not folder:
         raise UserError("--resume needs --out, the folder of the run to continue")
-    with ExitStack() as locks, within_limits():
+    with ExitStack() as afterwards, ExitStack() as locks, within_limits(LESS_MEMORY):
         if folder:
             locks.enter_context(folders.reserved_for_run(folder, resume, overwrite))
-        saved = saving.saved_start(folder, model) if folder and resume else None
-        if folder and saved:
-            network, settings = _resumed(folder, saved.settings, model, changes)
-        else:
-            network, settings = configure(model or Settings.model, changes)
         if not isinstance(data, Dataset):
             data = load_data(os.fspath(data))
-        vectors = {} if settings.embeddings is None else vectors_for(data, settings.embeddings)
-        settings = _with_width_of(vectors, settings, insist="dim" in changes or bool(saved))
-        trainer = start_training(data, network, settings, backend, vectors)
-        run, say = trainer.run, _printer(verbose)
-        if saved and saved.fingerprint != run.origin.fingerprint:
-            raise UserError(
-                f"{folder} was trained on other data than {data.name}; resume with the same "
-                "--data (or --train, --dev and --test) and --embeddings, or start a new run"
-            )
-        dev = run.predictor(data.dev.questions)
-        run.folder, run.metrics = folder, _first_metrics(trainer, data, dev, vectors)
-        if folder:
-            _open_folder(trainer, folder, resume, overwrite)
+        saved = saving.saved_start(folder, model) if folder and resume else None
+        trainer, data = _start(separated(data), model, changes, backend, folder, saved)
+        run = trainer.run
+        dev = run.predictor(data.dev.all_questions)
+        run.folder, run.metrics = folder, _first_metrics(trainer, data)
+        if folder and saved:
+            resuming.restore(trainer, folder, saved)
+        if folder:  # From here on, even an empty folder stays, so that --resume finds it.
+            afterwards.callback(folder.mkdir, parents=True, exist_ok=True)
         say("\n".join(introduction(run)))
         _train(trainer, dev, say, verbose)
-        del trainer  # Adam's state is twice the size of the weights
+        del trainer  # Adam's state is twice the size of the weights.
         if folder:
             saving.restore_best(run, folder)
         _finish(run, data, dev, say)
     return run
 
 
-def _resumed(
-    folder: Path, saved: Settings, model: str | AnyModel | None, changes: dict[str, Any]
-) -> tuple[AnyModel, Settings]:
-    """A setting that is not given again is as it was."""
-    model, earlier = model or saved.model, asdict(saved)  # without `model`, the run is of ours
-    name = find_model(model)[1].model
-    if name != earlier.pop("model") and (name in MODELS or saved.model in MODELS):
-        folders.check_same_settings(folder, saved, {"model": name})
-    before = configure(model, earlier, quiet=True)[1]
-    network, settings = configure(model, changes, start=before)
-    folders.check_same_settings(folder, before, asdict(settings))
-    return network, settings
+def _start(
+    data: Dataset,
+    model: str | AnyModel | None,
+    changes: dict[str, Any],
+    backend: Backend,
+    folder: Path | None,
+    saved: saving.Start | None,
+) -> tuple[Trainer, Dataset]:
+    """Return an untrained model's trainer, and its data. Both must agree with any saved run."""
+    if folder and saved:
+        network, settings = resuming.same_model(folder, saved.settings, model, changes)
+    else:
+        network, settings = configure(model or Settings.model, changes)
+
+    path, vector_file = settings.embeddings, None
+    vectors: dict[str, Array] = {}
+    if path and folder and saved and saved.version > 1 and (folder / saving.CHECKPOINT).exists():
+        vectors, vector_file = resuming.same_vectors(folder, changes.get("embeddings"))
+    elif path:
+        vectors = vectors_for(data, path)
+        settings = _with_width_of(vectors, settings, insist="dim" in changes or bool(saved))
+    if path:
+        settings = replace(settings, embeddings=display_name(Path(path)))
+
+    if folder and saved:
+        data = resuming.same_data(folder, saved, data, vectors)
+    trainer = start_training(data, network, settings, backend, vectors)
+    if path:
+        words = trainer.run.vocabulary.words
+        vector_file = vector_file or VectorFile.after_reading(path, vectors, data, words)
+    trainer.run.vector_file = vector_file
+    return trainer, data
 
 
 def _printer(verbose: bool) -> Callable[[str], None]:
@@ -101,7 +120,8 @@ def _printer(verbose: bool) -> Callable[[str], None]:
 
 
 def _with_width_of(vectors: dict[str, Array], settings: Settings, insist: bool) -> Settings:
-    width = next((len(vector) for vector in vectors.values()), settings.dim)
+    """Return the settings with the vectors' width as `dim`, or insist that it is so."""
+    width = len(next(iter(vectors.values())))
     if insist and width != settings.dim:
         raise UserError(
             f"{settings.embeddings} has vectors of width {width}, and --dim is {settings.dim}; "
@@ -110,20 +130,19 @@ def _with_width_of(vectors: dict[str, Array], settings: Settings, insist: bool) 
     return replace(settings, dim=width)
 
 
-def _first_metrics(
-    trainer: Trainer, data: Dataset, dev: Predictor, vectors: dict[str, Array]
-) -> dict[str, Any]:
+def _first_metrics(trainer: Trainer, data: Dataset) -> dict[str, Any]:
     run = trainer.run
+    kept_answer = trainer.examples.answerable()[: len(data.train.questions)]
     return {
         "data": data.name,
         "generated": run.origin.generated,
         "oracle": run.oracle,
         "settings": asdict(run.settings),
         "parameters": run.parameters,
-        "vector_coverage": coverage(vectors, run.vocabulary.words[2:]) if vectors else None,
+        "vector_coverage": run.vector_file and run.vector_file.coverage(run.vocabulary.words[2:]),
         "splits": {
-            "train": count_questions(data.train, trainer.examples, run),
-            "dev": count_questions(data.dev, dev.examples, run),
+            "train": count_questions(data.train, run, answer_lost=int((~kept_answer).sum())),
+            "dev": count_questions(data.dev, run),
         },
         "resumed_from": None,
         "history": [],
@@ -133,63 +152,61 @@ def _first_metrics(
     }
 
 
-def _open_folder(trainer: Trainer, folder: Path, resume: bool, overwrite: bool) -> None:
-    """Only now, when nothing more can be refused, is an earlier run touched."""
-    if overwrite:
-        folders.clear_run(folder)
-    if resume and (folder / saving.CHECKPOINT).exists():
-        saving.restore_checkpoint(trainer, folder)
-        done = trainer.run.metrics["resumed_from"] = len(trainer.history)
-        if done > trainer.run.settings.epochs:
-            raise UserError(f"{folder} has trained for {done} epochs; --epochs cannot be fewer")
-    elif resume and saving.best_epoch(folder) > min(1, trainer.run.settings.epochs):
-        # Only a run that stopped before its first checkpoint may start again: it loses nothing.
-        raise folders.lost(folder, saving.CHECKPOINT)
-
-
 def _train(trainer: Trainer, dev: Predictor, say: Callable[[str], None], verbose: bool) -> None:
-    """Leaves the best epoch in the run's folder or, without one, in the run."""
-    run, history, best = trainer.run, trainer.history, trainer.run.weights
+    """Train, and leave the best epoch in the run's folder or, if it has none, in the run."""
+    run, history = trainer.run, trainer.history
+    best_weights = run.weights
     epochs = run.settings.epochs if run.model.learns else 0
     run.metrics["history"] = history
     if run.folder and epochs == 0:
-        saving.save_model(run, run.folder)
-        saving.save_checkpoint(trainer, run.folder)
+        _save_epoch(trainer, run.folder, is_best=True)
     for epoch in range(len(history) + 1, epochs + 1):
         started = time.perf_counter()
         loss = trainer.epoch(verbose)
-        dev_em = score_predictions(dev.read(run.weights), [run])["all"]["em"]
+        dev_scores = score_predictions(dev.read(run.weights), [run])
+        dev_em = answerable_em(dev_scores)
         is_best = all(dev_em > earlier["dev_em"] for earlier in history)
         history.append({"epoch": epoch, "loss": loss, "dev_em": dev_em})
         if is_best:
             run.epoch = epoch
         if run.folder:
-            # The best epoch lives on disk. It goes first, so no checkpoint is ever ahead of it.
-            if is_best:
-                saving.save_model(run, run.folder)
-            saving.save_checkpoint(trainer, run.folder)
-            (run.folder / folders.PREDICTIONS).unlink(missing_ok=True)  # of a shorter run
-            write_json(run.folder / folders.METRICS, run.metrics)
+            _save_epoch(trainer, run.folder, is_best)  # The best epoch is then kept on disk.
         elif is_best:
-            best = {name: weight.copy() for name, weight in run.weights.items()}
-        seconds, mark = time.perf_counter() - started, "  best so far" if is_best else ""
-        say(f"epoch {epoch:2}  loss {loss:.3f}  dev EM {dev_em:4.1f}  {seconds:.1f} s{mark}")
-    run.weights = best
+            best_weights = {name: weight.copy() for name, weight in run.weights.items()}
+        seconds = time.perf_counter() - started
+        score = f"dev EM {dev_em:4.1f}" + (" of answerable" if "answerable" in dev_scores else "")
+        mark = "  best so far" if is_best else ""
+        say(f"epoch {epoch:2}  loss {loss:.3f}  {score}  {seconds:.1f} s{mark}")
+    run.weights = best_weights
+
+
+def _save_epoch(trainer: Trainer, folder: Path, is_best: bool) -> None:
+    """Save the run. An earlier run in the folder stays until the first save is complete."""
+    is_first = len(trainer.history) <= 1
+    with atomic_entries(folder, folders.RUN_FILES) if is_first else nullcontext(folder) as target:
+        if is_best:  # The model goes first, so that no checkpoint is ever ahead of it.
+            saving.save_model(trainer.run, target)
+        saving.save_checkpoint(trainer, target)
+        (target / folders.PREDICTIONS).unlink(missing_ok=True)  # They are those of a shorter run.
+        write_json(target / folders.METRICS, trainer.run.metrics)
 
 
 def _finish(run: Run, data: Dataset, dev: Predictor, say: Callable[[str], None]) -> None:
+    """Score the best epoch on dev and test, then save and print the scores."""
     scores = {"dev": score_predictions(dev.read(run.weights), [run])}
-    if data.test:
-        test = run.predictor(data.test.questions)
-        predictions = test.read(run.weights)
+    test = data.test
+    if test and run.metrics["resumed_from"] is not None:  # A run of format 1 may have used some.
+        test = held_out(test, [run.origin])
+    if test:
+        predictions = run.read(test.all_questions)
         scores["test"] = score_predictions(predictions, [run])
-        counts = run.metrics["splits"]["test"] = count_questions(data.test, test.examples, run)
-        say(describe_counts("test", counts))
+        run.metrics["splits"]["test"] = count_questions(test, run)
         if run.folder:
-            answers = {prediction.question.id: prediction.answer for prediction in predictions}
-            write_json(run.folder / folders.PREDICTIONS, answers)
+            write_json(run.folder / folders.PREDICTIONS, answers_by_id(predictions))
     run.metrics |= {"best_epoch": run.epoch, **scores}
     if run.folder:
         write_json(run.folder / folders.METRICS, run.metrics)
+    if test:
+        say(describe_counts("test", run.metrics["splits"]["test"]))
     which = f"best epoch {run.epoch}" if run.epoch else "untrained"
     say(f"\n{run.settings.model} on {run.origin.name}, {which}\n{scores_table(scores)}")

@@ -1,4 +1,4 @@
-"""Which folder a run may write to, and whether it may carry on what is there."""
+"""Decide which folder a run may write to, and whether it may continue what is there."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from minimemnet.runs.saving import CHECKPOINT, MODEL
 from minimemnet.settings import Settings, flag
 
 METRICS, PREDICTIONS = "metrics.json", "predictions.json"
-RUN_FILES = (PREDICTIONS, METRICS, CHECKPOINT, MODEL)
+RUN_FILES = (PREDICTIONS, METRICS, CHECKPOINT, MODEL)  # A run writes them from last to first.
 
 
 def numbered_folder(parent: Path) -> Path:
@@ -52,7 +52,7 @@ def check_folder(folder: Path, resume: bool, overwrite: bool) -> None:
     if resume and not folder.exists():
         raise UserError(f"{folder} does not exist, so there is no run to resume")
     present = {name for name in RUN_FILES if (folder / name).exists()}
-    if resume and present - {MODEL}:  # the model is the first file that a run writes
+    if resume and present - {MODEL}:
         for name in {CHECKPOINT, MODEL} - present:
             raise lost(folder, name)
     if not resume and not overwrite and present:
@@ -78,9 +78,3 @@ def check_same_settings(folder: Path, saved: Settings, changes: dict[str, Any]) 
                 f"{folder} was trained with {flag(name)} {before}, not {now}; "
                 "resume with the same settings, or start a new run"
             )
-
-
-def clear_run(folder: Path) -> None:
-    """Remove a run's own files, and nothing else."""
-    for name in RUN_FILES:
-        (folder / name).unlink(missing_ok=True)

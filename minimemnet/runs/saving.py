@@ -3,23 +3,27 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from minimemnet.backend import Array, Backend, get_backend
+from minimemnet.corpus.overlap import UsedQuestions
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel, Model
 from minimemnet.models.variants import vary
 from minimemnet.nn.gradients import Weights
+from minimemnet.runs import format_1
 from minimemnet.runs.archive import Archive, open_archive, write_archive
 from minimemnet.settings import Settings
+from minimemnet.training.origin import Origin
 from minimemnet.training.registry import MODELS, build_model, find_model
-from minimemnet.training.run import Origin, Run
+from minimemnet.training.run import Run
 from minimemnet.training.trainer import Trainer
 from minimemnet.training.user_models import user_parts, weights_of
+from minimemnet.training.vector_file import VectorFile
 from minimemnet.training.vocabulary import Vocabulary
 
 MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
@@ -40,9 +44,13 @@ def save_model(run: Run, folder: Path) -> None:
         "labels": vocabulary.labels,
         "spare_words": list(vocabulary.spare_vectors),
     }
+    if run.vector_file:
+        header["words_without_vector"] = sorted(run.vector_file.words_without_vector)
+        header["vectors_digest"] = run.vector_file.digest
     spare = np.array(list(vocabulary.spare_vectors.values()), np.float32)
     arrays = {f"weights/{name}": weight for name, weight in run.weights.items()}
     arrays["spare_vectors"] = spare.reshape(len(spare), run.settings.dim)
+    arrays["used_questions"] = np.array(sorted(origin.used.digests), np.uint64)
     write_archive(folder / MODEL, "model", header, arrays, run.backend)
 
 
@@ -50,11 +58,13 @@ def load_run(
     path: str | os.PathLike[str],
     backend: str | Backend = "numpy",
     model: str | AnyModel | Sequence[str | AnyModel] | None = None,
+    embeddings: str | os.PathLike[str] | Sequence[str] | None = None,
 ) -> Run:
     """Open a run folder, or its `model.npz`, on either backend.
 
     A run of a user's own model needs `model`, or a list that holds it: no file is ever run
-    because a saved run names it.
+    because a saved run names it. A run that started from pretrained vectors needs their file as
+    `embeddings`, once it meets new words.
     """
     given = [model] if isinstance(model, str | Model) else model or []
     offered = [find_model(each) for each in given]
@@ -64,14 +74,15 @@ def load_run(
         raise UserError(f"{file} does not exist; give a run folder that `train` wrote")
     with open_archive(file, "model") as archive:
         header, settings = archive.header, _settings(archive)
-        spare_words = header["spare_words"]
-        spare = archive.floats("spare_vectors", (len(spare_words), settings.dim))
-        spare_vectors = dict(zip(spare_words, spare, strict=True))
-        vocabulary = Vocabulary(_texts(header["words"]), _texts(header["labels"]), spare_vectors)
-        seen = frozenset(header["answers"]), frozenset(header["entities"])
-        origin = Origin(header["data"], header["generated"], header["fingerprint"], *seen)
-        run = Run(settings, _model(archive, offered), backend, vocabulary, origin, {})
+        words, labels = _texts(header["words"]), _texts(header["labels"])
+        vocabulary = Vocabulary(words, labels, spare_vectors(archive))
+        run = Run(settings, _model(archive, offered), backend, vocabulary, _origin(archive), {})
         run.weights, run.epoch = _weights(archive, run), int(header["epoch"])
+        run.vector_file = vector_file(archive)
+    if run.vector_file:
+        run.settings = replace(settings, embeddings=run.vector_file.name)
+        paths = [embeddings] if isinstance(embeddings, str | os.PathLike) else embeddings or []
+        run.vector_file.choose_among([Path(each) for each in paths])
     run.folder = file.parent
     return run
 
@@ -84,7 +95,7 @@ def restore_best(run: Run, folder: Path) -> None:
 
 
 def best_epoch(folder: Path) -> int:
-    """The epoch of the saved model, or 0 if there is none."""
+    """Return the epoch of the saved model, or 0 if there is none."""
     if not (folder / MODEL).exists():
         return 0
     with open_archive(folder / MODEL, "model") as archive:
@@ -94,17 +105,19 @@ def best_epoch(folder: Path) -> int:
 class Start(NamedTuple):
     settings: Settings
     fingerprint: str  # of the data
+    version: int  # of the format
 
 
 def saved_start(folder: Path, model: str | AnyModel | None) -> Start | None:
-    """What the run in `folder` started from, if it has saved anything."""
+    """Return what the run in `folder` started from, if it has saved anything."""
     start, offered = None, [] if model is None else [find_model(model)]
-    for kind, name in (("model", MODEL), ("checkpoint", CHECKPOINT)):  # the second is the newer
+    for kind, name in (("model", MODEL), ("checkpoint", CHECKPOINT)):  # The second is newer.
         if (folder / name).exists():
             with open_archive(folder / name, kind) as archive:
-                start = Start(_settings(archive), archive.header["fingerprint"])
-                _model(archive, offered)  # which refuses a missing or another model
-                if damaged := archive.members.testzip():  # better now than after the training
+                header = archive.header
+                start = Start(_settings(archive), header["fingerprint"], header["version"])
+                _model(archive, offered)  # This refuses a missing or a different model.
+                if damaged := archive.members.testzip():  # Find damage before the training.
                     raise ValueError(f"{damaged} fails its checksum")
     return start
 
@@ -141,7 +154,7 @@ def _user_parts(run: Run) -> dict[str, list[str]]:
 
 
 def _model(archive: Archive, offered: Sequence[tuple[AnyModel, Settings]]) -> AnyModel:
-    """The run's model: one of ours, or else the offered one with the same parts and weights."""
+    """Return the run's built-in model, or else the offered one with the same parts and weights."""
     settings, parts = _settings(archive), set(archive.header.get("user_parts", ()))
     if settings.model in MODELS:
         return build_model(settings)
@@ -160,6 +173,34 @@ def _model(archive: Archive, offered: Sequence[tuple[AnyModel, Settings]]) -> An
         f"it is a run of your own model {settings.model!r}, {has} the weights "
         f"{', '.join(sorted(weights))}; {remedy}"
     )
+
+
+def _origin(archive: Archive) -> Origin:
+    header = archive.header
+    name, fingerprint = header["data"], header["fingerprint"]
+    used: UsedQuestions
+    if header["version"] == 1:
+        used = format_1.UsedFile(name, fingerprint)
+    else:
+        used = UsedQuestions(saved_digests=archive.digests("used_questions"))
+    answers, entities = frozenset(header["answers"]), frozenset(header["entities"])
+    return Origin(name, header["generated"], fingerprint, answers, entities, used)
+
+
+def spare_vectors(archive: Archive) -> dict[str, Array]:
+    words = archive.header["spare_words"]
+    vectors = archive.floats("spare_vectors", (len(words), _settings(archive).dim))
+    return dict(zip(words, vectors, strict=True))
+
+
+def vector_file(archive: Archive) -> VectorFile | None:
+    header, name = archive.header, _settings(archive).embeddings
+    if name is None:
+        return None
+    if header["version"] == 1:
+        return format_1.vector_file(name)
+    without_vector = set(_texts(header["words_without_vector"]))
+    return VectorFile(name, Path(name), without_vector, header["vectors_digest"])
 
 
 def _settings(archive: Archive) -> Settings:

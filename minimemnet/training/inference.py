@@ -8,6 +8,7 @@ import numpy as np
 
 from minimemnet.backend import Array, Backend
 from minimemnet.corpus.question import Question
+from minimemnet.corpus.spelling import as_written
 from minimemnet.data.batches import Examples
 from minimemnet.data.encoding import encode
 from minimemnet.errors import UserError
@@ -28,22 +29,40 @@ class Prediction:
 
     question: Question
     probabilities: Array  # (K,) in the order of `Question.candidates`
-    allowed: Array  # (K,) false for those lost to the memory's limit or left off a shortlist
+    allowed: Array  # (K,) false for those that the oracle left off its shortlist
     attention: Array  # (n,)
     spans: Array  # (n, 2) the passage's tokens under each weight: first, and one past the last
     owners: Array  # (n,) the candidate under each weight, or -1
     hops: Array | None = None  # (H, n) the attention of every hop, if the model shows them all
 
+    @staticmethod
+    def without_answer(question: Question) -> "Prediction":
+        """Return the prediction for a question that no model can be asked."""
+        none = np.empty(0, int)
+        return Prediction(question, np.empty(0), none.astype(bool), np.empty(0), none, none)
+
     @property
     def answer(self) -> str:
-        """The best candidate, as the passage first spells it. A tie goes to the earliest."""
+        """The best candidate, as a token of the passage. A tie goes to the earliest."""
+        if self.question.fault:
+            return ""
         return list(self.question.candidates().values())[self.probabilities.argmax()]
 
     @property
     def ranking(self) -> list[tuple[str, float]]:
+        """The candidates that may be chosen and their probabilities, best first."""
         spellings = list(self.question.candidates().values())
         order = np.argsort(-self.probabilities, kind="stable")
         return [(spellings[k], float(self.probabilities[k])) for k in order if self.allowed[k]]
+
+    @property
+    def written_answer(self) -> str:
+        """The answer as the user's file spells it."""
+        return as_written(self.question.passage, self.answer)
+
+    @property
+    def written_ranking(self) -> list[tuple[str, float]]:
+        return [(as_written(self.question.passage, name), p) for name, p in self.ranking]
 
 
 def without_answers(questions: Sequence[Question]) -> list[Question]:
@@ -55,6 +74,7 @@ def prepare(
 ) -> Examples:
     refuse_too_large(settings.model, model.limits, questions)
     text = encode(without_answers(questions) if hide_answers else questions, model.naming)
+    text = replace(text, is_for_training=not hide_answers)
     if model.needs_gap and (text.gaps < 0).any():
         raise UserError(
             f"{settings.model} needs a gap in the query, and these questions have none{_TRY}"
@@ -81,7 +101,10 @@ class Predictor:
         backend: Backend,
     ) -> None:
         self.model, self.backend, self.batch_size = model, backend, settings.batch_size
-        self.questions = questions = _with_known_words(questions, vocabulary)
+        self.questions = _with_known_words(questions, vocabulary)
+        self.asked = questions = [question for question in self.questions if not question.fault]
+        if not questions:
+            raise UserError(f"no question can be put to a model: {self.questions[0].fault}")
         self.examples = prepare(model, questions, settings, hide_answers=True)
         specs = model.weights(settings)
         if any(spec.has_label_pairs for spec in specs.values()):
@@ -89,7 +112,7 @@ class Predictor:
         self.lookup = Lookup(specs, vocabulary, self.examples.text, backend)
 
     def read(self, weights: Weights) -> list[Prediction]:
-        examples, questions = self.examples, self.questions
+        examples, questions = self.examples, self.asked
         weights, predictions = self.lookup(weights), {}
         order = np.arange(len(questions))
         for indices in cut_into_batches(order, self.batch_size, long_questions(examples.text)):
@@ -99,7 +122,8 @@ class Predictor:
                 own = probabilities[row, : len(allowed)], allowed, attention[row, : len(spans)]
                 own_hops = None if hops is None else hops[row, :, : len(spans)]
                 predictions[i] = Prediction(questions[i], *own, spans, examples.owners(i), own_hops)
-        return [predictions[i] for i in range(len(questions))]
+        in_order = (predictions[i] for i in range(len(questions)))
+        return [Prediction.without_answer(q) if q.fault else next(in_order) for q in self.questions]
 
     def _forward(self, weights: Weights, indices: Array) -> tuple[Array, Array, Array | None]:
         batch = self.examples.batch(indices, self.backend)
@@ -134,12 +158,11 @@ def average(predictions: Sequence[Prediction]) -> Prediction:
 
 
 @contextmanager
-def within_limits() -> Iterator[None]:
+def within_limits(remedy: str = "cut very long passages into parts") -> Iterator[None]:
+    """Report a lack of memory inside the block as a `UserError` that ends with this remedy."""
     try:
-        with np.errstate(all="ignore"):  # a loss that is not finite is reported once, by name
+        with np.errstate(all="ignore"):  # A loss that is not finite is reported once, by name.
             yield
-    except MemoryError as error:  # CuPy's OutOfMemoryError is one too
-        raise UserError(
-            f"out of memory ({error}); lower --batch-size, --memory or --dim, "
-            "cut very long passages into parts, or use pointer, which has no weights for labels"
-        ) from None
+    except MemoryError as error:  # CuPy's OutOfMemoryError is one too.
+        cause = f" ({error})" if str(error) else ""
+        raise UserError(f"out of memory{cause}; {remedy}") from None

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from minimemnet.corpus.question import Question
 
-# {"all" | "seen" | "unseen": {"n", "em", "f1"}}; bAbI adds "tasks"
+# {"all" | "seen" | "unseen": {"n", "em", "f1"}}, and the further keys that docs/runs.md lists
 Scores: TypeAlias = dict[str, Any]
 GROUPS = ("all", "seen", "unseen")
 
@@ -54,6 +54,8 @@ def f1(prediction: str, accepted: Sequence[str], ignore_marks: bool = True) -> f
 
 def is_right(question: Question, prediction: str) -> bool:
     """Exact match, by the rule of the question's format."""
+    if question.fault:
+        return False
     return bool(exact_match(prediction, question.answers, question.ignores_marks))
 
 
@@ -68,19 +70,31 @@ def score_answer(question: Question, prediction: str) -> tuple[float, float]:
 def score(
     questions: Sequence[Question], predictions: Sequence[str], training_answers: Container[str]
 ) -> Scores:
-    """Percentages for all questions, and for those whose answer was and was not seen."""
-    marks: dict[str, list[tuple[float, float]]] = {group: [] for group in GROUPS}
+    """Return percentages for all questions, and for those whose answer was and was not seen.
+
+    If some questions have no answer among their candidates, the others are also scored alone.
+    """
+    marks: dict[str, list[tuple[float, float]]] = {group: [] for group in (*GROUPS, "answerable")}
     by_task: dict[str, list[tuple[float, float]]] = {}
     for question, prediction in zip(questions, predictions, strict=True):
         mark = score_answer(question, prediction)
         marks["all"].append(mark)
-        marks["seen" if question.target in training_answers else "unseen"].append(mark)
+        marks["seen" if question.answer_name in training_answers else "unseen"].append(mark)
+        if question.is_answerable:
+            marks["answerable"].append(mark)
         if question.task:
             by_task.setdefault(question.task, []).append(mark)
+    if len(marks["answerable"]) == len(questions):
+        del marks["answerable"]
     scores: Scores = {group: _percentages(pairs) for group, pairs in marks.items()}
     if by_task:
         scores["tasks"] = {task: _percentages(pairs) for task, pairs in by_task.items()}
     return scores
+
+
+def answerable_em(scores: Scores) -> float:
+    """Return the exact match on answerable questions, by which an epoch or a setting is chosen."""
+    return float(scores["answerable" if "answerable" in scores else "all"]["em"])
 
 
 def _percentages(pairs: Sequence[tuple[float, float]]) -> dict[str, float]:

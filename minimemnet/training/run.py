@@ -1,34 +1,26 @@
-"""A trained model with all that it needs to answer questions."""
+"""A run is a trained model with all that it needs to answer questions."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from minimemnet.backend import Backend
 from minimemnet.corpus.formats.babi import parse_story
-from minimemnet.corpus.question import Question, Split
+from minimemnet.corpus.question import Question, Split, as_split
 from minimemnet.corpus.untokenized import has_gap, parse_question
+from minimemnet.corpus.vectors import tokens_of
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
 from minimemnet.nn.gradients import Weights
 from minimemnet.settings import Settings
-from minimemnet.training.inference import Prediction, Predictor
+from minimemnet.training.inference import Prediction, Predictor, average
 from minimemnet.training.metrics import Scores, score
+from minimemnet.training.origin import Origin, held_out
+from minimemnet.training.vector_file import VectorFile
 from minimemnet.training.vocabulary import Vocabulary
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What a run was trained on."""
-
-    name: str
-    generated: bool
-    fingerprint: str
-    answers: frozenset[str]  # the training answers, which are the "seen" ones
-    entities: frozenset[str]  # every entity of a training passage
 
 
 @dataclass(repr=False)
@@ -41,18 +33,19 @@ class Run:
     weights: Weights  # on the backend's device
     epoch: int = 0  # the epoch that `weights` are from
     folder: Path | None = None
+    vector_file: VectorFile | None = None  # if it started from pretrained vectors
 
     def __repr__(self) -> str:
         return f"<Run of {self.settings.model} on {self.origin.name}, epoch {self.epoch}>"
 
     @property
     def name(self) -> str:
-        """Its folder or, if it was not saved, its model."""
+        """The run's folder or, if it was not saved, the name of its model."""
         return str(self.folder or self.settings.model)
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        """What `metrics.json` holds."""
+        """The content of `metrics.json`."""
         path = Path(self.folder or "", "metrics.json")
         try:
             return dict(json.loads(path.read_text(encoding="utf-8")))
@@ -70,35 +63,73 @@ class Run:
         return sum(weight.size for weight in self.weights.values()) if self.model.learns else 0
 
     def predictor(self, questions: Sequence[Question]) -> Predictor:
+        if self.vector_file:
+            self._add_vectors(self.vector_file, questions)
         return Predictor(questions, self.model, self.settings, self.vocabulary, self.backend)
 
+    def _add_vectors(self, file: VectorFile, questions: Sequence[Question]) -> None:
+        """Read the pretrained vectors of those words that the run meets for the first time."""
+        words, spare = self.vocabulary.words, self.vocabulary.spare_vectors
+        new_words = tokens_of(questions).difference(words, spare, file.words_without_vector)
+        if new_words:
+            found = file.look_up(new_words, words, self.settings.dim)
+            self.vocabulary = replace(self.vocabulary, spare_vectors={**spare, **found})
+
     def read(self, questions: Sequence[Question]) -> list[Prediction]:
+        """Return a prediction for each question."""
         return self.predictor(questions).read(self.weights)
 
-    def evaluate(self, split: Split) -> Scores:
-        """Exact match and F1 in percent, for all, seen and unseen answers."""
-        return score_predictions(self.read(split.questions), [self])
+    def evaluate(
+        self, questions: Split | Iterable[Question], include_trained: bool = False
+    ) -> Scores:
+        """Return exact match and F1 in percent, for all, seen and unseen answers."""
+        return score_runs([self], held_out(as_split(questions), [self.origin], include_trained))
 
-    def answer(self, split: Split) -> dict[str, str]:
-        """The answer to each question by its id, as in `predictions.json`."""
-        return {p.question.id: p.answer for p in self.read(split.questions)}
+    def answer(self, questions: Split | Iterable[Question]) -> dict[str, str]:
+        """Return the answer to each question by its id, as in `predictions.json`."""
+        return answers_by_id(self.read(as_split(questions).all_questions))
 
     def predict(self, passage: str, query: str) -> list[tuple[str, float]]:
-        """The passage's [[bracketed]] entities with their probabilities, best first.
+        """Return the passage's [[bracketed]] entities with their probabilities, best first.
 
         For a run on bAbI, the passage is a story and the query a question in plain words.
         """
         parse = parse_story if self.takes_story(query) else parse_question
-        return self.read([parse(passage, query)])[0].ranking
+        return self.read([parse(passage, query)])[0].written_ranking
 
     def takes_story(self, query: str) -> bool:
-        """Whether this query is to be read as bAbI's are: with no gap, and any word as answer."""
+        """Tell whether to read this query as bAbI's are: with no gap, and any word as answer."""
         return not (self.model.needs_gap or self.model.needs_entities or has_gap(query))
 
 
+def read_together(runs: Sequence[Run], questions: Sequence[Question]) -> list[Prediction]:
+    """Return for each question the prediction that has the mean of the runs' probabilities."""
+    by_run = [run.read(questions) for run in runs]
+    if len(runs) == 1:
+        return by_run[0]
+    return [average(predictions) for predictions in zip(*by_run, strict=True)]
+
+
+def score_runs(runs: Sequence[Run], split: Split) -> Scores:
+    """Score what the runs answer together, on a split that `held_out` has returned."""
+    scores = score_predictions(read_together(runs, split.all_questions), runs)
+    return scores | used_question_counts(split)
+
+
+def used_question_counts(split: Split) -> dict[str, int]:
+    """Return how many questions that a run has used were left out of a score, or are in it."""
+    counts = {"left_out": 0 if split.part else split.left_out, "trained_on": split.trained_on}
+    return {key: count for key, count in counts.items() if count}
+
+
 def score_predictions(predictions: Sequence[Prediction], runs: Sequence[Run]) -> Scores:
-    """Scores for what `runs` answered. An answer is seen if any of them was trained on it."""
+    """Score what `runs` answered. An answer is seen if any of them was trained on it."""
     seen = frozenset().union(*(run.origin.answers for run in runs))
-    scores = score([r.question for r in predictions], [r.answer for r in predictions], seen)
+    questions = [prediction.question for prediction in predictions]
+    scores = score(questions, [prediction.answer for prediction in predictions], seen)
     oracle = next((run.oracle for run in runs if run.oracle), None)
     return scores | {"oracle": oracle} if oracle else scores
+
+
+def answers_by_id(predictions: Sequence[Prediction]) -> dict[str, str]:
+    return {prediction.question.id: prediction.written_answer for prediction in predictions}

@@ -5,42 +5,48 @@ from typing import Any
 
 from minimemnet.console import table
 from minimemnet.corpus.question import Split
-from minimemnet.data.batches import Examples
 from minimemnet.training.metrics import GROUPS, Scores
+from minimemnet.training.origin import trained_on_label
 from minimemnet.training.run import Run
 
 
-def count_questions(split: Split, examples: Examples, run: Run) -> dict[str, Any]:
+def count_questions(split: Split, run: Run, answer_lost: int = 0) -> dict[str, Any]:
+    """Return a split's counts, as `metrics.json` holds them."""
     questions = split.questions
-    rows = ((question, examples.allowed.row(i)) for i, question in enumerate(questions))
-    lost = [
-        not ok[[*q.candidates()].index(q.target)]
-        for q, ok in rows
-        if q.target and not (q.any_word or ok.all())
-    ]
     unknown = "never_a_word" if any(q.any_word for q in questions) else "never_an_entity"
     return {
         "name": split.name,
         "questions": len(questions),
         "skipped": len(split.skipped),
-        "answer_lost": sum(lost),
-        unknown: sum(q.target not in run.origin.entities for q in questions),
+        "unanswerable": len(split.unanswerable),
+        "left_out": split.left_out,
+        "answer_lost": answer_lost,
+        unknown: sum(question.target not in run.origin.entities for question in questions),
     }
 
 
 def describe_counts(part: str, counts: Mapping[str, Any]) -> str:
-    notes = {
-        "skipped": "skipped (`data stats` says why)",
-        "answer_lost": "lost their answer to --memory"
-        + (" and are left out" if part == "train" else " and are still scored"),
-        "never_an_entity": "with an answer that was never a training entity",
-        "never_a_word": "with an answer that is not among the training words",
+    """Return one line on a split. In dev and test, the unanswerable questions are scored too."""
+    unanswerable = 0 if part == "train" else counts["unanswerable"]
+    why_left_out = {
+        "train": "dev or test has them too",
+        "dev": "another split has them too",
+        "test": "a run trained or chose its epoch on them",
     }
-    details = [f"{counts[key]:,} {note}" for key, note in notes.items() if counts.get(key)]
-    return "; ".join([f"{part}: {counts['name']}, {counts['questions']:,} questions", *details])
+    notes = {
+        "of them cannot be answered (`data stats` says why)": unanswerable,
+        "skipped (`data stats` says why)": counts["skipped"] - unanswerable,
+        f"left out, because {why_left_out[part]}": counts["left_out"],
+        "lost their answer to --memory, and are not trained on": counts["answer_lost"],
+        "with an answer that was never a training entity": counts.get("never_an_entity"),
+        "with an answer that is not among the training words": counts.get("never_a_word"),
+    }
+    total = f"{part}: {counts['name']}, {counts['questions'] + unanswerable:,} questions"
+    return "; ".join([total, *(f"{count:,} {note}" for note, count in notes.items() if count)])
 
 
 def introduction(run: Run) -> Iterator[str]:
+    """Yield the lines that `train` prints before the first epoch."""
     settings, metrics = run.settings, run.metrics
     size = f"{run.parameters:,} parameters"
     yield f"{settings.model} on {run.origin.name}, {size}, {run.backend.description}"
@@ -58,14 +64,19 @@ def introduction(run: Run) -> Iterator[str]:
 
 
 def scores_table(scores_by_split: Mapping[str, Scores]) -> str:
+    """Return a table with the rows of each split, and below it any warning about the scores."""
     rows = [["", "questions", "EM", "F1"]]
+    warnings = []
     for name, scores in scores_by_split.items():
-        groups = {group: scores[group] for group in GROUPS}
-        if len(scores.get("tasks", ())) > 1 and name == [*scores_by_split][-1]:
+        groups = {group: scores[group] for group in (*GROUPS, "answerable") if group in scores}
+        is_last = name == [*scores_by_split][-1]
+        if is_last and len(scores.get("tasks", ())) > 1:
             groups |= {f"task {task}": own for task, own in scores["tasks"].items()}
         for group, own in groups.items():
-            n, em, f1 = (own[key] for key in ("n", "em", "f1"))
-            figures = [f"{em:.1f}", f"{f1:.1f}"] if n else ["-", "-"]
-            rows.append([name if group == "all" else f"  {group}", f"{n:,}", *figures])
-    oracles = {scores["oracle"] for scores in scores_by_split.values() if "oracle" in scores}
-    return "\n".join([table(rows), *oracles])
+            figures = [f"{own['em']:.1f}", f"{own['f1']:.1f}"] if own["n"] else ["-", "-"]
+            rows.append([name if group == "all" else f"  {group}", f"{own['n']:,}", *figures])
+        if "oracle" in scores:
+            warnings.append(scores["oracle"])
+        if "trained_on" in scores:
+            warnings.append(trained_on_label(scores["trained_on"]))
+    return "\n".join([table(rows), *dict.fromkeys(warnings)])

@@ -9,6 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from minimemnet.backend import Array, Backend
+from minimemnet.corpus.overlap import UsedQuestions
 from minimemnet.corpus.question import Dataset, Text
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.errors import UserError
@@ -21,7 +22,8 @@ from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
 from minimemnet.training.batching import UNUSUAL, cut_into_batches, long_questions
 from minimemnet.training.inference import prepare
-from minimemnet.training.run import Origin, Run
+from minimemnet.training.origin import Origin
+from minimemnet.training.run import Run
 from minimemnet.training.user_models import trial_step, user_parts, weights_of
 from minimemnet.training.vocabulary import Vocabulary, initial_weights, put_vectors
 
@@ -159,7 +161,8 @@ def start_training(
     origin = Origin(
         name=data.name,
         generated=data.train.generated,
-        fingerprint=fingerprint(data, vectors),
+        fingerprint=fingerprint(data),
+        used=UsedQuestions([data.train, data.dev]),
         answers=frozenset(question.target for question in questions if question.target),
         entities=frozenset(name for passage in passages for name in passage.mention_names()).union(
             *{question.options for question in questions}
@@ -184,7 +187,7 @@ def _check_sizes(
         refuse_too_large(settings.model, [ENTITIES], data.train.questions)
     for split in (data.dev, data.test):  # `prepare` checks the training split
         if split:
-            refuse_too_large(settings.model, model.limits, split.questions)
+            refuse_too_large(settings.model, model.limits, split.all_questions)
 
 
 def _try_first_batch(trainer: Trainer) -> None:

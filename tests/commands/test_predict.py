@@ -96,7 +96,9 @@ def test_a_recurrent_reader_shows_a_token_in_a_shortened_sentence(predict):
 def test_it_says_what_limits_an_answer(predict):
     assert "no attention" in predict("frequent")[1]
     assert "trained as an oracle" in predict("sentences")[2]
-    assert "2 of the candidates did not fit" in predict("forgetful")[2]
+    assert len(as_json(predict, "forgetful")["ranking"]) == len(
+        as_json(predict, "similar")["ranking"]
+    )
     assert "and 5 more" in predict("frequent", passage=" ".join(f"[[e{n}]]" for n in range(15)))[1]
 
 

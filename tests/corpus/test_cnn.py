@@ -21,14 +21,15 @@ def test_a_query_may_name_an_entity_that_the_passage_lacks(read):
 
 
 def test_both_layouts_give_the_same_questions(save, read, tmp_path):
-    samples = random_samples(0, 3, SYMBOLS)
-    for part in "training", "validation", "test":
+    parts = "training", "validation", "test"
+    by_part = {part: random_samples(seed, 3, SYMBOLS) for seed, part in enumerate(parts)}
+    for part, samples in by_part.items():
         for name, sample in zip("abc", samples, strict=True):
             save(as_question_file([sample]), f"cnn/{part}/{name}.question")
         save(b"\0\5", f"cnn/{part}/._a.question")
     data = load_data(tmp_path / "cnn")
-    expected = [(q.id, summary(q)) for q in read(as_chen(samples)).questions]
     for split in data.train, data.dev, data.test:
+        expected = [(q.id, summary(q)) for q in read(as_chen(by_part[split.name])).questions]
         assert [(q.id, summary(q)) for q in split.questions] == expected
     assert (data.train.name, data.dev.name, data.test.name) == ("training", "validation", "test")
 

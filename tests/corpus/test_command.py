@@ -20,6 +20,7 @@ def test_stats_of_a_file(command, save):
         "questions": 3,
         "skipped": 1,
         "skipped_ids": {"the answer is not among the passage's entities": ["4"]},
+        "left_out": 0,
         "passages": 2,
         "answers": 3,
         "candidates": {"mean": 2.67, "min": 2, "max": 3},

@@ -50,8 +50,8 @@ def test_real_data_reads_back_the_same(real_data, save, name):
 
 def test_the_layout(command, save):
     passage = "[[Ada King]] wrote. [[a[1] ]] didn't."
-    for part in "train", "dev":
-        save(jsonl({"passage": passage, "query": "___ wrote", "answer": "Ada King"}), f"in/{part}")
+    for part, query in ("train", "___ wrote"), ("dev", "___ read"):
+        save(jsonl({"passage": passage, "query": query, "answer": "Ada King"}), f"in/{part}")
     out = command("data", "export", "in", "--out", "out")[1]
     assert out == "Wrote out: 1 train, 1 dev questions of in\n"
     assert json.loads(Path("out/train.jsonl").read_text()) == {
@@ -66,7 +66,7 @@ def test_the_layout(command, save):
 
 def test_double_brackets_in_the_source_make_no_entity(command, save):
     for part in "train", "dev":
-        save("1 [[Bo]] met Ada and Tom\n2 XXXXX left\tAda\t\tAda|Tom\n", f"in/{part}.txt")
+        save(f"1 [[Bo]] met Ada and Tom\n2 XXXXX {part}\tAda\t\tAda|Tom\n", f"in/{part}.txt")
     command("data", "export", "in", "--out", "out")
     assert load_data("out").train.questions[0].passage.mention_names() == ["ada", "tom"]
 
@@ -88,6 +88,6 @@ def test_overwrite_never_mixes_two_data_sets_in_a_folder(command, save):
 
 def test_babi_is_refused_and_not_written_as_something_else(command, save):
     for part in "train", "valid":
-        save("1 Ada went home.\n2 Where is Ada?\thome\t1\n", f"in/qa1_{part}.txt")
+        save(f"1 Ada went home to {part}.\n2 Where is Ada?\thome\t1\n", f"in/qa1_{part}.txt")
     status, _, err = command("data", "export", "in", "--out", "out")
     assert status == 2 and "no gap" in err and not Path("out").exists()

@@ -22,7 +22,7 @@ def sizes(data):
 )
 def test_a_folder_with_the_usual_names(save, tmp_path, names):
     for name, count in zip(names, (5, 3, 2), strict=True):
-        save(separate_questions(count), name)
+        save(separate_questions(count).replace("cold", f"cold {count}"), name)
     for other in "README.md", "cbt_valid.txt", ".train.swp", f"{names[0]}~":
         save("Once upon a time.", other)
     save(b"PK\3\4\0", "train.xlsx")
@@ -45,12 +45,6 @@ def test_one_file_is_split_to_train_on_and_is_whole_to_score_on(save):
 
 def test_a_generated_set():
     assert load_split(SMALL).name == load_data(SMALL).test.name
-
-
-def test_scoring_on_the_training_file_is_warned_of(save, capsys):
-    path = save(separate_questions(20))
-    load_data(train=path, test=path)
-    assert "is both train and test" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

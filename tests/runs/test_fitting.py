@@ -34,11 +34,9 @@ def test_the_last_short_batch_is_used(small_data):
     assert uneven.metrics["test"]["all"]["n"] == 30
 
 
-def test_a_lost_answer_is_counted_and_still_scored(small_data):
-    metrics = fit(small_data, "pointer", epochs=1, memory=1).metrics
-    lost, scores = metrics["splits"]["test"]["answer_lost"], metrics["test"]["all"]
-    assert 0 < lost < scores["n"] == 30
-    assert scores["em"] == pytest.approx(100 * (30 - lost) / 30)
+def test_memory_loses_answers_in_training_only(small_data):
+    splits = fit(small_data, "pointer", epochs=1, memory=1).metrics["splits"]
+    assert splits["train"]["answer_lost"] > 0 == splits["test"]["answer_lost"]
 
 
 def test_a_model_object_trains_like_its_name(small_data, tmp_path):
@@ -63,10 +61,11 @@ def animals(tmp_path):
         return Split("typed", (question,))
 
     train = split("[[Red fox]] ran\n\n[[owl]] flew", "___ flew", "owl")
+    dev = split("[[Red fox]] ran\n\n[[owl]] flew", "___ ran", "red fox")
     test = split("[[hen]] ate\n\n[[cat]] slept", "___ dozed", "cat")
     path = tmp_path / "vectors.txt"
     path.write_text("red 1 0 0\nfox 0 1 0\nflew 2 2 0\nate 9 0 0\nslept 0 0 9\ndozed 0 1 8\n")
-    return Dataset("animals", train, train, test), path
+    return Dataset("animals", train, dev, test), path
 
 
 @pytest.mark.parametrize("frozen", [True, False])

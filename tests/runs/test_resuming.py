@@ -68,7 +68,7 @@ def test_a_failure_at_any_write(failure, small_data, tmp_path, monkeypatch):
             assert "could not be written: No space left" in str(error)
         except KeyboardInterrupt:
             pass
-        if doomed:
+        if doomed >= 3:  # The three files of the first epoch arrive together.
             assert load_run(out).epoch >= 1
         fit(small_data, **settings, out=out, resume=True)
         assert_same_run(tmp_path / "whole", out)

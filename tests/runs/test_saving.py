@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from minimemnet import UserError, fit, load_data, load_run
+from minimemnet import UserError, fit, load_data, load_run, read_questions
 from minimemnet.runs.archive import FORMAT_VERSION
 from minimemnet.training.registry import MODELS
 
@@ -40,6 +40,30 @@ def test_every_released_format_opens_and_resumes(version, tmp_path):
     resumed = fit(data, out=shutil.copytree(folder, tmp_path / "run"), resume=True, epochs=4)
     assert resumed.metrics["resumed_from"] == 3
     assert resumed.metrics["history"][:3] == run.metrics["history"]
+
+
+@pytest.fixture
+def old_run(tmp_path, monkeypatch):
+    """Format 1, from --train train.jsonl --dev dev.jsonl --test overlap.jsonl with vectors."""
+    monkeypatch.chdir(shutil.copytree(SAVED, tmp_path / "saved"))
+    return "format-1-overlap"
+
+
+def test_an_old_run_whose_splits_overlap_resumes_as_it_was_trained(old_run):
+    data = load_data(train="train.jsonl", dev="dev.jsonl", test="overlap.jsonl")
+    expected = json.loads(Path(old_run, "losses.json").read_text())
+    for epochs in 3, 4:  # The first time migrates it to format 2.
+        run = fit(data, out=old_run, resume=True, epochs=epochs)
+    assert [row["loss"] for row in run.metrics["history"]] == pytest.approx(expected, rel=1e-4)
+    assert (run.metrics["test"]["all"]["n"], run.metrics["splits"]["test"]["left_out"]) == (2, 1)
+    assert load_run(old_run).evaluate(data.test)["left_out"] == 1
+
+
+def test_an_old_run_knows_its_training_file_by_name(old_run):
+    with pytest.raises(UserError, match="--include-trained"):
+        load_run(old_run).evaluate(read_questions("train.jsonl"))
+    run = load_run("format-1-one-file")
+    assert run.evaluate(read_questions("whole.jsonl")) == run.metrics["test"] | {"left_out": 5}
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -59,7 +59,7 @@ def book_dataset(*paths: Path) -> tuple[Dataset, int]:
                 "use a longer text, of some hundreds of sentences"
             )
         splits[part] = Split(f"{name} ({part} part)", questions)
-    return Dataset(name, **splits), repeated
+    return Dataset.of(name, splits), repeated
 
 
 def _usable(files: list[list[Sentence]]) -> list[list[Sentence]]:

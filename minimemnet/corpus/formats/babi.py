@@ -53,9 +53,9 @@ def read_split(path: Path, need_answers: bool = True) -> Split:
     questions, skipped = [], []
     for question in read(path):
         if not question.passage.tokens:
-            skipped.append(Skipped(question.id, "no statement comes before it"))
+            skipped.append(_skipped(question, "no statement comes before it"))
         elif need_answers and not question.answers:
-            skipped.append(Skipped(question.id, "no answer is given"))
+            skipped.append(_skipped(question, "no answer is given"))
         else:
             questions.append(question)
     if not questions:
@@ -64,6 +64,10 @@ def read_split(path: Path, need_answers: bool = True) -> Split:
         )
         raise UserError(f"{path}: no usable question; {cause}")
     return Split(display_name(path), with_own_words(questions), tuple(skipped))
+
+
+def _skipped(question: Question, reason: str) -> Skipped:
+    return Skipped(question.id, reason, replace(question, target=None, fault=reason))
 
 
 def with_own_words(questions: Sequence[Question]) -> tuple[Question, ...]:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, compress
 from pathlib import Path
@@ -20,6 +20,7 @@ from minimemnet.corpus.formats.json_records import (
 )
 from minimemnet.corpus.question import OverlappingText, Text
 from minimemnet.corpus.raw_questions import RawQuestion
+from minimemnet.corpus.spelling import if_respelt
 from minimemnet.corpus.text import (
     MAX_PASSAGE,
     TOO_LONG,
@@ -39,12 +40,13 @@ _POSITIONS = tuple(range(4096))
 class _Sentence(NamedTuple):
     tokens: tuple[str, ...]
     lowered: list[str]
+    typed: str
 
 
 @lru_cache(maxsize=1 << 10)  # a sentence comes again in the next ten passages or so
 def _sentence(text: str) -> _Sentence:
-    text = clean(text)
-    return _Sentence(tuple(map(sys.intern, text.split())), text.lower().split())
+    cleaned = clean(text)
+    return _Sentence(tuple(map(sys.intern, cleaned.split())), cleaned.lower().split(), text)
 
 
 def read(path: Path) -> Iterator[RawQuestion | BadRecord]:
@@ -116,20 +118,22 @@ def _question(
     sentences: list[_Sentence],
     query: str,
     answer: str,
-    candidates: Iterable[str],
+    candidates: Sequence[str],
 ) -> RawQuestion | BadRecord:
     names = {clean(candidate).strip().lower() for candidate in candidates}
     try:
         query_text = text_with_names([split_query(query, _GAP, "XXXXX")], names)
     except Malformed as fault:
         return BadRecord(path, line, str(fault))
-    passage = _passage(sentences, names)
+    is_respelt = if_respelt(" ".join(candidates))
+    typed = " ".join(sentence.typed for sentence in sentences) if is_respelt else ""
+    passage = _passage(sentences, names, typed)
     if answer := squeeze(answer):
         return RawQuestion(path, line, id, passage, query_text, (answer,))
     return RawQuestion(path, line, id, passage, query_text, (), "the question has no answer")
 
 
-def _passage(sentences: list[_Sentence], names: set[str]) -> Text:
+def _passage(sentences: list[_Sentence], names: set[str], typed: str) -> Text:
     """Its entities are the tokens that, lower-cased, are among the names."""
     shared = tuple([sentence.tokens for sentence in sentences if sentence.tokens])
     lowered: list[str] = []
@@ -139,4 +143,4 @@ def _passage(sentences: list[_Sentence], names: set[str]) -> Text:
     ends = tuple([positions[end] for end in accumulate(map(len, shared))])
     mentions = tuple(compress(positions, map(names.__contains__, lowered)))
     found = tuple([sys.intern(lowered[position]) for position in mentions])
-    return OverlappingText.of(shared, ends, mentions, found)
+    return OverlappingText.of(shared, ends, mentions, found, typed)

@@ -19,6 +19,7 @@ from minimemnet.corpus.formats.json_records import (
 )
 from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.corpus.raw_questions import RawQuestion
+from minimemnet.corpus.spelling import if_respelt
 from minimemnet.corpus.text import TextBuilder, check_length, clean, squeeze
 
 # An entity is a BEG__ and the next __END on its line. A mark without a partner is dropped.
@@ -45,7 +46,7 @@ def _read_document(path: Path, line: int, document: Record) -> list[RawQuestion]
             _parse(text_field(qa, "query")),
             _answers(qa),
             absence(qa, "answers"),
-            ignores_marks=True,
+            ignores_marks=document.get("ignores_marks") is not False,
         )
         for qa in records_field(document, "qas")
     ]
@@ -69,13 +70,14 @@ def _parse(marked: str) -> Text:
             elif piece.strip():
                 builder.add_entity(" ".join(piece.split()))
         builder.end_sentence()
-    return builder.finish()
+    return builder.finish(typed=_MARK.sub("", if_respelt(marked)))
 
 
 def to_json(questions: Iterable[Question]) -> str:
     """A file in this format, one document a line, that reads back as the same questions."""
     documents = []
-    for passage, group in groupby(questions, lambda question: question.passage):
+    for passage, same_passage in groupby(questions, lambda question: question.passage):
+        group = list(same_passage)
         qas = [
             {
                 "id": question.id,
@@ -87,7 +89,8 @@ def to_json(questions: Iterable[Question]) -> str:
             }
             for question in group
         ]
-        document = {"title": "", "context": _marked(passage), "qas": qas}
+        document: Record = {"title": "", "context": _marked(passage), "qas": qas}
+        document["ignores_marks"] = group[0].ignores_marks  # The source's rule of scoring stays.
         source = str(qas[0]["id"]).rpartition(".")[0]
         documents.append(json.dumps({"source": source, "document": document}, ensure_ascii=False))
     return '{"version": "1.0", "data": [\n' + ",\n".join(documents) + "\n]}\n"

@@ -13,6 +13,7 @@ from pathlib import Path
 from minimemnet.corpus.formats.json_records import Record, absence, as_texts, record_id, text_field
 from minimemnet.corpus.question import Question, Text
 from minimemnet.corpus.raw_questions import RawQuestion
+from minimemnet.corpus.spelling import if_respelt
 from minimemnet.corpus.text import TextBuilder, check_length, clean, squeeze
 
 _TOKEN = re.compile(r"\[\[(\S(?:(?! \[\[).)*?)\]\](?!\S)|(\S+)")  # an entity, or else a word
@@ -54,7 +55,7 @@ def _parse(text: str) -> Text:
             else:
                 builder.add_words([word])
         builder.end_sentence()
-    return builder.finish()
+    return builder.finish(typed=if_respelt(text).replace("[[", "").replace("]]", ""))
 
 
 @lru_cache(maxsize=16)

@@ -51,4 +51,4 @@ def _draw(name: str, size: _Size, source: str) -> Dataset:
     for part, share in {"train": 1, "dev": 4, "test": 4}.items():
         questions = _OTHERS[name][0](random.Random(f"{size.seed} {part}"), size.questions // share)
         splits[part] = Split(f"{source} {part} (generated)", questions, generated=True)
-    return Dataset(f"{source} (generated)", **splits)
+    return Dataset.of(f"{source} (generated)", splits)

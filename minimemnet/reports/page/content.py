@@ -16,6 +16,7 @@ from minimemnet.reports.page.typed_text import typed_tokens
 from minimemnet.settings import Settings, flag
 from minimemnet.training.inference import Prediction
 from minimemnet.training.metrics import is_right
+from minimemnet.training.origin import trained_on_label
 from minimemnet.training.registry import changed_settings
 from minimemnet.training.run import Run
 
@@ -36,23 +37,26 @@ class _Numbers(dict[Any, int]):
 def gather(split: Split, runs: Sequence[tuple[str, Run]]) -> Content:
     """Run each of the named runs on the split, and collect all that the page shows."""
     passages, sentences, layouts, names = _Numbers(), _Numbers(), _Numbers(), _Numbers()
+    asked = [question for question in split.all_questions if not question.fault]
     seen = frozenset().union(*(run.origin.answers for _, run in runs))
     questions: list[Content] = [
         _question(question)
-        | {"passage": passages[question.passage], "seen": question.target in seen}
-        for question in split.questions
+        | {"passage": passages[question.passage], "seen": question.answer_name in seen}
+        for question in asked
     ]
     described = []
     for name, run in runs:
         answers = [
             _answer(prediction, names) | _attention(prediction, run.settings, layouts)
-            for prediction in run.read(split.questions)
+            for prediction in run.read(asked)
         ]
         described.append(_run(name, run) | {"answers": answers})
     return {
         "name": split.name,
         "generated": split.generated,
-        "skipped": len(split.skipped),
+        "skipped": len(split.questions) + len(split.skipped) - len(asked),
+        "left_out": split.left_out,
+        "warning": trained_on_label(split.trained_on) if split.trained_on else "",
         "steps": STEPS,
         "questions": questions,
         "runs": described,

@@ -65,10 +65,12 @@ _PAGE = """<!DOCTYPE html>
 
 def to_html(content: Content) -> str:
     skipped = f", {content['skipped']:,} more skipped" if content["skipped"] else ""
+    left_out = f", {content['left_out']:,} left out as used in training" * bool(content["left_out"])
+    warning = f". {content['warning']}" if content["warning"] else ""
     page = _PAGE.format(
         title=TITLE,
         name=escape(content["name"]),
-        counts=f"{len(content['questions']):,} questions{skipped}",
+        counts=f"{len(content['questions']):,} questions{skipped}{left_out}{warning}",
         generated=' <span class="badge">generated text</span>' if content["generated"] else "",
         runs=len(content["runs"]),
         run_heads="".join(map(_run_head, content["runs"])),

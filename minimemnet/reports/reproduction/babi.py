@@ -55,7 +55,7 @@ def select_rows(asked: Sequence[str] | None) -> list[Row]:
 
 def make_report(data: Dataset, findings: Findings, command: str) -> dict[str, Any]:
     assert data.test is not None
-    tasks = [question.task for question in data.test.questions]
+    tasks = [question.task for question in data.test.all_questions]
     return {
         "command": command,
         "data": data.name,
@@ -96,7 +96,8 @@ def _column(result: Result, tasks: list[str]) -> dict[str, Any]:
 def _published(data: Dataset) -> dict[str, dict[str, float]]:
     """The paper's columns, if the data has its tasks and sizes: all twenty, or one alone."""
     assert data.test is not None
-    sizes = Counter(question.task for question in (*data.train.questions, *data.dev.questions))
+    as_read = filter(None, data.as_read or (data.train, data.dev))
+    sizes = Counter(question.task for split in as_read for question in split.questions)
     test_sizes = Counter(question.task for question in data.test.questions)
     if sizes != test_sizes or set(sizes.values()) != {1000} or sizes.keys() - PUBLISHED.keys():
         return {}

@@ -15,9 +15,10 @@ from minimemnet.reports.reproduction.study import Result
 class Evidence:
     def __init__(self, data: Dataset, results: Mapping[str, Result]) -> None:
         assert data.test is not None
-        questions = data.test.questions
+        questions = data.test.all_questions
         training_answers = {question.target for question in data.train.questions}
-        self.seen = np.array([question.target in training_answers for question in questions])
+        self.seen = np.array([question.answer_name in training_answers for question in questions])
+        self.answerable = np.array([question.is_answerable for question in questions])
         self.bootstrap = Bootstrap(documents(data.test))
         self.runs = {
             name: [together(result.outcomes, questions)] if result.row.ensemble else result.outcomes
@@ -34,16 +35,19 @@ class Evidence:
 
     def peak_above_even(self, row: str) -> Array:
         """How many points more of the attention the best window has than an even share."""
-        above = [run.peak - 1 / run.weights for run in self.runs[row]]
-        return 100 * self.bootstrap.mean(np.mean(above, axis=0, dtype=float))
+        above = [run.peak - 1 / np.maximum(run.weights, 1) for run in self.runs[row]]
+        was_asked = self.runs[row][0].weights > 0
+        return 100 * self.bootstrap.mean(np.mean(above, axis=0, dtype=float), was_asked)
 
 
 def together(outcomes: Sequence[Outcome], questions: Sequence[Question]) -> Outcome:
     """The runs as one reader, which answers by their mean probabilities, as `evaluate` does."""
-    candidates = [list(question.candidates().values()) for question in questions]
+    candidates = [[] if q.fault else list(q.candidates().values()) for q in questions]
     mean = np.mean([outcome.probabilities for outcome in outcomes], axis=0)
     by_question = np.split(mean, np.cumsum([len(own) for own in candidates])[:-1])
-    answers = [own[p.argmax()] for own, p in zip(candidates, by_question, strict=True)]
+    answers = [
+        own[p.argmax()] if own else "" for own, p in zip(candidates, by_question, strict=True)
+    ]
     em, f1 = mark(questions, answers)
     return replace(
         outcomes[0],

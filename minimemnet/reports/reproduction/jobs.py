@@ -16,7 +16,7 @@ from minimemnet.reports.reproduction.rows import ROWS
 from minimemnet.runs.fitting import fit
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Prediction, within_limits
-from minimemnet.training.metrics import score_answer
+from minimemnet.training.metrics import answerable_em, score_answer
 from minimemnet.training.registry import changed_settings
 
 _ENSEMBLED = {row.model for row in ROWS.values() if row.ensemble}
@@ -56,16 +56,16 @@ def run_job(job: Job, data: Dataset) -> Outcome:
     model = job.source or job.settings.model
     run = fit(shown, model, backend=job.backend, **changed_settings(job.settings))
     with within_limits():
-        predictions = run.read(data.test.questions)
+        predictions = run.read(data.test.all_questions)
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
     return Outcome(
-        *mark(data.test.questions, [prediction.answer for prediction in predictions]),
+        *mark(data.test.all_questions, [prediction.answer for prediction in predictions]),
         peak=np.array(
             [prediction.attention.max(initial=0) for prediction in predictions], np.float32
         ),
         weights=np.array([len(prediction.attention) for prediction in predictions], np.float32),
         probabilities=_probabilities(predictions if job.settings.model in _ENSEMBLED else []),
-        dev_em=run.metrics["dev"]["all"]["em"],
+        dev_em=answerable_em(run.metrics["dev"]),
         best_epoch=run.epoch,
         parameters=run.parameters,
         seconds=seconds,

@@ -93,4 +93,4 @@ def _column(relation: Relation) -> int:
 
 
 def _size(split: Split) -> int:
-    return len(split.questions) + len(split.skipped)
+    return len(split.questions) + len(split.skipped) + split.left_out

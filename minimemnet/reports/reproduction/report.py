@@ -87,6 +87,8 @@ def _row(result: Result, evidence: Evidence, leader: str | None) -> dict[str, An
     if row.pretrained:
         settings["embeddings"] = display_name(Path(settings["embeddings"]))
     subsets = {"all": np.ones_like(seen), "seen": seen, "unseen": ~seen}
+    if not evidence.answerable.all():
+        subsets["answerable"] = evidence.answerable
     return {
         "group": GROUP_OF[row.name],
         "oracle": result.settings.candidates is not None,
@@ -135,10 +137,11 @@ def _comparison(result: Result, evidence: Evidence, leader: str | None) -> dict[
 
 
 def _attention(result: Result) -> dict[str, Any] | None:
-    counts = result.outcomes[0].weights
-    if not counts.all():
+    was_asked = result.outcomes[0].weights > 0
+    if not was_asked.any():
         return None
-    peaks = np.array([outcome.peak for outcome in result.outcomes], float)  # (seeds, N)
+    counts = result.outcomes[0].weights[was_asked]
+    peaks = np.array([outcome.peak[was_asked] for outcome in result.outcomes], float)  # (seeds, N)
     # A cosine lies in [-1, 1], so of n weights none can exceed e / (e + (n - 1) / e).
     bound = math.e**2 / (math.e**2 + counts - 1)
     is_bound = result.row.model in PAPER_MODELS and result.settings.attention == "cosine"

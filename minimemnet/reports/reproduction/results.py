@@ -1,46 +1,49 @@
-"""Write `results.md` and `results.json`, but never over a file that someone else wrote."""
+"""Write the files of a report, but never over a file that someone else wrote or edited."""
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from minimemnet.atomic import write_json, write_text
+from minimemnet.atomic import atomic_entries, atomic_file, write_json
 from minimemnet.errors import UserError
 
-PAGE, FIGURES = "results.md", "results.json"
+FIGURES = "results.json"  # It also holds a digest of each other file.
+SWEEP_FILES = tuple(f"sweep.{kind}" for kind in ("md", "csv", "tex", "pdf", "png"))
+RESULT_FILES = (FIGURES, "results.md", *SWEEP_FILES)
 
 
 def check_results(folder: Path, overwrite: bool) -> None:
-    """Our own results may be replaced, because the cache can make them again."""
-    for path in () if overwrite else (folder / PAGE, folder / FIGURES):
-        if path.exists() and not _is_ours(path):
+    """Refuse to replace anything but our own results, which the cache can make again."""
+    if overwrite:
+        return
+    digests = _saved_digests(folder / FIGURES)
+    for path in (folder / name for name in RESULT_FILES):
+        if path.exists() and digests.get(path.name) != _digest(path.read_bytes()):
             raise UserError(
-                f"{path} was edited, or reproduce did not write it; "
+                f"{path} was edited, or this version of reproduce did not write it; "
                 "give another --out, or --overwrite to replace it"
             )
 
 
-def save_results(folder: Path, report: dict[str, Any], page: str) -> None:
-    # Both pages are listed until the new one is in place, in case the command is stopped between.
-    earlier = [_digest((folder / PAGE).read_bytes())] if (folder / PAGE).exists() else []
-    write_json(folder / FIGURES, report | {"page_digests": [_digest(page.encode()), *earlier]})
-    write_text(folder / PAGE, page)
-    write_json(folder / FIGURES, report | {"page_digests": [_digest(page.encode())]})
+def save_results(folder: Path, report: dict[str, Any], files: Mapping[str, bytes]) -> None:
+    """Replace all the files of an earlier report by `results.json` and these others."""
+    with atomic_entries(folder, replaces=RESULT_FILES) as new:
+        for name, content in files.items():
+            with atomic_file(new / name) as file:
+                file.write(content)
+        digests = {name: _digest(content) for name, content in files.items()}
+        write_json(new / FIGURES, report | {"digests": digests})
 
 
-def _is_ours(path: Path) -> bool:
+def _saved_digests(path: Path) -> dict[str, str]:
+    """Return the digests that our `results.json` lists, and its own. Any other file has none."""
     try:
-        report = json.loads(path.with_name(FIGURES).read_bytes())
-        command, digests = report["command"], report.get("page_digests")
-        if path.name == FIGURES:
-            return bool(command.startswith("minimemnet reproduce"))
-        page = path.read_bytes()
-        return (
-            _digest(page) in digests if digests else command.encode() in page
-        )  # an earlier release's
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return False
+        content = path.read_bytes()
+        return {**json.loads(content)["digests"], FIGURES: _digest(content)}
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
 
 
 def _digest(content: bytes) -> str:

@@ -1,0 +1,55 @@
+"""The migration of runs that were saved in format 1. docs/runs.md says how format 2 differs."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from minimemnet.backend import Array
+from minimemnet.corpus.files import display_name
+from minimemnet.corpus.overlap import UsedQuestions, cut_off_dev
+from minimemnet.corpus.question import Dataset, Question, Split
+from minimemnet.corpus.sources import cut_whole
+from minimemnet.corpus.vectors import tokens_of
+from minimemnet.errors import UserError
+from minimemnet.training.trainer import fingerprint
+from minimemnet.training.vector_file import VectorFile
+
+
+class UsedFile(UsedQuestions):
+    """Format 1 lists no questions, so a run can only recognise its data by the file's name."""
+
+    def __init__(self, name: str, data_fingerprint: str) -> None:
+        super().__init__()
+        self.name, self.fingerprint = name, data_fingerprint
+
+    def among(self, split: Split) -> set[Question]:
+        if split.name != self.name:
+            return set()
+        with suppress(UserError):  # A file that cannot be cut was given whole, as --train.
+            for by_document_id in False, True:
+                data = cut_whole(split, by_document_id)
+                if fingerprint(data) == self.fingerprint:
+                    return UsedQuestions([data.train, data.dev]).among(split)
+        return set(split.all_questions)
+
+
+def vector_file(saved_path: str) -> VectorFile:
+    """Format 1 has the path of the vectors, and nothing to check the file by."""
+    return VectorFile(display_name(Path(saved_path)), Path(saved_path), set(), digest=None)
+
+
+def fingerprint_with(data: Dataset, vectors: Mapping[str, Array]) -> str:
+    """In format 1, the fingerprint also covers the vectors of the answerable questions' words."""
+    questions = [question for split in data.splits().values() for question in split.questions]
+    tokens = sorted(tokens_of(questions) & vectors.keys()) if vectors else []
+    return fingerprint(data, {token: vectors[token] for token in tokens})
+
+
+def ways_to_split(data: Dataset) -> Iterator[Dataset]:
+    """Yield the data as it is, and as a run of format 1 had it, with the shared questions in."""
+    yield data
+    if data.as_read:
+        train, dev = data.as_read
+        train, dev = cut_off_dev(train) if dev is None else (train, dev)
+        yield Dataset(data.name, replace(train, part="train"), replace(dev, part="dev"), data.test)
