@@ -228,7 +228,8 @@ def test_glove_by_name(publish, cache, command):
 
 
 def test_babi_takes_the_english_files_with_a_thousand_questions(publish):
-    story = "1 Oona ran to {0} to {1}.\n2 Where is Oona?\t{0}\t1\n1 Piet ran to {1}.\n2 Who ran?\tPiet\t1\n"
+    story = "1 Oona ran to {0} to {1}.\n2 Where is Oona?\t{0}\t1\n"
+    story += "1 Piet ran to {1}.\n2 Who ran?\tPiet\t1\n"
     files = {
         f"tasks_1-20_v1-2/{folder}/qa{number}_{task}_{part}.txt": story.format(
             word, f"{part} {number}"

@@ -102,4 +102,4 @@ def test_resuming_follows_the_vectors_and_not_their_path(animals, tmp_path):
     assert fit(**resume, embeddings=moved).metrics["resumed_from"] == 1
     moved.write_text("red 5 0 0\n")
     with pytest.raises(UserError, match="--embeddings"):
-        fit(**resume)
+        fit(**resume, embeddings=moved)
