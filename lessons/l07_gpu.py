@@ -69,7 +69,7 @@ if __name__ == "__main__":
     z, _, backward = vanilla_model(w, batch)
     gradients = backward(softmax_loss_backward(z, batch["mask"], answer))
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     table = [["table", "rows", "rows with a gradient", "share"]]
     for name, g in gradients.items():
@@ -140,7 +140,8 @@ def lazy_step(model: Function, state: Dict, t: int, batch: Dict, answer: Array) 
 #
 # **Hint.** Under the textbook rule, $m$ and $v$ decay, but the row keeps moving while $m$ is not
 # zero.
-#
+
+# %% [markdown] tags=["answer"]
 # After $k$ further steps of the textbook rule, $m = 0.1 · 0.9^k g$ and $v = 0.001 · 0.999^k g^2$.
 # Late in training the two corrections are 1, so step $k$ moves the row by
 #
@@ -181,8 +182,7 @@ if __name__ == "__main__":
 # `lessons/memnet.py --gpu` only has to move its arrays. But a function such as `np.arange` has no
 # array to look at. So the library asks which of the two modules its input belongs to, calls that
 # module `xp`, and writes `xp.exp` where we wrote `np.exp`. Here is the library's softmax. Apart
-# from `xp`, it is ours, with the backward pass inside it. The mark `@fusable` only matters on the
-# `cupy-fused` backend, which we will come to.
+# from `xp`, it is ours, with the backward pass inside it.
 
 # %%
 if __name__ == "__main__":
@@ -316,7 +316,7 @@ if __name__ == "__main__":
     )
 
 # %% [markdown]
-# Three habits follow, and the library keeps all of them.
+# Three habits follow, and the library tries to keep them.
 #
 # - **Do not wait.** Our `float(loss)` stops the host until the device has caught up. So does
 #   anything whose shape depends on the data, such as `unique`. The library adds up the loss on the

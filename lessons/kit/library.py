@@ -1,4 +1,4 @@
-"""For comparing the plain network with the library's: the same start, and a stopwatch."""
+"""Help to compare the plain network with the library's: copy its start, and time its steps."""
 
 import time
 from collections import defaultdict
@@ -8,7 +8,7 @@ from minimemnet.training.trainer import Trainer
 
 
 def copy_of(trainer: Trainer) -> tuple[Dict, Dict, Dict]:
-    """The library's weights and vocabularies, in the form that the plain network takes."""
+    """Return the library's weights and vocabularies, in the form that the plain network takes."""
     run = trainer.run
     w = {name: run.backend.to_host(weight).copy() for name, weight in run.weights.items()}
     if "b" in w:
@@ -21,18 +21,20 @@ def copy_of(trainer: Trainer) -> tuple[Dict, Dict, Dict]:
 
 
 def time_steps(trainer: Trainer, size: int, steps: int = 21) -> dict[str, float]:
-    """The fewest milliseconds taken by each part of a step, for batches of `size` questions."""
+    """Return the fewest milliseconds that each part of a step took, for batches of `size`.
+
+    The parts are the lines of `Trainer.batch` and `Trainer.step`, so this is the path of training.
+    """
     run, times = trainer.run, defaultdict(list)
 
     def lap(part: str, since: float) -> float:
-        run.backend.to_host(run.weights["E"][0, :1])
+        run.backend.to_host(run.weights["E"][0, :1])  # wait until a GPU has finished
         times[part].append(1000 * (time.perf_counter() - since))
         return time.perf_counter()
 
     for _ in range(steps):
         indices, clock = trainer.rng.choice(trainer.usable, size), time.perf_counter()
-        batch = trainer.examples.batch(indices, run.backend)
-        answers = run.backend.to_device(trainer.examples.text.answers[indices])
+        batch, answers = trainer.batch(indices)
         clock = lap("batch", clock)
         _, backward = run.model.loss(run.weights, batch, answers)
         clock = lap("forward", clock)

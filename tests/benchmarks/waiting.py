@@ -14,11 +14,11 @@ from minimemnet.console import Parser, table
 
 WORK = ("first-step", "epoch", "scoring", "training")
 
-# It uses only names that every release has, and runs in the checkout that it measures.
+# This program runs in the checkout that it measures.
 PROGRAM = """
 import hashlib, json, resource, sys, time
 import minimemnet
-from minimemnet.experiment.trainer import Trainer
+from minimemnet.training.trainer import Trainer
 
 work, model, epochs, sources = json.loads(sys.argv[1])
 

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from minimemnet import Dataset, Split, UserError, fit, load_run
+from minimemnet import Dataset, Split, UserError, fit, load_data, load_run
 from minimemnet.corpus.question import Question, Text
 from minimemnet.models import stages
 from minimemnet.models.baselines import Baseline
+from minimemnet.models.memnet import Head, MemNet
 from minimemnet.nn.gradients import RowGradient, add_gradients, dense
 from tests.processes import ROOT
 
@@ -51,6 +52,29 @@ def test_it_is_checked_trained_resumed_and_opened(command, remedy):
     assert command("explain", "run", "--test", DATA, "--out", "a.html", "--model", OWN)[0] == 0
 
 
+def test_it_answers_as_well_as_the_pointer(remedy):
+    data = load_data("toy-clinic:questions=1000")
+    pointer, ours = (fit(data, m, epochs=2).metrics["test"]["all"]["em"] for m in ("pointer", OWN))
+    assert pointer > 55 and ours > pointer - 3
+
+
+def test_a_head_that_wraps_the_pointers_answers_as_the_pointer_does(small_data):
+    class Wrapper(Head):
+        def forward(self, weights, q, alpha, batch):
+            return stages.POINTER.head.forward(weights, q, alpha, batch)
+
+    ours, theirs = (fit(small_data, m, epochs=1) for m in (MemNet(head=Wrapper()), "pointer"))
+    assert ours.answer(small_data.test) == theirs.answer(small_data.test)
+
+
+@pytest.mark.parametrize(("rows", "message"), [([1], "from 0 to 0"), ([0, 0], "a row twice")])
+def test_bad_rows_of_a_gradient_are_named(command, remedy, rows, message):
+    gradient = f"ops.RowGradient(batch.backend.xp.array({rows}), d_u.repeat({len(rows)}))"
+    remedy('{"u": d_u}', f'{{"u": {gradient}}}')
+    status, _, err = train(command)
+    assert status == 2 and message in err
+
+
 def test_it_is_a_row_of_reproduce(command, remedy):
     flags = "--data", DATA, "--epochs", 1, "--seeds", 1, "--jobs", 1, "--rows", "max-freq"
     status, out, _ = command("reproduce", *flags, "--model", OWN, "--out", "study")
@@ -73,7 +97,7 @@ def test_another_model_does_not_open_the_run(command, remedy):
 
 
 def test_a_wrong_gradient_fails_the_check(command, remedy):
-    remedy("d_z * log_counts", "d_z")
+    remedy("d_s * log_alpha", "d_s * alpha")
     status, out, _ = command("gradcheck", "--model", OWN)
     assert status == 1 and "WRONG" in out
 
@@ -87,12 +111,13 @@ def test_a_wrong_gradient_fails_the_check(command, remedy):
         ('{"u": d_u}', '{"u": None}', "is None"),
         ('{"u": d_u}', '{"u": d_u, "v": d_u}', "'v', a weight never declared"),
         ('weights["u"]', 'weights["v"]', "'v' was never declared"),
-        ("xp.zeros_like(q)", "None", "d_q is None"),
+        ("return d_q,", "return None,", "d_q is None"),
+        ("return d_q,", "return 0,", "d_q is a Python int"),
         (", backward\n", ", backward(z)\n", "not call it"),
-        ("CountingPointer()", "CountingPointer", "must be an object"),
+        ("SharpenedPointer()", "SharpenedPointer", "must be an object"),
         ("MODEL =", "MINE =", "my_remedy.py:MINE"),
         ("MODEL =", "MODEL = =", "my_remedy.py, line"),
-        ("d_z * log_counts", "d_z @ log_counts", "my_remedy.py, line"),
+        ("d_s * log_alpha", "d_s * log_beta", "my_remedy.py, line"),
     ],
 )
 @pytest.mark.parametrize("name", ["train", "gradcheck"])
@@ -106,8 +131,8 @@ def test_a_slip_is_named(command, remedy, name, old, new, message):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("xp.zeros_like(q)", "host.zeros(q.shape)"),
-        ("xp.ones_like(alpha)", "host.ones(alpha.shape)"),
+        ("return d_q,", "return host.zeros(q.shape),"),
+        ("u * log_alpha", "host.ones(1) * log_alpha"),
     ],
 )
 def test_a_host_array_on_the_gpu_is_named(command, remedy, stand_in, old, new):
