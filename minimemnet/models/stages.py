@@ -24,4 +24,4 @@ QUERY_ONLY = QueryOnly()
 # Baselines
 RANDOM = Baseline(rule=at_random, reads=("seed",), needs_entities=False)
 MAX_FREQ = Baseline(rule=by_frequency, reads=())
-SIM_WINDOW = replace(POINTER, learns=False)
+SIM_WINDOW = replace(POINTER, learns=False, reads=("dim", "window"))

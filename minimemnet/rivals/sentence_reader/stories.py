@@ -91,11 +91,13 @@ class StoryExamples(Examples):
         self.stories = Sentences(text.passages, is_kept, settings.memory)
         self.queries = Sentences(text.queries, is_kept, len(text.queries.words.values))
         self.settings, self.ingredients, self.linear_share = settings, ingredients, 0.0
+        self.has_warned = False
 
     def start_epoch(self, number: int) -> None:
         linear = self.settings.linear_start
         self.linear_share = linear_share(number, linear)
-        if number == 1 and self.settings.epochs <= linear:
+        if self.settings.epochs <= linear and not self.has_warned:
+            self.has_warned = True
             warn(
                 f"warning: the first {linear} epochs are the linear start, so this run never "
                 "trains the final model; raise --epochs or lower --linear-start"
