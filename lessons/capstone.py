@@ -9,14 +9,33 @@
 # You need only lessons 0 to 5.
 
 # %%
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from lessons.kit import begin, say, show_arrays, show_errors, show_reading, show_values
 from lessons.kit.results import Result
-from lessons.l00_task import Array, Dict, Function, encode_all, parse
-from lessons.l02_vanilla import check_gradients, fit, initial_weights, tiny_problem
+from lessons.l00_task import Array, Batch, encode_all, parse
+from lessons.l01_gradients import (
+    cosine,
+    cosine_backward,
+    mean_of_bags,
+    mean_of_bags_backward,
+    softmax,
+)
+from lessons.l02_vanilla import (
+    WIDTH,
+    Backward,
+    HeadBackward,
+    Model,
+    Weights,
+    check_gradients,
+    fit,
+    initial_weights,
+    softmax_backward,
+    tiny_problem,
+)
 from lessons.l03_pointer import pointer
 from lessons.l05_attention_feature import network
 
@@ -40,9 +59,9 @@ if __name__ == "__main__":
     data["test"] = data["test" if FINAL else "dev"]
     examples, words, labels = encode_all(data)
 
-    def run(name: str, model: Function, extra: Dict, seed: int, point: bool = False) -> Result:
-        """Train from the pointer's start, with any `extra` weights."""
-        E = initial_weights(len(words), 1, 50, np.random.default_rng(seed))["E"]
+    def run(name: str, model: Model, extra: Weights, seed: int, point: bool = False) -> Result:
+        """Train from the pointer's initial weights and any `extra` ones, and return the result."""
+        E = initial_weights(len(words), 1, WIDTH, np.random.default_rng(seed))["E"]
         fitted = fit(model, {"E": E} | extra, data, examples, lesson.epochs, seed, point)
         return lesson.result(f"{name}, seed {seed}", fitted)
 
@@ -54,45 +73,109 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## Step 2: write the remedy
 #
-# Write down the failure in one sentence, and what your change should do to it. Here are some ideas:
+# Write down the failure in one sentence, and what your change should do to it. The template has
+# three parts, and you may change any of them: the encoder, the attention and the head. Here are
+# some ideas. No lesson solves them.
 #
-# - Learn the scale $g$ of lesson 5.
-# - Give each of a window's five places a weight, so that near words count for more.
-# - Leave the centre out of the windows that are compared with the query.
-# - Compare the words to the left and the words to the right separately.
-# - Lower the score of a candidate that the query already names.
+# | Part | Idea |
+# |---|---|
+# | Encoder | Learn how much each word counts in a bag, so that "the" can fade |
+# | Encoder | Take the largest value in each column of a window's vectors, in place of their mean |
+# | Encoder | Give the query a table of its own, which starts as a copy of $E$ |
+# | Attention | Subtract the mean window from every window, so that what they share cancels |
+# | Attention | Score by the squared distance between $q$ and $p_j$, in place of the cosine |
+# | Attention | Add a learned share of the two neighbouring windows' scores to each window's |
+# | Head | Divide a candidate's total by a learned power of its number of windows |
+# | Head | Mix the pointer's probabilities with the classifier's, by a gate computed from $q$ |
 #
-# **The example.** The pointer cannot prefer an entity for coming early, although lesson 4 showed
-# that early entities are often the answer. Candidates are in order of first mention, so we add one
-# weight, $θ$:
+# **The example** changes the head. The pointer cannot prefer an entity for coming early, although
+# lesson 4 showed that early entities are often the answer. Candidates are in order of first
+# mention, so we add one weight, $θ$:
 #
 # $$
 # z_k = \log π_k - θ \log(1 + k) \qquad \frac{∂L}{∂θ} = -\sum_k \frac{∂L}{∂z_k} \log(1 + k)
 # $$
 #
 # It answers with the largest $z_k$, and uses lesson 5's scale so that the totals $π_k$ can differ.
-# To change the encoding or the attention, copy `network` from lesson 5 into this cell and edit it.
-
+# Its encoder and its attention are lesson 5's.
+#
+# Each part's `backward` returns a dictionary with the gradients of the weights that the part used.
+# `my_model` adds them up, so several parts may use one weight.
 
 # %%
-def my_weights() -> Dict:
-    """The weights that the remedy adds to E, as they start."""
+SCALE = 10
+
+
+def my_weights(V: int, C: int, d: int, rng: np.random.Generator) -> Weights:
+    """Return the initial values of the weights that the remedy adds to E (V, d)."""
     return {"theta": np.zeros(1, np.float32)}
 
 
-def my_head(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
-    z, pointer_backward = pointer(w, batch, q, alpha)  # (B, K)
+def my_encoder(w: Weights, batch: Batch) -> tuple[Array, Array, Callable[[Array, Array], Weights]]:
+    """Encode the query and the windows. → q (B, d), p (B, M, d), backward"""
+    q = mean_of_bags(w["E"], batch["query"])[:, 0]
+    p = mean_of_bags(w["E"], batch["windows"])
+
+    def backward(d_q: Array, d_p: Array) -> Weights:
+        """Return the gradients of the encoder's weights."""
+        d_E_from_query = mean_of_bags_backward(d_q[:, None], batch["query"], len(w["E"]))
+        d_E_from_windows = mean_of_bags_backward(d_p, batch["windows"], len(w["E"]))
+        return {"E": d_E_from_query + d_E_from_windows}
+
+    return q, p, backward
+
+
+def my_attention(
+    w: Weights, batch: Batch, q: Array, p: Array
+) -> tuple[Array, Callable[[Array], tuple[Array, Array, Weights]]]:
+    """Weigh the windows. q (B, d), p (B, M, d) → α (B, M), backward"""
+    s = SCALE * cosine(q, p)
+    alpha = softmax(s, batch["window_mask"])
+
+    def backward(d_alpha: Array) -> tuple[Array, Array, Weights]:
+        """Return d_q, d_p, and the gradients of the attention's weights."""
+        d_s = softmax_backward(d_alpha, alpha)
+        d_q, d_p = cosine_backward(SCALE * d_s, q, p)
+        return d_q, d_p, {}
+
+    return alpha, backward
+
+
+def my_head(w: Weights, batch: Batch, q: Array, alpha: Array) -> tuple[Array, HeadBackward]:
+    """Score the candidates. q (B, d), α (B, M) → z (B, K), backward"""
+    z, pointer_backward = pointer(w, batch, q, alpha)
     lateness = np.log1p(np.arange(z.shape[1], dtype=z.dtype))  # (K,)
 
-    def backward(d_z: Array) -> tuple[Array, Array, Dict]:
-        d_q, d_alpha, gradients = pointer_backward(d_z)
-        return d_q, d_alpha, gradients | {"theta": -(d_z * lateness).sum().reshape(1)}
+    def backward(d_z: Array) -> tuple[Array, Array, Weights]:
+        """Return d_q, d_alpha, and the gradients of the head's weights."""
+        d_q, d_alpha, _ = pointer_backward(d_z)
+        d_theta = -(d_z * lateness).sum().reshape(1)
+        return d_q, d_alpha, {"theta": d_theta}
 
     return z - w["theta"] * lateness, backward
 
 
-my_model = partial(network, head=my_head, scale=10)
-control_model = partial(network, head=pointer, scale=10)  # all of my_model but the one new idea
+def my_model(w: Weights, batch: Batch) -> tuple[Array, Array, Backward]:
+    """Join the three parts. → z (B, K), α (B, M), backward"""
+    q, p, encoder_backward = my_encoder(w, batch)
+    alpha, attention_backward = my_attention(w, batch, q, p)
+    z, head_backward = my_head(w, batch, q, alpha)
+
+    def backward(d_z: Array) -> Weights:
+        """Return the gradient of every weight, summed over the parts that used it."""
+        d_q_from_head, d_alpha, from_head = head_backward(d_z)
+        d_q, d_p, from_attention = attention_backward(d_alpha)
+        from_encoder = encoder_backward(d_q + d_q_from_head, d_p)
+        gradients: Weights = {}
+        for part in (from_encoder, from_attention, from_head):
+            for name, gradient in part.items():
+                gradients[name] = gradients.get(name, 0) + gradient
+        return gradients
+
+    return z, alpha, backward
+
+
+control_model = partial(network, head=pointer, scale=SCALE)  # my_model without the one new idea
 
 # %% [markdown]
 # ## Step 3: check the gradient
@@ -105,7 +188,8 @@ control_model = partial(network, head=pointer, scale=10)  # all of my_model but 
 if __name__ == "__main__":
     rng = np.random.default_rng(lesson.seed)
     tiny, batch, answer = tiny_problem(rng)
-    new = {name: rng.normal(0, 0.5, weight.shape) for name, weight in my_weights().items()}
+    added = my_weights(len(tiny["E"]), len(tiny["b"]), 3, rng)
+    new = {name: rng.normal(0, 0.5, weight.shape) for name, weight in added.items()}
     errors = check_gradients(my_model, {"E": tiny["E"]} | new, batch, answer)
     show_errors(errors)
     assert errors.keys() == {"E", *new}, "backward must return a gradient for every weight"
@@ -120,7 +204,10 @@ if __name__ == "__main__":
 # %% tags=["show"]
 if __name__ == "__main__":
     controls = [run("control", control_model, {}, seed) for seed in seeds]
-    remedies = [run("my remedy", my_model, my_weights(), seed) for seed in seeds]
+    remedies = []
+    for seed in seeds:
+        extra = my_weights(len(words), len(labels), WIDTH, np.random.default_rng([seed, 1]))
+        remedies.append(run("my remedy", my_model, extra, seed))
 
 # %%
 if __name__ == "__main__":
@@ -145,7 +232,7 @@ if __name__ == "__main__":
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    show_values({name: str(remedies[0].run.weights[name]) for name in my_weights()})
+    show_values({name: str(remedies[0].run.weights[name]) for name in added})
     lesson.attention_page(pointers[0], remedies[0], file="capstone.html")
 
 # %% [markdown]

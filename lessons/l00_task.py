@@ -18,26 +18,18 @@
 # conclusion drawn from the figures of your own run.
 
 # %%
+import json
 import re
 import string
-from collections.abc import Callable
-from typing import Any, TypeAlias
+import tempfile
+from pathlib import Path
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lessons.kit import (
-    begin,
-    say,
-    show_network,
-    show_question,
-    show_reading,
-    show_values,
-)
+from lessons.kit import begin, say, show_network, show_question, show_reading, show_values
 from minimemnet.models import stages
-
-Array: TypeAlias = Any  # three short names for the type hints of all the lessons
-Dict: TypeAlias = dict[str, Any]
-Function: TypeAlias = Callable[..., Any]
 
 # %% tags=["show"]
 if __name__ == "__main__":
@@ -49,15 +41,18 @@ if __name__ == "__main__":
 #
 # A question has a **passage**, a **query** with a gap, and an **answer**. Some phrases of the
 # passage are marked as **entities**, shown here in brackets. Each occurrence of an entity is a
-# **mention**. The answer is always an entity of the passage, so its distinct entities are the
-# **candidates**. Answer this question yourself before you look at its last line, and notice how you
-# did it.
+# **mention**. The answer is an entity of the passage, so the passage's distinct entities are the
+# **candidates**. Answer this question yourself, and notice how you did it.
 
 # %%
 if __name__ == "__main__":
     not_first = np.array([q.target not in q.passage.mention_names()[:3] for q in lesson.questions])
     example = lesson.example(not_first)
-    show_question(lesson.questions[example])
+    show_question(lesson.questions[example], with_answer=False)
+
+# %% tags=["answer"]
+if __name__ == "__main__":
+    say(f"The answer is {lesson.questions[example].answers[0]}.")
 
 # %% [markdown]
 # ## Tokens
@@ -67,12 +62,12 @@ if __name__ == "__main__":
 # data often accepts several spellings.
 #
 # `tokenize` cuts a text into sentences of tokens. An entity is one token, however many words it
-# has, and it keeps its brackets so that we can recognise it. `parse` adds the candidates, and the
-# **target**: the place of the answer in the list of candidates.
+# has, and it keeps its brackets so that we can recognise it. The regular expression has two
+# choices, divided by `|`. The first takes everything from `[[` to the next run of two or more `]`.
+# The second takes any run of characters that are not spaces.
 
 # %%
-PAD, GAP = "", "@placeholder"
-SAMPLES = [
+SAMPLES: list[dict[str, Any]] = [
     {
         "passage": "The [[red fox]] chased the [[hen]]\n\nThe [[hen]] hid",
         "query": "Then the @placeholder hid from the [[red fox]]",
@@ -81,29 +76,112 @@ SAMPLES = [
     {"passage": "so so said the [[owl]]", "query": "said @placeholder", "answer": ["owl"]},
 ]
 
-
-def tokenize(text: str) -> list[list[str]]:
-    """The tokens of each sentence. The pattern matches a [[whole entity]], or else one word."""
-    return [re.findall(r"\[\[.+?\]\](?!\S)|\S+", part) for part in text.lower().split("\n\n")]
+Text: TypeAlias = list[list[str]]  # a list of sentences, each a list of tokens
 
 
-def mentions(text: list[list[str]]) -> list[str]:
+def tokenize(text: str) -> Text:
+    """Cut a text into sentences of lower-case tokens. An entity is one token, with its brackets."""
+    entity_or_word = r"\[\[.+?\]\]+|\S+"
+    sentences = text.lower().split("\n\n")
+    return [re.findall(entity_or_word, sentence) for sentence in sentences]
+
+
+def mentions(text: Text) -> list[str]:
+    """Return the tokens that are entities, in order and with their repeats."""
     return [token for sentence in text for token in sentence if token.startswith("[[")]
 
 
-def parse(record: Dict) -> Dict:
-    """The record with its texts in tokens. The target is its first answer that is a candidate."""
-    passage, query = tokenize(record["passage"]), tokenize(record["query"])
-    candidates = list(dict.fromkeys(mentions(passage)))  # the distinct entities, in order
-    accepted = [f"[[{answer.lower()}]]" for answer in record["answer"]]
-    target = candidates.index(next((name for name in accepted if name in candidates), accepted[0]))
-    return record | {"passage": passage, "query": query, "candidates": candidates, "target": target}
+# %% tags=["show"]
+if __name__ == "__main__":
+    show_values(dict(enumerate(tokenize(SAMPLES[0]["passage"]))))
+
+# %% [markdown]
+# ## From a record to a question
+#
+# `parse` tokenizes a record's two texts, and adds two things. One is the list of candidates. The
+# other is the **target**: the place of the answer in that list. If several accepted answers are
+# candidates, the first of them counts. If none is, or if the record does not give its answer, there
+# is no target. A model cannot learn from such a question, but it can still be asked it.
+#
+# A `TypedDict` is an ordinary dictionary, whose keys and types are written down for the reader.
+
+# %%
+GAP = "@placeholder"
+NO_TARGET = -1  # the target of a question whose answer is not among its candidates
+
+
+class Question(TypedDict):
+    """A question is a record of the file, with its texts cut into tokens."""
+
+    id: str
+    passage: Text
+    query: Text
+    answer: list[str]  # every accepted spelling
+    candidates: list[str]  # the K distinct entities of the passage, in order of first mention
+    target: int  # the place of the answer among the candidates
+
+
+def parse(record: dict[str, Any]) -> Question:
+    r"""Turn one record of a file into a question. For example, the record
+
+        {"id": "7", "passage": "The [[red fox]] chased the [[hen]] .\n\nThe [[hen]] hid .",
+         "query": "Then the @placeholder hid .", "answer": ["hen"]}
+
+    has the candidates ["[[red fox]]", "[[hen]]"], and so the target 1.
+    """
+    passage = tokenize(record["passage"])
+    query = tokenize(record["query"])
+    candidates = list(dict.fromkeys(mentions(passage)))  # drops the repeats, and keeps the order
+
+    answer = record.get("answer", [])
+    if not isinstance(answer, list):
+        raise ValueError('the answer must be a list, such as ["hen"]')
+    accepted = [f"[[{spelling.lower()}]]" for spelling in answer]
+    places = [candidates.index(name) for name in accepted if name in candidates]
+    return Question(
+        id=record.get("id", ""),
+        passage=passage,
+        query=query,
+        answer=answer,
+        candidates=candidates,
+        target=places[0] if places else NO_TARGET,
+    )
 
 
 # %% tags=["show"]
 if __name__ == "__main__":
     question = parse(SAMPLES[0])
-    show_values({key: question[key] for key in ("passage", "candidates", "target")})
+    show_values({"candidates": question["candidates"], "target": question["target"]})
+
+# %% [markdown]
+# ## Reading a file
+#
+# The command `minimemnet data export toy-clinic --out clinic` writes a data set as three files in
+# the format **JSON Lines**, which has one record on each line. When a line is wrong, we say which.
+# Here we write the samples to such a file, and read them back.
+
+
+# %%
+def read_questions(path: Path) -> list[Question]:
+    """Read a file that has one JSON record on each line."""
+    questions = []
+    lines = path.read_text(encoding="utf-8-sig").split("\n")
+    for number, line in enumerate(lines, start=1):
+        try:
+            if line.strip():
+                questions.append(parse(json.loads(line)))
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise ValueError(f"{path}, line {number}: {type(error).__name__}: {error}") from None
+    return questions
+
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "samples.jsonl")
+        path.write_text("\n".join(json.dumps(record) for record in SAMPLES))
+        samples = read_questions(path)
+    show_values({"answers": [sample["answer"] for sample in samples]})
 
 # %% [markdown]
 # ## Windows
@@ -119,14 +197,24 @@ if __name__ == "__main__":
 
 
 # %%
-def windows(text: list[list[str]], centre: str, width: int = 2) -> list[list[str]]:
-    """The window around each token that starts with `centre`: "[[" for entities, or GAP."""
-    padded = [[PAD] * width + sentence + [PAD] * width for sentence in text]
-    places = [(row, i) for row in padded for i, token in enumerate(row) if token.startswith(centre)]
-    return [row[i - width : i + width + 1] for row, i in places]
+PAD = ""  # the token that means "no word here"; it has id 0 among words and among labels
 
 
-# %% tags=["show"]
+def windows(text: Text, centre: str, width: int = 2) -> list[list[str]]:
+    """Return the window around each token that starts with `centre`, which is "[[" or GAP.
+
+    A window has `width` tokens to each side, and is filled with padding where its sentence ends.
+    """
+    found = []
+    for sentence in text:
+        padded = [PAD] * width + sentence + [PAD] * width
+        for i, token in enumerate(padded):
+            if token.startswith(centre):
+                found.append(padded[i - width : i + width + 1])
+    return found
+
+
+# %% tags=["show", "answer"]
 if __name__ == "__main__":
     show_values(dict(enumerate(windows(question["passage"], "[["))))
 
@@ -153,20 +241,47 @@ if __name__ == "__main__":
 
 
 # %%
-def encode(question: Dict, words: Dict, labels: Dict) -> Dict:
-    """One example. This adds new tokens to `words`, and new candidates to `labels`."""
-    query = [PAD if token == GAP else token for token in windows(question["query"], GAP)[0]]
-    bags, names = [query, *windows(question["passage"], "[[")], question["candidates"]
-    ids = np.array([[words.setdefault(token, len(words)) for token in bag] for bag in bags])
-    owners = np.array([names.index(name) for name in mentions(question["passage"])])
-    label_ids = np.array([labels.setdefault(name, len(labels)) for name in names])
-    return {"query": ids[:1], "windows": ids[1:], "owners": owners, "labels": label_ids}
+Array: TypeAlias = NDArray[Any]
+Vocabulary: TypeAlias = dict[str, int]  # the id of each token
 
 
-def encode_all(data: Dict) -> tuple[Dict, Dict, Dict]:
-    """The examples of each split of the data, and the two vocabularies that they share."""
-    words, labels = {PAD: 0}, {PAD: 0}
-    examples = {split: [encode(q, words, labels) for q in data[split]] for split in data}
+class Example(TypedDict):
+    """An example is a question as arrays of ids. It does not hold the answer."""
+
+    query: Array  # (1, T) the word ids around the gap
+    windows: Array  # (M, T) the word ids around each mention of an entity
+    owners: Array  # (M,) for each window, the place of its entity among the candidates
+    labels: Array  # (K,) the label id of each candidate
+
+
+def to_ids(tokens: list[str], vocabulary: Vocabulary) -> list[int]:
+    """Return the id of each token. A new token joins the vocabulary, with the next free id."""
+    return [vocabulary.setdefault(token, len(vocabulary)) for token in tokens]
+
+
+def encode(question: Question, words: Vocabulary, labels: Vocabulary) -> Example:
+    """Turn a question into arrays of ids. This adds what is new to `words` and `labels`."""
+    gap_window = windows(question["query"], GAP)[0]
+    query = [PAD if token == GAP else token for token in gap_window]
+    memory = windows(question["passage"], "[[")
+    candidates = question["candidates"]
+    return Example(
+        query=np.array([to_ids(query, words)]),
+        windows=np.array([to_ids(window, words) for window in memory]),
+        owners=np.array([candidates.index(name) for name in mentions(question["passage"])]),
+        labels=np.array(to_ids(candidates, labels)),
+    )
+
+
+def encode_all(
+    data: dict[str, list[Question]],
+) -> tuple[dict[str, list[Example]], Vocabulary, Vocabulary]:
+    """Return the examples of every split, and the words and labels that the splits share."""
+    words = {PAD: 0}
+    labels = {PAD: 0}
+    examples = {}
+    for split, questions in data.items():
+        examples[split] = [encode(question, words, labels) for question in questions]
     return examples, words, labels
 
 
@@ -207,24 +322,44 @@ if __name__ == "__main__":
 
 
 # %%
-def make_batch(examples: list[Dict]) -> Dict:
-    """Stack examples, and fill the short ones with zeros.
+class Batch(TypedDict):
+    """A batch is B examples, filled up with zeros to the same M and K."""
 
-    query (B, 1, T), windows (B, M, T), owners and window_mask (B, M), labels and mask (B, K)
-    """
-    batch = {}
-    for key in examples[0]:
-        longest = max((example[key] for example in examples), key=len)
-        batch[key] = np.zeros_like(longest, shape=(len(examples), *longest.shape))
-        for row, example in zip(batch[key], examples, strict=True):
-            row[: len(example[key])] = example[key]
-    return batch | {"window_mask": batch["windows"].any(axis=2), "mask": batch["labels"] != 0}
+    query: Array  # (B, 1, T)
+    windows: Array  # (B, M, T)
+    owners: Array  # (B, M)
+    labels: Array  # (B, K)
+    window_mask: Array  # (B, M) true where a window is real
+    mask: Array  # (B, K) true where a candidate is real
 
 
-# %% tags=["show"]
+def stack_padded(arrays: list[Array]) -> Array:
+    """Stack B arrays, and fill the short ones with zeros at their end. (n, ...) → (B, n, ...)"""
+    longest = max(arrays, key=len)
+    stacked = np.zeros_like(longest, shape=(len(arrays), *longest.shape))
+    for b, array in enumerate(arrays):
+        stacked[b, : len(array)] = array
+    return stacked
+
+
+def make_batch(examples: list[Example]) -> Batch:
+    """Stack examples into a batch, with masks that tell what is real from what is padding."""
+    window_ids = stack_padded([example["windows"] for example in examples])  # (B, M, T)
+    label_ids = stack_padded([example["labels"] for example in examples])  # (B, K)
+    return Batch(
+        query=stack_padded([example["query"] for example in examples]),
+        windows=window_ids,
+        owners=stack_padded([example["owners"] for example in examples]),
+        labels=label_ids,
+        window_mask=window_ids.max(axis=2) != 0,
+        mask=label_ids != 0,
+    )
+
+
+# %% tags=["show", "answer"]
 if __name__ == "__main__":
-    samples, _, _ = encode_all({"train": [parse(record) for record in SAMPLES]})
-    show_values(make_batch(samples["train"]))
+    sample_examples, _, _ = encode_all({"train": samples})
+    show_values(make_batch(sample_examples["train"]))
 
 # %% [markdown]
 # This batch is the input of the network that we are going to build. Here is the whole of it, as a
@@ -243,17 +378,23 @@ if __name__ == "__main__":
 
 
 # %%
+def normalize(text: str) -> list[str]:
+    """Return the words of a text in lower case, without punctuation and without articles."""
+    kept = "".join(character for character in text.lower() if character not in string.punctuation)
+    return re.sub(r"\b(a|an|the)\b", " ", kept).split()
+
+
 def exact_match(prediction: str, accepted: list[str]) -> bool:
-    no_marks = str.maketrans("", "", string.punctuation)
-    texts = [text.lower().translate(no_marks) for text in (prediction, *accepted)]
-    predicted, *answers = [re.sub(r"\b(a|an|the)\b", " ", text).split() for text in texts]
-    return predicted in answers
+    """Say whether the prediction equals an accepted answer, by the rules of the paper's scorer."""
+    return any(normalize(prediction) == normalize(answer) for answer in accepted)
 
 
-def score(questions: list[Dict], picks: list[int]) -> float:
-    """Exact match in percent, if candidate picks[i] is the prediction for question i."""
-    pairs = zip(questions, picks, strict=True)
-    return 100 * float(np.mean([exact_match(q["candidates"][k], q["answer"]) for q, k in pairs]))
+def score(questions: list[Question], picks: list[int]) -> float:
+    """Return exact match in percent, where question i was answered with its candidate picks[i]."""
+    right = 0
+    for question, pick in zip(questions, picks, strict=True):
+        right += exact_match(question["candidates"][pick], question["answer"])
+    return 100 * right / len(questions)
 
 
 # %% tags=["show"]
@@ -285,8 +426,8 @@ if __name__ == "__main__":
 STAGE = stages.MAX_FREQ
 
 
-def most_frequent(example: Dict) -> int:
-    """The candidate that owns most windows."""
+def most_frequent(example: Example) -> int:
+    """Return the candidate that owns most windows."""
     return int(np.bincount(example["owners"]).argmax())
 
 

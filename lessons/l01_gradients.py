@@ -10,11 +10,12 @@
 
 # %%
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from lessons.kit import begin, plots, say, show_arrays, show_errors, show_network, show_table
-from lessons.l00_task import Array, Dict, Function, encode_all, make_batch, parse
+from lessons.l00_task import Array, Batch, Question, encode_all, make_batch, parse
 
 # %% tags=["show"]
 if __name__ == "__main__":
@@ -68,7 +69,8 @@ if __name__ == "__main__":
 # **Try it.** Find $∂L/∂z_k$.
 #
 # **Hint.** The logarithm of a fraction is a difference of two logarithms.
-#
+
+# %% [markdown] tags=["answer"]
 # The loss is $L = -z_{k^*} + \log \sum_i \exp z_i$. Its first term gives -1 if $k$ is the answer.
 # The second gives $\exp z_k / \sum_i \exp z_i$, which is $y_k$. We write $[\dots]$ for 1 if the
 # statement inside is true, and 0 if it is false:
@@ -76,9 +78,10 @@ if __name__ == "__main__":
 # $$
 # \frac{∂L}{∂z_k} = y_k - [k = k^*]
 # $$
-#
-# The gradient is the predicted probabilities minus the **one-hot** answer, a vector of zeros with a
-# single 1. Three details turn this into code:
+
+# %% [markdown]
+# A vector of zeros with a single 1, such as $[k = k^*]$, is called **one-hot**. Three details turn
+# the loss and its gradient into code:
 #
 # - A batch's loss is the mean over its B questions, so the gradient is divided by B.
 # - A candidate that is only padding gets the score $-\infty$. Its probability is then 0, and so is
@@ -89,30 +92,34 @@ if __name__ == "__main__":
 
 # %%
 def softmax(s: Array, mask: Array) -> Array:
-    """s (B, M), mask (B, M) → (B, M). Each row sums to 1, and is 0 where the mask is false."""
+    """Turn each row of scores into weights that sum to 1, with 0 at padding. (B, M) → (B, M)"""
     s = np.where(mask, s, -np.inf)
-    exp = np.exp(s - s.max(axis=1, keepdims=True))  # the shift cancels, and exp cannot overflow
-    return exp / exp.sum(axis=1, keepdims=True)
+    s = s - s.max(axis=1, keepdims=True)  # this changes no weight, and exp cannot overflow
+    exp = np.exp(s)
+    return exp / exp.sum(axis=1, keepdims=True)  # α_j = exp s_j / Σ_i exp s_i
 
 
 def softmax_loss(z: Array, mask: Array, answer: Array) -> float:
-    """z (B, K), mask (B, K), answer (B,) → the mean loss. In logarithms, a tiny y is safe."""
+    """Return the batch's mean loss. z (B, K), mask (B, K), answer (B,) → a number"""
     z = np.where(mask, z, -np.inf)
     z = z - z.max(axis=1, keepdims=True)
-    log_y = z - np.log(np.exp(z).sum(axis=1, keepdims=True))
-    return float(-log_y[np.arange(len(z)), answer].mean())  # L = -log y_answer
+    log_y = z - np.log(np.exp(z).sum(axis=1, keepdims=True))  # finite even if y rounds to 0
+    losses = -log_y[np.arange(len(z)), answer]  # L = -log y_answer, (B,)
+    return float(losses.mean())
 
 
 def softmax_loss_backward(z: Array, mask: Array, answer: Array) -> Array:
-    """→ d_z (B, K)"""
+    """Return the gradient of the scores. z (B, K), mask (B, K), answer (B,) → d_z (B, K)"""
     d_z = softmax(z, mask)
     d_z[np.arange(len(z)), answer] -= 1  # ∂L/∂z_k = y_k - [k is the answer]
-    return d_z / len(z)
+    return d_z / len(z)  # the loss is a mean over B questions
 
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    z, mask, answer = np.array([[2.0, 1, 0, 9]]), np.array([[1, 1, 1, 0]], bool), np.array([1])
+    z = np.array([[2.0, 1, 0, 9]])
+    mask = np.array([[True, True, True, False]])
+    answer = np.array([1])
     show_arrays(
         {"z": z, "y": softmax(z, mask), "d_z": softmax_loss_backward(z, mask, answer)},
         [f"L = {softmax_loss(z, mask, answer):.3f}", "wrong", "answer", "wrong", "padding"],
@@ -133,14 +140,16 @@ if __name__ == "__main__":
 # **Try it.** You know $∂L/∂p_j$ for every window. What is the gradient of one row of $E$?
 #
 # **Hint.** The word may stand in many windows, or twice in one. Use Rule 2.
-#
+
+# %% [markdown] tags=["answer"]
 # If one of those rows moves a little, $p_j$ moves by $1/|P_j|$ as much. So, with a sum over every
 # place $(j, t)$ that holds the word $w$,
 #
 # $$
 # \frac{∂L}{∂E[w]} = \sum_{j,t} \frac{1}{|P_j|} \, \frac{∂L}{∂p_j}
 # $$
-#
+
+# %% [markdown]
 # Padding is not a word. It does not count in $|P_j|$, and row 0 gets no gradient.
 #
 # NumPy has a trap here. `d_E[ids] += g` reads the rows, adds, and writes them back, so for a
@@ -149,8 +158,10 @@ if __name__ == "__main__":
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    ids, trap, right = np.array([0, 0, 1]), np.zeros(2), np.zeros(2)
+    ids = np.array([0, 0, 1])
+    trap = np.zeros(2)
     trap[ids] += 1 / 3
+    right = np.zeros(2)
     np.add.at(right, ids, 1 / 3)
     show_arrays({"+=": trap, "np.add.at": right}, ["gradient by", "so", "good"])
 
@@ -162,18 +173,21 @@ if __name__ == "__main__":
 
 # %%
 def mean_of_bags(table: Array, ids: Array) -> Array:
-    """Eq. 1. table (V, d), ids (B, M, T) → (B, M, d). A window of only padding gives zeros."""
-    real = (ids != 0).astype(table.dtype)
-    sizes = np.maximum(real.sum(axis=2, keepdims=True), 1)
-    return np.einsum("bmt,bmtd->bmd", real, table[ids]) / sizes  # p_j = Σ_t E[w_jt] / |P_j|
+    """Average the embeddings of each window's real words. (V, d), (B, M, T) → (B, M, d)"""
+    is_word = (ids != 0).astype(table.dtype)  # (B, M, T)
+    sizes = np.maximum(is_word.sum(axis=2, keepdims=True), 1)  # (B, M, 1), 1 if it is all padding
+    sums = np.einsum("bmt,bmtd->bmd", is_word, table[ids])
+    return sums / sizes  # Eq. 1: p_j = Σ_t E[w_jt] / |P_j|
 
 
 def mean_of_bags_backward(d_means: Array, ids: Array, n_words: int) -> Array:
-    """d_means (B, M, d), ids (B, M, T) → d_table (n_words, d)"""
-    sizes = np.maximum((ids != 0).astype(d_means.dtype).sum(axis=2, keepdims=True), 1)
+    """Return the gradient of the table. d_means (B, M, d), ids (B, M, T) → (V, d)"""
+    is_word = (ids != 0).astype(d_means.dtype)
+    sizes = np.maximum(is_word.sum(axis=2, keepdims=True), 1)
+    d_sums = d_means / sizes  # (B, M, d), which every word of the window gets
     d_table = np.zeros_like(d_means, shape=(n_words, d_means.shape[2]))
-    np.add.at(d_table, ids, (d_means / sizes)[:, :, None])  # `+=` would count a repeated word once
-    d_table[0] = 0
+    np.add.at(d_table, ids, d_sums[:, :, None])  # `+=` would count a repeated word only once
+    d_table[0] = 0  # padding is no word
     return d_table
 
 
@@ -192,7 +206,8 @@ def mean_of_bags_backward(d_means: Array, ids: Array, n_words: int) -> Array:
 #
 # **Hint.** $q$ occurs above the line and below it, so expect two terms. Start with
 # $∂\|q\|/∂q = q / \|q\|$.
-#
+
+# %% [markdown] tags=["answer"]
 # Above the line, $∂(q·p)/∂q = p$. Below it, the derivative of $1/\|q\|$ is $-q / \|q\|^3$. By the
 # product rule,
 #
@@ -208,27 +223,37 @@ def mean_of_bags_backward(d_means: Array, ids: Array, n_words: int) -> Array:
 # \frac{∂L}{∂q} = \sum_j \frac{∂L}{∂s_j} \, \frac{∂s_j}{∂q} \qquad
 # \frac{∂L}{∂p_j} = \frac{∂L}{∂s_j} \, \frac{∂s_j}{∂p_j}
 # $$
-#
+
+# %% [markdown]
 # A window of only padding is the zero vector. To avoid 0/0, the code adds 1e-8 under the root of
 # the norm. The formulas still hold exactly.
 
 
 # %%
+NORM_EPSILON = 1e-8  # keeps the norm of a zero vector above 0, so that we can divide by it
+
+
 def norm(x: Array) -> Array:
-    return np.sqrt((x * x).sum(axis=-1, keepdims=True) + 1e-8)  # never 0, even for padding
+    """Return the length ‖x‖ of each vector. (..., d) → (..., 1)"""
+    return np.sqrt((x * x).sum(axis=-1, keepdims=True) + NORM_EPSILON)
 
 
 def cosine(q: Array, p: Array) -> Array:
-    """q (B, d), p (B, M, d) → s (B, M)"""
+    """Return the cosine of the query with each window. q (B, d), p (B, M, d) → s (B, M)"""
     return np.einsum("bd,bmd->bm", q / norm(q), p / norm(p))  # s_j = q·p_j / (‖q‖ ‖p_j‖)
 
 
 def cosine_backward(d_s: Array, q: Array, p: Array) -> tuple[Array, Array]:
-    """d_s (B, M) → d_q (B, d), d_p (B, M, d)"""
-    s, d_s, q = cosine(q, p)[:, :, None], d_s[:, :, None], q[:, None, :]
-    d_q = d_s * (p / norm(p) - s * q / norm(q)) / norm(q)  # ∂s/∂q = p / (‖q‖ ‖p‖) - s q / ‖q‖²
-    d_p = d_s * (q / norm(q) - s * p / norm(p)) / norm(p)
-    return d_q.sum(axis=1), d_p  # one q meets all M windows, so its gradients add
+    """Return the gradients of q and p. d_s (B, M) → d_q (B, d), d_p (B, M, d)"""
+    s = cosine(q, p)[:, :, None]  # (B, M, 1)
+    d_s = d_s[:, :, None]  # (B, M, 1)
+    q = q[:, None, :]  # (B, 1, d)
+    q_norm = norm(q)
+    p_norm = norm(p)
+
+    d_q = d_s * (p / (q_norm * p_norm) - s * q / q_norm**2)  # ∂s/∂q = p / (‖q‖ ‖p‖) - s q / ‖q‖²
+    d_p = d_s * (q / (q_norm * p_norm) - s * p / p_norm**2)  # the same, with q and p exchanged
+    return d_q.sum(axis=1), d_p  # one q meets all M windows, so its gradients add up
 
 
 # %% [markdown]
@@ -263,11 +288,21 @@ def cosine_backward(d_s: Array, q: Array, p: Array) -> tuple[Array, Array]:
 
 
 # %%
-def adam_step(g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> tuple[Array, ...]:
-    """Step number t, counting from 1. Returns the new w, m and v."""
-    m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
-    m_hat, v_hat = m / (1 - 0.9**t), v / (1 - 0.999**t)  # both started at 0, so were too small
-    return w - lr * m_hat / (np.sqrt(v_hat) + 1e-8), m, v
+BETA1 = 0.9  # the decay rate of Adam's running mean of the gradient
+BETA2 = 0.999  # the decay rate of its running mean of the squared gradient
+ADAM_EPSILON = 1e-8  # prevents a division by zero
+
+
+def adam_step(
+    g: Array, w: Array, m: Array, v: Array, t: int, lr: float
+) -> tuple[Array, Array, Array]:
+    """Take step number t, counting from 1, and return the new w, m and v. All have g's shape."""
+    m = BETA1 * m + (1 - BETA1) * g
+    v = BETA2 * v + (1 - BETA2) * g * g
+    m_hat = m / (1 - BETA1**t)  # the bias correction: m and v started at 0, so they are too small
+    v_hat = v / (1 - BETA2**t)
+    w = w - lr * m_hat / (np.sqrt(v_hat) + ADAM_EPSILON)
+    return w, m, v
 
 
 # %% tags=["show"]
@@ -283,12 +318,18 @@ if __name__ == "__main__":
 # These parts already make a network that can learn. It encodes the query and the windows, scores
 # each window by its cosine, and is trained to pick the first window that holds the answer. Read
 # down to the loss, and then see the same steps taken in reverse. The cosine's backward pass is an
-# argument, so that we can exchange it. An **epoch** is one pass over the training questions.
+# argument, so that we can exchange it. An **epoch** is one pass over the training questions. The
+# next two lessons explain the sizes and the learning rate.
 
 
 # %%
-def match_windows(E: Array, batch: Dict, wanted: Array, backward: Function) -> tuple[float, Array]:
-    """The loss for picking window wanted[b] of each question, and its gradient d_E."""
+CosineBackward: TypeAlias = Callable[[Array, Array, Array], tuple[Array, Array]]
+
+
+def match_windows(
+    E: Array, batch: Batch, wanted: Array, backward: CosineBackward
+) -> tuple[float, Array]:
+    """Return the loss for picking window wanted[b] of each question, and its gradient (V, d)."""
     q = mean_of_bags(E, batch["query"])[:, 0]  # (B, d)
     p = mean_of_bags(E, batch["windows"])  # (B, M, d)
     s = cosine(q, p)  # (B, M)
@@ -296,22 +337,34 @@ def match_windows(E: Array, batch: Dict, wanted: Array, backward: Function) -> t
 
     d_s = softmax_loss_backward(s, batch["window_mask"], wanted)
     d_q, d_p = backward(d_s, q, p)
-    d_E = mean_of_bags_backward(d_q[:, None], batch["query"], len(E))
-    return loss, d_E + mean_of_bags_backward(d_p, batch["windows"], len(E))  # E is used twice
+    d_E_from_windows = mean_of_bags_backward(d_p, batch["windows"], len(E))
+    d_E_from_query = mean_of_bags_backward(d_q[:, None], batch["query"], len(E))
+    return loss, d_E_from_windows + d_E_from_query  # E was used twice
 
 
-def learn_to_match(questions: list[Dict], backward: Function, epochs: int, seed: int) -> Array:
-    """The loss at every step of every epoch."""
+def learn_to_match(
+    questions: list[Question], backward: CosineBackward, epochs: int, seed: int
+) -> Array:
+    """Train a table of embeddings, and return the loss at every step. → (epochs, steps)"""
+    width, batch_size, learning_rate = 50, 32, 0.005
     examples, words, _ = encode_all({"train": questions})
-    E = np.random.default_rng(seed).normal(0, 0.1, (len(words), 50)).astype(np.float32)
-    m, v, losses = 0, 0, []
-    for t, start in enumerate(list(range(0, len(questions), 32)) * epochs, 1):
-        batch = make_batch(examples["train"][start : start + 32])
-        answer = np.array([question["target"] for question in questions[start : start + 32]])
-        wanted = (batch["owners"] == answer[:, None]).argmax(axis=1)
-        loss, d_E = match_windows(E, batch, wanted, backward)
-        E, m, v = adam_step(d_E, E, m, v, t, lr=0.005)
-        losses.append(loss)
+    answers = np.array([question["target"] for question in questions])
+    E = np.random.default_rng(seed).normal(0, 0.1, (len(words), width)).astype(np.float32)
+    m = np.zeros_like(E)
+    v = np.zeros_like(E)
+    step = 0
+    losses = []
+    for _epoch in range(epochs):
+        for start in range(0, len(questions), batch_size):
+            batch = make_batch(examples["train"][start : start + batch_size])
+            answer = answers[start : start + batch_size]
+            wanted = (batch["owners"] == answer[:, None]).argmax(axis=1)  # its first window
+
+            loss, d_E = match_windows(E, batch, wanted, backward)
+            losses.append(loss)
+
+            step += 1
+            E, m, v = adam_step(d_E, E, m, v, step, learning_rate)
     return np.reshape(losses, (epochs, -1))
 
 
@@ -324,6 +377,7 @@ def learn_to_match(questions: list[Dict], backward: Function, epochs: int, seed:
 
 # %%
 def careless_cosine_backward(d_s: Array, q: Array, p: Array) -> tuple[Array, Array]:
+    """Return wrong gradients of q (B, d) and p (B, M, d), which treat the norms as constants."""
     q = q[:, None, :]
     d_dot = d_s[:, :, None] / (norm(q) * norm(p))
     return (d_dot * p).sum(axis=1), d_dot * q  # WRONG: the norm terms are missing
@@ -335,7 +389,7 @@ if __name__ == "__main__":
     right = learn_to_match(questions, cosine_backward, lesson.epochs, lesson.seed)
     wrong = learn_to_match(questions, careless_cosine_backward, lesson.epochs, lesson.seed)
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     runs = {"right gradient": right, "wrong gradient": wrong}
     losses = {name: [steps[0, 0], *steps.mean(axis=1)] for name, steps in runs.items()}
@@ -351,10 +405,11 @@ if __name__ == "__main__":
     curves = {name: dict(enumerate(curve)) for name, curve in losses.items()}
     lesson.plot("losses", plots.lines(curves, "epoch", "training loss", from_zero=False))
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # To lower the loss, a step only has to be within a right angle of the true way down. So a falling
 # loss is weak evidence, and we need a real test.
-#
+
+# %% [markdown]
 # ## Finite differences
 #
 # A derivative says what happens to the loss when one number changes a little. So change it by a
@@ -394,15 +449,19 @@ if __name__ == "__main__":
 
 # %%
 def gradient_error(loss: Callable[[], float], x: Array, d_x: Array, h: float = 1e-5) -> float:
-    """The relative error of d_x against finite differences. `loss` reads x, which is float64."""
+    """Return the relative error of d_x against finite differences. `loss` reads x, in float64."""
     numeric = np.zeros_like(x)
-    for i, value in np.ndenumerate(x.copy()):
+    for i in np.ndindex(x.shape):
+        value = x[i]
         x[i] = value + h
         above = loss()
         x[i] = value - h
-        numeric[i] = (above - loss()) / (2 * h)
+        below = loss()
         x[i] = value
-    return float(abs(d_x - numeric).max() / max(abs(d_x).max(), abs(numeric).max(), 1e-12))
+        numeric[i] = (above - below) / (2 * h)
+
+    largest = max(abs(d_x).max(), abs(numeric).max(), 1e-12)  # above 0, even if both are zero
+    return float(abs(d_x - numeric).max() / largest)
 
 
 # %% [markdown]
@@ -416,14 +475,18 @@ def gradient_error(loss: Callable[[], float], x: Array, d_x: Array, h: float = 1
 # %% tags=["show"]
 if __name__ == "__main__":
     rng = np.random.default_rng(lesson.seed)
-    E, q, p, r = (rng.normal(size=shape) for shape in [(4, 3), (1, 3), (1, 2, 3), (1, 2, 3)])
-    ids, d_s = np.array([[[1, 1, 3, 0], [0, 0, 0, 0]]]), rng.normal(size=(1, 2))
+    d_z = softmax_loss_backward(z, mask, answer)
+    found = {"z, softmax_loss": gradient_error(lambda: softmax_loss(z, mask, answer), z, d_z)}
 
-    d_z, d_E = softmax_loss_backward(z, mask, answer), mean_of_bags_backward(r, ids, 4)
-    found = {
-        "z, softmax_loss": gradient_error(lambda: softmax_loss(z, mask, answer), z, d_z),
-        "E, mean_of_bags": gradient_error(lambda: (r * mean_of_bags(E, ids)).sum(), E, d_E),
-    }
+    E = rng.normal(size=(4, 3))
+    ids = np.array([[[1, 1, 3, 0], [0, 0, 0, 0]]])  # a repeated word, padding, an empty window
+    r = rng.normal(size=(1, 2, 3))
+    d_E = mean_of_bags_backward(r, ids, len(E))
+    found["E, mean_of_bags"] = gradient_error(lambda: (r * mean_of_bags(E, ids)).sum(), E, d_E)
+
+    q = rng.normal(size=(1, 3))
+    p = rng.normal(size=(1, 2, 3))
+    d_s = rng.normal(size=(1, 2))
     for name, backward in ("cosine", cosine_backward), ("careless", careless_cosine_backward):
         d_q, d_p = backward(d_s, q, p)
         found[f"q, {name}"] = gradient_error(lambda: (d_s * cosine(q, p)).sum(), q, d_q)
@@ -451,6 +514,9 @@ if __name__ == "__main__":
 # deliver it?
 #
 # **Hint.** The $t_k$ sum to 1, so the logarithm of the softmax's denominator appears exactly once.
+#
+# **Check.** With K = 5 and $λ = 0.2$, equal scores give the answer the gradient -0.64, and at the
+# minimum its score is 3.04 above the others.
 #
 # **Experiment.** Plant other mistakes in `careless_cosine_backward`: double both gradients, return
 # zeros for `d_q`, or flip the sign of `d_p`. Predict each loss curve before you run it. One of

@@ -8,14 +8,24 @@
 # has been added to it. We train it, and then find out what it has learned.
 
 # %%
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from lessons.kit import begin, say, show_arrays, show_errors, show_network, show_reading, show_table
-from lessons.l00_task import SAMPLES, Array, Dict, Function, encode_all, make_batch, parse, score
+from lessons.l00_task import (
+    SAMPLES,
+    Array,
+    Batch,
+    Example,
+    Question,
+    encode_all,
+    make_batch,
+    parse,
+    score,
+)
 from lessons.l01_gradients import (
     adam_step,
     cosine,
@@ -85,7 +95,8 @@ if __name__ == "__main__":
 # Fox's row of $W$ is (1, 0, 0, ...), owl's is (0, 1, 0, ...), and $b$ is 0.
 #
 # **Try it.** Work from the ids to the loss. You need only $e$ = 2.718 and a calculator.
-#
+
+# %% [markdown] tags=["answer"]
 # 1. The query's ids are [0, 0, 0, 1, 0]. The windows are [0, 0, 2, 3, 0] and [0, 0, 4, 1, 0].
 # 2. The means of their rows of $E$ are $q$ = (1, 0), $p_1$ = (0, 1) and $p_2$ = (1, 0).
 # 3. The cosines are $s$ = (0, 1), so $α = (1, e) / (1 + e)$ = (0.269, 0.731).
@@ -94,7 +105,8 @@ if __name__ == "__main__":
 #   row its second, so $z$ = (0.269, 0.731).
 # 6. The softmax of $z$ is $y$ = (0.386, 0.614), and $L = -\log 0.614$ = 0.489.
 # 7. The way back starts with $∂L/∂z = y - (0, 1)$ = (0.386, -0.386).
-#
+
+# %% [markdown]
 # We will put the same question to the code once we have written it.
 #
 # ## Backwards through the classifier
@@ -112,19 +124,28 @@ if __name__ == "__main__":
 
 # %%
 def label_scores(W: Array, h: Array, labels: Array) -> Array:
-    """W (C, H), h (B, H), labels (B, K) → z (B, K). Label 0 is padding, and scores 0."""
-    return np.einsum("bkh,bh->bk", W[labels], h) * (labels != 0)  # z_k = W[c_k]·h
+    """Score each candidate with its label's row of W. (C, H), (B, H), (B, K) → z (B, K)"""
+    z = np.einsum("bkh,bh->bk", W[labels], h)  # z_k = W[c_k]·h
+    return z * (labels != 0)  # padding scores 0
 
 
 def label_scores_backward(d_z: Array, W: Array, h: Array, labels: Array) -> tuple[Array, Array]:
-    """d_z (B, K) → d_W (C, H), d_h (B, H)"""
-    d_z, d_W = d_z * (labels != 0), np.zeros_like(W)
-    np.add.at(d_W, labels, np.einsum("bk,bh->bkh", d_z, h))
-    return d_W, np.einsum("bk,bkh->bh", d_z, W[labels])
+    """Return the gradients of W and h. d_z (B, K) → d_W (C, H), d_h (B, H)"""
+    d_z = d_z * (labels != 0)
+    d_rows = np.einsum("bk,bh->bkh", d_z, h)  # the gradient of W[labels], (B, K, H)
+    d_W = np.zeros_like(W)
+    np.add.at(d_W, labels, d_rows)  # a label can be a candidate in several questions
+    d_h = np.einsum("bk,bkh->bh", d_z, W[labels])
+    return d_W, d_h
+
+
+def label_bias(b: Array, labels: Array) -> Array:
+    """Look up each candidate's bias, which is 0 for padding. (C,), (B, K) → (B, K)"""
+    return b[labels] * (labels != 0)
 
 
 def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
-    """The gradient of b[labels]. d_z (B, K) → d_b (n_labels,)"""
+    """Return the gradient of b. d_z (B, K), labels (B, K) → d_b (C,)"""
     d_b = np.zeros_like(d_z, shape=n_labels)
     np.add.at(d_b, labels, d_z * (labels != 0))
     return d_b
@@ -136,7 +157,8 @@ def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
 # $α_j$ and $p'_j$.
 #
 # **Hint.** Count the parts of $h$ in which $o$ is used, and use Rule 2.
-#
+
+# %% [markdown] tags=["answer"]
 # Cut the gradient of $h$ into four pieces of width d, $g_1$ to $g_4$. $o$ is used in three of them,
 # and so is $q$:
 #
@@ -153,16 +175,34 @@ def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
 # So training gives a window more attention when its content points the way that $o$ should move.
 
 
+# %% [markdown]
+# Here are both operations, each with its backward function under it.
+
+
 # %%
+def interactions(o: Array, q: Array) -> Array:
+    """Join what was read and the query into one vector. (B, d), (B, d) → h (B, 4d)"""
+    return np.concatenate([o, q, o + q, o * q], axis=1)  # h = [o; q; o + q; o ⊙ q]
+
+
 def interactions_backward(d_h: Array, o: Array, q: Array) -> tuple[Array, Array]:
-    """d_h (B, 4d) → d_o (B, d), d_q (B, d)"""
-    d_o, d_q, d_sum, d_product = np.split(d_h, 4, axis=1)
-    return d_o + d_sum + d_product * q, d_q + d_sum + d_product * o
+    """Return the gradients of o and q, which are each used three times. (B, 4d) → (B, d), (B, d)"""
+    d_o_alone, d_q_alone, d_sum, d_product = np.split(d_h, 4, axis=1)
+    d_o = d_o_alone + d_sum + d_product * q
+    d_q = d_q_alone + d_sum + d_product * o
+    return d_o, d_q
+
+
+def weighted_sum(alpha: Array, values: Array) -> Array:
+    """Blend the windows' vectors by their attention. (B, M), (B, M, d) → o (B, d)"""
+    return np.einsum("bm,bmd->bd", alpha, values)  # Eq. 3: o = Σ_j α_j p'_j
 
 
 def weighted_sum_backward(d_o: Array, alpha: Array, values: Array) -> tuple[Array, Array]:
-    """d_o (B, d), alpha (B, M), values (B, M, d) → d_alpha (B, M), d_values (B, M, d)"""
-    return np.einsum("bd,bmd->bm", d_o, values), np.einsum("bd,bm->bmd", d_o, alpha)
+    """Return the gradients of the weights and the vectors. d_o (B, d) → (B, M), (B, M, d)"""
+    d_alpha = np.einsum("bd,bmd->bm", d_o, values)  # ∂L/∂α_j = p'_j · ∂L/∂o
+    d_values = np.einsum("bd,bm->bmd", d_o, alpha)  # ∂L/∂p'_j = α_j ∂L/∂o
+    return d_alpha, d_values
 
 
 # %% [markdown]
@@ -173,16 +213,26 @@ def weighted_sum_backward(d_o: Array, alpha: Array, values: Array) -> tuple[Arra
 
 
 # %%
-def classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
-    """The vanilla head: read the memory, then classify with a row of W for every label."""
-    values = mean_of_bags(w["E_prime"], batch["windows"])  # (B, M, d)
-    o = np.einsum("bm,bmd->bd", alpha, values)  # Eq. 3: o = Σ_j α_j p'_j
-    h = np.concatenate([o, q, o + q, o * q], axis=1)  # (B, 4d)
-    z = label_scores(w["W"], h, batch["labels"]) + w["b"][batch["labels"]]  # Eq. 4: z = W h + b
+Weights: TypeAlias = dict[str, Array]  # the weights by name, or their gradients by the same names
 
-    def backward(d_z: Array) -> tuple[Array, Array, Dict]:
-        d_b = label_bias_backward(d_z, batch["labels"], len(w["b"]))
-        d_W, d_h = label_scores_backward(d_z, w["W"], h, batch["labels"])
+# A head takes (w, batch, q, alpha), and returns the scores z and its backward function.
+# That takes d_z, and returns d_q, d_alpha and the gradients of the head's own weights.
+HeadBackward: TypeAlias = Callable[[Array], tuple[Array, Array, Weights]]
+Head: TypeAlias = Callable[[Weights, Batch, Array, Array], tuple[Array, HeadBackward]]
+
+
+def classifier(w: Weights, batch: Batch, q: Array, alpha: Array) -> tuple[Array, HeadBackward]:
+    """Read the memory, and classify what was read. q (B, d), α (B, M) → z (B, K), backward"""
+    labels = batch["labels"]
+    values = mean_of_bags(w["E_prime"], batch["windows"])  # p', (B, M, d)
+    o = weighted_sum(alpha, values)  # Eq. 3, (B, d)
+    h = interactions(o, q)  # (B, 4d)
+    z = label_scores(w["W"], h, labels) + label_bias(w["b"], labels)  # Eq. 4: z = W h + b
+
+    def backward(d_z: Array) -> tuple[Array, Array, Weights]:
+        """Return d_q (B, d), d_alpha (B, M), and the gradients of E', W and b."""
+        d_b = label_bias_backward(d_z, labels, len(w["b"]))
+        d_W, d_h = label_scores_backward(d_z, w["W"], h, labels)
         d_o, d_q = interactions_backward(d_h, o, q)
         d_alpha, d_values = weighted_sum_backward(d_o, alpha, values)
         d_E_prime = mean_of_bags_backward(d_values, batch["windows"], len(w["E_prime"]))
@@ -200,7 +250,8 @@ def classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Fun
 # **Try it.** Find $∂α_i/∂s_j$, and then $∂L/∂s_j$.
 #
 # **Hint.** Take the logarithm of $α_i$ first, as in lesson 1.
-#
+
+# %% [markdown] tags=["answer"]
 # Differentiating $\log α_i = s_i - \log \sum_k \exp s_k$ gives
 # $∂α_i/∂s_j = α_i \, ([i = j] - α_j)$. This is an (M, M) matrix, but we never build it. We put it
 # into the chain rule:
@@ -211,7 +262,8 @@ def classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Fun
 #
 # The bracket compares window $j$ with the weighted average. Attention always sums to 1, so a window
 # gains only by being more useful than the others.
-#
+
+# %% [markdown]
 # Now we can write the network: Eq. 1 and 2, and then any head. Watch $q$. It goes into the cosine
 # and into the head, so its two gradients are added. `partial` fixes one argument of a function, so
 # a **model** is a function of the weights and a batch.
@@ -219,22 +271,34 @@ def classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Fun
 
 # %%
 def softmax_backward(d_alpha: Array, alpha: Array) -> Array:
-    """d_alpha (B, M), alpha (B, M) → d_s (B, M)"""
-    return alpha * (d_alpha - (alpha * d_alpha).sum(axis=1, keepdims=True))
+    """Return the gradient of the scores. d_alpha (B, M), alpha (B, M) → d_s (B, M)"""
+    average = (alpha * d_alpha).sum(axis=1, keepdims=True)  # (B, 1)
+    return alpha * (d_alpha - average)  # ∂L/∂s_j = α_j (∂L/∂α_j - Σ_i α_i ∂L/∂α_i)
 
 
-def network(w: Dict, batch: Dict, head: Function) -> tuple[Any, ...]:
-    """Scores z (B, K), attention α (B, M), and a function from d_z to each weight's gradient."""
+# A model takes (w, batch), and returns the scores z, the attention and its backward function.
+# That takes d_z, and returns the gradient of every weight.
+Backward: TypeAlias = Callable[[Array], Weights]
+Model: TypeAlias = Callable[[Weights, Batch], tuple[Array, Array, Backward]]
+
+
+def network(w: Weights, batch: Batch, head: Head) -> tuple[Array, Array, Backward]:
+    """Attend to the windows, and let `head` score the candidates. → z (B, K), α (B, M), backward"""
     q = mean_of_bags(w["E"], batch["query"])[:, 0]  # Eq. 1, (B, d)
-    p = mean_of_bags(w["E"], batch["windows"])  # (B, M, d)
-    alpha = softmax(cosine(q, p), batch["window_mask"])  # Eq. 2
+    p = mean_of_bags(w["E"], batch["windows"])  # Eq. 1, (B, M, d)
+    s = cosine(q, p)  # (B, M)
+    alpha = softmax(s, batch["window_mask"])  # Eq. 2, (B, M)
     z, head_backward = head(w, batch, q, alpha)
 
-    def backward(d_z: Array) -> Dict:
+    def backward(d_z: Array) -> Weights:
+        """Take the same steps in reverse, and return the gradient of every weight."""
         d_q_from_head, d_alpha, gradients = head_backward(d_z)
-        d_q, d_p = cosine_backward(softmax_backward(d_alpha, alpha), q, p)
-        d_E = mean_of_bags_backward((d_q + d_q_from_head)[:, None], batch["query"], len(w["E"]))
-        return {"E": d_E + mean_of_bags_backward(d_p, batch["windows"], len(w["E"])), **gradients}
+        d_s = softmax_backward(d_alpha, alpha)
+        d_q_from_cosine, d_p = cosine_backward(d_s, q, p)
+        d_q = d_q_from_head + d_q_from_cosine  # q was used twice
+        d_E_from_windows = mean_of_bags_backward(d_p, batch["windows"], len(w["E"]))
+        d_E_from_query = mean_of_bags_backward(d_q[:, None], batch["query"], len(w["E"]))
+        return {"E": d_E_from_windows + d_E_from_query, **gradients}  # and so was E
 
     return z, alpha, backward
 
@@ -247,11 +311,12 @@ STAGE = stages.VANILLA  # the library's version
 #
 # First, the question that we worked by hand. This tests the forward pass.
 
-# %% tags=["show"]
+# %% tags=["show", "answer"]
 if __name__ == "__main__":
     record = {"passage": "[[fox]] ran\n\n[[owl]] flew", "query": "@placeholder flew"}
-    examples, _, _ = encode_all({"train": [parse(record | {"answer": ["owl"]})]})
-    batch, answer = make_batch(examples["train"]), np.array([1])
+    examples, _, _ = encode_all({"train": [parse(record)]})
+    batch = make_batch(examples["train"])
+    answer = np.array([1])
     w = {
         "E": np.array([[0.0, 0], [1, 0], [0, 1], [0, 1], [1, 0]]),
         "E_prime": np.array([[0.0, 0], [0, 0], [2, 0], [0, 0], [0, 2]]),
@@ -264,34 +329,35 @@ if __name__ == "__main__":
     show_arrays({"α": alpha, "z": z, "d_z": d_z}, [f"L = {loss:.3f}", "fox", "owl"])
 
 # %% [markdown]
-# Second, every weight's gradient against finite differences. This tests the backward pass. Weights
-# start as small random numbers, but for the check we draw larger ones, so that no mistake can hide
-# behind a zero. Lesson 0's samples have padding and repeated words.
+# Second, every weight's gradient against finite differences. This tests the backward pass. For the
+# check we draw large random weights, so that no mistake can hide behind a zero. Lesson 0's samples
+# have padding and repeated words.
 
 
 # %%
-def initial_weights(V: int, C: int, d: int, rng: np.random.Generator) -> Dict:
-    """Normal random numbers. Each draw is a standard deviation and a shape."""
-    draws = {"E": (0.1, (V, d)), "E_prime": (0.1, (V, d)), "W": (0.01, (C, 4 * d)), "b": (0, (C,))}
-    return {name: rng.normal(0, *draw).astype(np.float32) for name, draw in draws.items()}
-
-
-def check_gradients(model: Function, w: Dict, batch: Dict, answer: Array) -> dict[str, float]:
-    """The relative error of each weight's gradient."""
+def check_gradients(model: Model, w: Weights, batch: Batch, answer: Array) -> dict[str, float]:
+    """Return the relative error of each weight's gradient. This is slow, so keep w tiny."""
     w = {name: weight.astype(np.float64) for name, weight in w.items()}
+
+    def loss() -> float:
+        """Return the loss at the present values of w."""
+        z, _, _ = model(w, batch)
+        return softmax_loss(z, batch["mask"], answer)
+
     z, _, backward = model(w, batch)
     gradients = backward(softmax_loss_backward(z, batch["mask"], answer))
-    loss = lambda: softmax_loss(model(w, batch)[0], batch["mask"], answer)
     return {name: gradient_error(loss, w[name], gradients[name]) for name in gradients}
 
 
-def tiny_problem(rng: np.random.Generator) -> tuple[Dict, Dict, Array]:
-    """Weights, a batch and its answers, small enough to check."""
+def tiny_problem(rng: np.random.Generator) -> tuple[Weights, Batch, Array]:
+    """Return weights of width 3, a batch and its answers (B,), all small enough to check."""
     questions = [parse(record) for record in SAMPLES]
     examples, words, labels = encode_all({"train": questions})
-    w = initial_weights(len(words), len(labels), 3, rng)
-    w = {name: rng.normal(0, 0.5, weight.shape) for name, weight in w.items()}
-    return w, make_batch(examples["train"]), np.array([q["target"] for q in questions])
+    V, C = len(words), len(labels)
+    shapes = {"E": (V, 3), "E_prime": (V, 3), "W": (C, 12), "b": (C,)}
+    w = {name: rng.normal(0, 0.5, shape) for name, shape in shapes.items()}
+    answers = np.array([question["target"] for question in questions])
+    return w, make_batch(examples["train"]), answers
 
 
 # %% tags=["show"]
@@ -300,72 +366,214 @@ if __name__ == "__main__":
     show_errors(check_gradients(vanilla_model, *tiny_problem(rng)))
 
 # %% [markdown]
-# ## Training
+# ## The training loop
 #
 # One step of training is: make a batch, go forward, go backward, and let Adam update every weight.
-# `train` is a generator. It pauses at `yield` after each epoch, so that its caller can look at the
-# weights.
+# Each epoch takes the questions in a new random order, so that no two batches are alike. `train` is
+# a generator. It pauses at `yield` after each epoch, so that its caller can look at the weights.
 #
-# `predict` picks the candidate with the best score. Its option `point` picks the owner of the best
-# window, which the next lesson needs.
-#
-# `fit` scores the dev questions after each epoch, and keeps the weights that did best there. It
-# uses the held-out questions once, at the end.
-
+# The batch size and the learning rate are **hyperparameters**: numbers that we choose, and that
+# training does not change. So is the width d. Lesson 3 tests all three, once we have a network
+# whose dev score is worth improving.
 
 # %%
+WIDTH = 50  # d
+BATCH_SIZE = 32  # B
+LEARNING_RATE = 0.005
+
+
 def train(
-    model: Function, w: Dict, examples: list[Dict], answers: Array, epochs: int, rng: Any
-) -> Iterator[float]:
-    """Update w, 32 questions at a time, and yield the mean loss after each epoch."""
-    m, v, t = dict.fromkeys(w, 0), dict.fromkeys(w, 0), 0
-    for _ in range(epochs):
-        order, total = rng.permutation(len(examples)), 0.0
-        for chosen in np.split(order, range(32, len(order), 32)):
-            batch, answer, t = make_batch([examples[i] for i in chosen]), answers[chosen], t + 1
-            z, _, backward = model(w, batch)
-            total += softmax_loss(z, batch["mask"], answer) * len(chosen)
-            for name, g in backward(softmax_loss_backward(z, batch["mask"], answer)).items():
-                w[name], m[name], v[name] = adam_step(g, w[name], m[name], v[name], t, lr=0.005)
-        yield total / len(examples)
-
-
-def predict(model: Function, w: Dict, examples: list[Dict], point: bool = False) -> Iterator[int]:
-    """For each question, the candidate with the best score, or else with the best window."""
-    for start in range(0, len(examples), 32):
-        batch = make_batch(examples[start : start + 32])
-        z, alpha, _ = model(w, batch)
-        by_window = batch["owners"][np.arange(len(z)), alpha.argmax(axis=1)]
-        yield from (by_window if point else softmax(z, batch["mask"]).argmax(axis=1)).tolist()
-
-
-def fit(
-    model: Function,
-    w: Dict,
-    data: Dict,
-    examples: Dict,
+    model: Model,
+    w: Weights,
+    examples: list[Example],
+    answers: Array,
     epochs: int,
-    seed: int,
-    point: bool = False,
-) -> Dict:
-    """Train a copy of w, keep its best epoch, and answer the test questions."""
-    w, best, history = dict(w), dict(w), list[Dict]()
-    answers = np.array([question["target"] for question in data["train"]])
-    for loss in train(model, w, examples["train"], answers, epochs, np.random.default_rng(seed)):
-        dev_em = score(data["dev"], list(predict(model, w, examples["dev"], point)))
-        if all(dev_em > earlier["dev_em"] for earlier in history):
-            best = dict(w)  # Adam makes new arrays, so these will not change
-        history.append({"loss": loss, "dev_em": dev_em})
-    picks = list(predict(model, best, examples["test"], point))
-    tested = {"questions": data["test"], "examples": examples["test"], "picks": picks}
-    return {"model": model, "point": point, "w": best, "history": history, **tested}
+    rng: np.random.Generator,
+    batch_size: int = BATCH_SIZE,
+    lr: float = LEARNING_RATE,
+) -> Iterator[float]:
+    """Update the weights in w, and yield each epoch's mean loss. answers (N,) holds the targets."""
+    m = {name: np.zeros_like(weight) for name, weight in w.items()}
+    v = {name: np.zeros_like(weight) for name, weight in w.items()}
+    step = 0
+    for _ in range(epochs):
+        order = rng.permutation(len(examples))
+        total_loss = 0.0
+        for start in range(0, len(order), batch_size):
+            chosen = order[start : start + batch_size]
+            batch = make_batch([examples[i] for i in chosen])
+            answer = answers[chosen]
 
+            z, _, backward = model(w, batch)
+            total_loss += softmax_loss(z, batch["mask"], answer) * len(chosen)
+
+            d_z = softmax_loss_backward(z, batch["mask"], answer)
+            gradients = backward(d_z)
+
+            step += 1
+            for name, g in gradients.items():
+                w[name], m[name], v[name] = adam_step(g, w[name], m[name], v[name], step, lr)
+        yield total_loss / len(examples)
+
+
+# %% [markdown]
+# ## Initial weights
+#
+# Training has to start somewhere, and the start matters.
+#
+# - **The embeddings are random.** Zero vectors have no direction, so every cosine would be 0, $h$
+#   would be 0, and only $b$ would get a gradient. Their size decides how fast they can turn. Adam
+#   moves a number by about the learning rate at each step, so numbers of about 0.1 can be rewritten
+#   in some twenty steps. Numbers of about 1 would need ten times as many.
+# - **The output weights are small.** Then all scores start near 0, and the first loss is that of an
+#   even guess, $\log K$. With large weights the network starts out sure of wrong answers, and must
+#   first unlearn them.
+# - **The bias is zero.** No name should start ahead of another.
+#
+# We store them in float32, which needs half the memory of float64 and is precise enough to train.
+
+# %%
+EMBEDDING_STD = 0.1  # the standard deviation of the initial E and E'
+OUTPUT_STD = 0.01  # the standard deviation of the initial W
+
+
+def initial_weights(V: int, C: int, d: int, rng: np.random.Generator) -> Weights:
+    """Draw the weights from which the vanilla network starts, in float32."""
+    return {
+        "E": rng.normal(0, EMBEDDING_STD, (V, d)).astype(np.float32),
+        "E_prime": rng.normal(0, EMBEDDING_STD, (V, d)).astype(np.float32),
+        "W": rng.normal(0, OUTPUT_STD, (C, 4 * d)).astype(np.float32),
+        "b": np.zeros(C, np.float32),
+    }
+
+
+# %% [markdown]
+# ## Overfit one batch
+#
+# Before any long run, train on a single small batch, over and over. A network with thousands of
+# weights can learn eight questions by heart, so the loss must fall from about $\log K$ to nearly 0.
+# That takes a second. If it does not happen, there is a bug, in the gradients, the loop, the
+# targets or the start, and more data will not cure it. Make this a habit.
+#
+# **Try it.** We do so from three starts: ours, all zeros, and weights that are 30 times as large as
+# ours. Predict the first and the last loss of each.
 
 # %% tags=["show"]
 if __name__ == "__main__":
     data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
+    few, words, labels = encode_all({"train": data["train"][:8]})
+    targets = np.array([question["target"] for question in data["train"][:8]])
+    ours = initial_weights(len(words), len(labels), WIDTH, rng)
+    curves = {}
+    for start, factor in {"ours": 1, "all zeros": 0, "30 times as large": 30}.items():
+        w = {name: factor * weight for name, weight in ours.items()}
+        curves[start] = list(train(vanilla_model, w, few["train"], targets, 60, rng))
+
+# %% tags=["answer"]
+if __name__ == "__main__":
+    steps = [1, 10, 30, 60]
+    sampled = {start: [curve[step - 1] for step in steps] for start, curve in curves.items()}
+    show_arrays(sampled, ["loss at step", *map(str, steps)], digits=2)
+    even = np.mean([np.log(len(example["labels"])) for example in few["train"]])
+    say(f"An even guess among these questions' candidates has the loss {even:.2f}.")
+
+# %% [markdown] tags=["answer"]
+# From zeros only the bias learns, and it creeps. The large start does learn these few questions in
+# the end, but look at its first loss: it begins far worse than a guess. So print the first loss of
+# every new model, and compare it with $\log K$.
+
+# %% [markdown]
+# ## Keep the best epoch
+#
+# `predict` picks the candidate with the best score. Its option `point` picks the owner of the best
+# window, which the next lesson needs.
+#
+# The training loss keeps falling while a network learns its questions by heart, so it cannot tell
+# us when to stop. We score the dev questions after each epoch, and keep the weights that did best
+# there. This is called **early stopping**. The test questions are used once, at the end.
+
+
+# %%
+def predict(
+    model: Model, w: Weights, examples: list[Example], point: bool = False
+) -> Iterator[int]:
+    """Yield each example's pick: the best candidate, or with `point` the best window's owner."""
+    for start in range(0, len(examples), BATCH_SIZE):
+        batch = make_batch(examples[start : start + BATCH_SIZE])
+        z, alpha, _ = model(w, batch)
+        if point:
+            best_windows = alpha.argmax(axis=1)  # (B,)
+            picks = batch["owners"][np.arange(len(z)), best_windows]
+        else:
+            picks = softmax(z, batch["mask"]).argmax(axis=1)
+        yield from picks.tolist()
+
+
+def train_keeping_best(
+    model: Model,
+    w: Weights,
+    data: dict[str, list[Question]],
+    examples: dict[str, list[Example]],
+    epochs: int,
+    seed: int,
+    point: bool,
+    report: Callable[[int, float, float], None],
+) -> Weights:
+    """Train w, and return a copy of it from the epoch that scored best on dev.
+
+    After each epoch, this calls `report` with the epoch's number, its loss and its dev score.
+    """
+    answers = np.array([question["target"] for question in data["train"]])
+    losses = train(model, w, examples["train"], answers, epochs, np.random.default_rng(seed))
+    best_w = w
+    best_score = -1.0
+    for epoch, loss in enumerate(losses, start=1):
+        dev_score = score(data["dev"], list(predict(model, w, examples["dev"], point)))
+        report(epoch, loss, dev_score)
+        if dev_score > best_score:
+            best_w = {name: weight.copy() for name, weight in w.items()}
+            best_score = dev_score
+    return best_w
+
+
+# %% [markdown]
+# For our experiments, `fit` trains a copy of the weights, answers the test questions, and collects
+# what the tables need.
+
+
+# %%
+def fit(
+    model: Model,
+    w: Weights,
+    data: dict[str, list[Question]],
+    examples: dict[str, list[Example]],
+    epochs: int,
+    seed: int,
+    point: bool = False,
+) -> dict[str, Any]:
+    """Train a copy of w, keep its best epoch, and return the test picks with all that made them."""
+    history = []
+
+    def remember(epoch: int, loss: float, dev_score: float) -> None:
+        """Keep one epoch's figures for the tables and plots."""
+        history.append({"epoch": epoch, "loss": loss, "dev_em": dev_score})
+
+    best_w = train_keeping_best(model, dict(w), data, examples, epochs, seed, point, remember)
+    return {
+        "model": model,
+        "point": point,
+        "w": best_w,
+        "history": history,
+        "questions": data["test"],
+        "examples": examples["test"],
+        "picks": list(predict(model, best_w, examples["test"], point)),
+    }
+
+
+# %% tags=["show"]
+if __name__ == "__main__":
     examples, words, labels = encode_all(data)
-    w = initial_weights(len(words), len(labels), 50, rng)
+    w = initial_weights(len(words), len(labels), WIDTH, rng)
     fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
     vanilla = lesson.result("vanilla", fitted)
 
@@ -474,6 +682,9 @@ if __name__ == "__main__":
 # the $s_j$ are equal, and say in words when training would lower $τ$.
 #
 # **Hint.** Let $u = s / τ$. You already know the gradient of $u$.
+#
+# **Check.** With $s$ = (1, 0), $τ$ = 0.5 and $∂L/∂α$ = (-1, 0), the gradient of $s$ is (-0.210,
+# 0.210), and that of $τ$ is 0.420.
 #
 # **Experiment.** The generated data has a setting, `unseen`, for the share of answers that are new.
 # Run this lesson with `--data toy-clinic:questions=3000,unseen=0`, then with 0.3 and 0.9. Predict

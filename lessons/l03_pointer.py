@@ -9,7 +9,9 @@
 # head.
 
 # %%
+import time
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,15 +25,22 @@ from lessons.kit import (
     show_reading,
     show_table,
 )
-from lessons.l00_task import Array, Dict, Function, encode_all, parse
+from lessons.l00_task import Array, Batch, Example, Question, encode_all, parse, score
 from lessons.l01_gradients import norm, softmax, softmax_loss_backward
 from lessons.l02_vanilla import (
+    BATCH_SIZE,
+    LEARNING_RATE,
+    WIDTH,
+    HeadBackward,
+    Weights,
     check_gradients,
     fit,
     initial_weights,
     network,
+    predict,
     softmax_backward,
     tiny_problem,
+    train,
 )
 from minimemnet.models import stages
 
@@ -83,38 +92,55 @@ if __name__ == "__main__":
 # **Try it.** You are given $∂L/∂z_k$. Find $∂L/∂α_j$.
 #
 # **Hint.** Window $j$ counts towards one total only, that of its owner.
-#
+
+# %% [markdown] tags=["answer"]
 # The logarithm divides the gradient by $π_k$, and a sum passes its gradient to each of its terms.
 # So, where $k$ is the owner of window $j$,
 #
 # $$
 # \frac{∂L}{∂α_j} = \frac{1}{π_k} \, \frac{∂L}{∂z_k}
 # $$
-#
-# `np.take_along_axis(x, owners, axis=1)` does that look-up: its entry `[b, j]` is
+
+# %% [markdown]
+# `np.take_along_axis(x, owners, axis=1)` looks up a number for each window: its entry `[b, j]` is
 # `x[b, owners[b, j]]`. A candidate that is only padding has the total 0, so we add 1e-30 to keep
 # its logarithm finite.
 
 
 # %%
+LOG_EPSILON = 1e-30  # a candidate that is only padding has no attention, and log 0 is not finite
+
+
 def sum_by_owner(alpha: Array, owners: Array, n: int) -> Array:
-    """Each of n candidates' total attention. alpha (B, M), owners (B, M) → (B, n)"""
+    """Add up the attention on the windows of each of n candidates. (B, M), (B, M) → (B, n)"""
     totals = np.zeros_like(alpha, shape=(len(alpha), n))
     for b in range(len(alpha)):
         np.add.at(totals[b], owners[b], alpha[b])
     return totals
 
 
+def pointer_scores(alpha: Array, owners: Array, n: int) -> Array:
+    """Score each of n candidates by its total attention. (B, M), (B, M) → z (B, n)"""
+    return np.log(sum_by_owner(alpha, owners, n) + LOG_EPSILON)  # z_k = log π_k
+
+
 def pointer_backward(d_z: Array, alpha: Array, owners: Array) -> Array:
-    """d_z (B, K) → d_alpha (B, M)"""
-    d_totals = d_z / (sum_by_owner(alpha, owners, d_z.shape[1]) + 1e-30)
-    return np.take_along_axis(d_totals, owners, axis=1)
+    """Return the gradient of the attention in `pointer_scores`. d_z (B, K) → d_alpha (B, M)"""
+    totals = sum_by_owner(alpha, owners, d_z.shape[1])  # π, (B, K)
+    d_totals = d_z / (totals + LOG_EPSILON)
+    return np.take_along_axis(d_totals, owners, axis=1)  # each window gets its owner's gradient
 
 
-def pointer(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
-    """Remedy 1, a head with no weights: z_k = log Σ α_j, over the windows of candidate k."""
-    z = np.log(sum_by_owner(alpha, batch["owners"], batch["labels"].shape[1]) + 1e-30)
-    return z, lambda d_z: (np.zeros_like(q), pointer_backward(d_z, alpha, batch["owners"]), {})
+def pointer(w: Weights, batch: Batch, q: Array, alpha: Array) -> tuple[Array, HeadBackward]:
+    """Score the candidates by attention alone, with no weights. α (B, M) → z (B, K), backward"""
+    z = pointer_scores(alpha, batch["owners"], batch["labels"].shape[1])
+
+    def backward(d_z: Array) -> tuple[Array, Array, Weights]:
+        """Return d_q, which is zero because this head does not use q, and d_alpha (B, M)."""
+        d_alpha = pointer_backward(d_z, alpha, batch["owners"])
+        return np.zeros_like(q), d_alpha, {}
+
+    return z, backward
 
 
 pointer_model = partial(network, head=pointer)
@@ -145,10 +171,10 @@ if __name__ == "__main__":
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    alpha = softmax(np.array([[0.9, 0.5, -0.2, 0.1]]), True)
+    alpha = softmax(np.array([[0.9, 0.5, -0.2, 0.1]]), mask=np.ones((1, 4), bool))
     owners = np.array([[0, 1, 0, 2]])
     totals = sum_by_owner(alpha, owners, 3)
-    d_z = softmax_loss_backward(np.log(totals), True, answer=np.array([0]))
+    d_z = softmax_loss_backward(np.log(totals), mask=np.ones((1, 3), bool), answer=np.array([0]))
     by_code = softmax_backward(pointer_backward(d_z, alpha, owners), alpha)
     by_formula = alpha - (owners == 0) * alpha / totals[0, 0]
     show_arrays(
@@ -169,12 +195,13 @@ if __name__ == "__main__":
 if __name__ == "__main__":
     data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
     examples, words, labels = encode_all(data)
-    w = {"E": initial_weights(len(words), 1, 50, rng)["E"]}
+    w = {"E": initial_weights(len(words), 1, WIDTH, rng)["E"]}
     before = fit(pointer_model, w, data, examples, 0, lesson.seed, point=True)
     after = fit(pointer_model, w, data, examples, lesson.epochs, lesson.seed, point=True)
-    untrained, trained = lesson.result("untrained pointer", before), lesson.result("pointer", after)
+    untrained = lesson.result("untrained pointer", before)
+    trained = lesson.result("pointer", after)
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     counting = lesson.train("max-freq", "max-freq")
     lesson.table(counting, vanilla, untrained, trained)
@@ -213,10 +240,11 @@ if __name__ == "__main__":
 
 
 # %%
-def overlap(example: Dict, target: int) -> int:
-    """The most words that the query's window shares with any window of the answer."""
+def overlap(example: Example, target: int) -> int:
+    """Return the most words that the query's window shares with any window of the answer."""
     query = set(example["query"][0]) - {0}
-    return max(len(query & set(ids)) for ids in example["windows"][example["owners"] == target])
+    windows_of_answer = example["windows"][example["owners"] == target]
+    return max((len(query & set(window)) for window in windows_of_answer), default=0)
 
 
 # %%
@@ -264,6 +292,60 @@ if __name__ == "__main__":
         lesson.plot("embeddings", *panels)
 
 # %% [markdown]
+# ## The width, the batch size and the learning rate
+#
+# So far we have taken these on trust. Each is a compromise.
+#
+# - **The width** must drown the noise of $±1/\sqrt{d}$ between unrelated words. One shared word
+#   adds about 0.2 to a cosine, and at d = 50 the noise is 0.14. More width lowers it slowly, while
+#   time and memory grow in proportion.
+# - **The batch size** trades the number of steps against their cost. A large batch takes few steps
+#   in an epoch. A small one takes many noisy steps, and each must update the whole table.
+# - **The learning rate** is about how far Adam moves a number in one step. It should be a small
+#   share of the numbers' own size, which is 0.1. Much less, and training ends before anything has
+#   moved. Much more, and one batch overwrites what the earlier ones taught.
+#
+# Such values are chosen on dev, by changing one at a time, in large steps. To be quick, we train on
+# a third of the questions for two epochs.
+
+
+# %%
+def dev_score(
+    data: dict[str, list[Question]],
+    seed: int,
+    width: int = WIDTH,
+    batch_size: int = BATCH_SIZE,
+    lr: float = LEARNING_RATE,
+) -> float:
+    """Train a pointer briefly with these hyperparameters, and return its exact match on dev."""
+    training = data["train"][::3]
+    examples, words, _ = encode_all({"train": training, "dev": data["dev"]})
+    answers = np.array([question["target"] for question in training])
+    rng = np.random.default_rng(seed)
+    w = {"E": initial_weights(len(words), 1, width, rng)["E"]}
+    list(train(pointer_model, w, examples["train"], answers, 2, rng, batch_size, lr))
+    return score(data["dev"], list(predict(pointer_model, w, examples["dev"], point=True)))
+
+
+# %%
+if __name__ == "__main__":
+    trials: list[dict[str, Any]] = [{}, {"width": 5}, {"width": 150}]
+    trials += [{"batch_size": 4}, {"batch_size": 500}, {"lr": 0.0002}, {"lr": 1.0}]
+    rows = [["change", "dev EM", "seconds"]]
+    for change in trials:
+        started = time.perf_counter()
+        em = dev_score(data, lesson.seed, **change)
+        about = ", ".join(f"{name} = {value}" for name, value in change.items()) or "none"
+        rows.append([about, f"{em:.1f}", f"{time.perf_counter() - started:.1f}"])
+    show_table(rows)
+
+# %% [markdown]
+# Look for the large differences only, since a few points are noise. The aim is a value in the
+# middle of a wide range that works, at a low cost. The pointer forgives a very large rate, because
+# a cosine ignores how long the vectors grow. Lesson 2's classifier does not: try `lr=1.0` in its
+# test on one batch.
+
+# %% [markdown]
 # ## What is still wrong
 #
 # The pointer can still memorise. A name's embedding is part of its window, so training can turn it
@@ -302,10 +384,13 @@ if __name__ == "__main__":
 #
 # **Hint.** The colleague's loss is a mean of lesson 1's losses, one for each mention.
 #
+# **Check.** With $α$ = (0.5, 0.3, 0.2), of which the first two windows hold the answer, the
+# colleague's gradient is (0, -0.2, 0.2), and ours is (-0.125, -0.075, 0.2).
+#
 # **Experiment.** The data's setting `paraphrase` is the chance that a query rewords a phrase of the
 # passage. Run with `--data toy-clinic:questions=3000,paraphrase=0`, and then with `paraphrase=1`.
-# Predict both pointers' scores first. Then change the width 50 in `initial_weights` to 5 and to
-# 500, and explain the untrained pointer's score with the $±1/\sqrt{d}$ above.
+# Predict both pointers' scores first. Then give `initial_weights` the widths 5 and 500 in place of
+# `WIDTH`, and explain the untrained pointer's score with the $±1/\sqrt{d}$ above.
 
 # %%
 if __name__ == "__main__":

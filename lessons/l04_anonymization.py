@@ -12,8 +12,8 @@
 import numpy as np
 
 from lessons.kit import begin, plots, say, show_network, show_reading, show_table, show_values
-from lessons.l00_task import SAMPLES, Dict, encode_all, mentions, parse
-from lessons.l02_vanilla import fit, initial_weights, vanilla_model
+from lessons.l00_task import SAMPLES, Question, encode_all, mentions, parse
+from lessons.l02_vanilla import WIDTH, fit, initial_weights, vanilla_model
 from minimemnet.models import stages
 
 # %% tags=["show"]
@@ -58,18 +58,32 @@ if __name__ == "__main__":
 # **Try it.** Why must the passage be numbered before the query?
 #
 # **Hint.** Could the numbers then tell the network something about the query that no window shows?
-#
+
+# %% [markdown] tags=["answer"]
 # If the query came first, a low number would mean "the query names this entity", and an entity that
 # the query names is seldom the answer. The preprocessing would be doing part of the reading.
 
 
 # %%
-def anonymize(question: Dict) -> Dict:
-    """Remedy 2: number each question's entities in order, so that no label is ever new."""
+def rename(question: Question, new_names: dict[str, str]) -> Question:
+    """Return a copy of the question in which the entities have their new names."""
+
+    def renamed(tokens: list[str]) -> list[str]:
+        """Replace each token that has a new name, and keep the others."""
+        return [new_names.get(token, token) for token in tokens]
+
+    copy = question.copy()
+    copy["passage"] = [renamed(sentence) for sentence in question["passage"]]
+    copy["query"] = [renamed(sentence) for sentence in question["query"]]
+    copy["candidates"] = renamed(question["candidates"])
+    return copy
+
+
+def anonymize(question: Question) -> Question:
+    """Number a question's entities in order of first mention, so that no label is ever new."""
     names = dict.fromkeys(mentions(question["passage"]) + mentions(question["query"]))
-    new = {name: f"[[@entity{number}]]" for number, name in enumerate(names)}
-    texts = {k: [[new.get(t, t) for t in s] for s in question[k]] for k in ("passage", "query")}
-    return question | texts | {"candidates": [new[name] for name in question["candidates"]]}
+    new_names = {name: f"[[@entity{number}]]" for number, name in enumerate(names)}
+    return rename(question, new_names)
 
 
 STAGE = stages.ANONYMIZED  # the library's version
@@ -77,7 +91,7 @@ STAGE = stages.ANONYMIZED  # the library's version
 # %% tags=["show"]
 if __name__ == "__main__":
     renamed = anonymize(parse(SAMPLES[0]))
-    show_values({key: renamed[key] for key in ("passage", "query", "candidates")})
+    show_values({"passage": renamed["passage"], "query": renamed["query"]})
 
 # %%
 if __name__ == "__main__":
@@ -125,8 +139,9 @@ if __name__ == "__main__":
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    examples, words, labels = encode_all({s: [anonymize(q) for q in data[s]] for s in data})
-    w = initial_weights(len(words), len(labels), 50, np.random.default_rng(lesson.seed))
+    renamed_data = {split: [anonymize(q) for q in data[split]] for split in data}
+    examples, words, labels = encode_all(renamed_data)
+    w = initial_weights(len(words), len(labels), WIDTH, np.random.default_rng(lesson.seed))
     fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
     anonymized = lesson.result("anonymized", fitted)
 
@@ -164,12 +179,11 @@ if __name__ == "__main__":
 
 
 # %%
-def shuffle_numbers(question: Dict, rng: np.random.Generator) -> Dict:
-    """An anonymized question, with its candidates' numbers given out at random."""
+def shuffle_numbers(question: Question, rng: np.random.Generator) -> Question:
+    """Return an anonymized question with its candidates' numbers given out again at random."""
     names = question["candidates"]
-    new = {name: names[k] for name, k in zip(names, rng.permutation(len(names)), strict=True)}
-    texts = {k: [[new.get(t, t) for t in s] for s in question[k]] for k in ("passage", "query")}
-    return question | texts | {"candidates": [new[name] for name in names]}
+    shuffled_names = [names[k] for k in rng.permutation(len(names))]
+    return rename(question, dict(zip(names, shuffled_names, strict=True)))
 
 
 # %% tags=["show"]
@@ -178,9 +192,9 @@ if __name__ == "__main__":
     first = lesson.result("always @entity0", {"questions": data["test"], "picks": zeros})
 
     rng = np.random.default_rng(lesson.seed)
-    mixed = {s: [shuffle_numbers(anonymize(q), rng) for q in data[s]] for s in data}
+    mixed = {split: [shuffle_numbers(q, rng) for q in renamed_data[split]] for split in data}
     examples, words, labels = encode_all(mixed)
-    w = initial_weights(len(words), len(labels), 50, rng)
+    w = initial_weights(len(words), len(labels), WIDTH, rng)
     fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
     shuffled = lesson.result("anonymized, shuffled", fitted)
 
@@ -190,7 +204,7 @@ if __name__ == "__main__":
     orders = {"the answer": [question["target"] for question in data["test"]]}
     for result in (anonymized, shuffled):
         orders[result.name] = [int(reading.probabilities.argmax()) for reading in result.readings]
-    shares = {name: 100 * np.bincount(k, minlength=10)[:10] / len(k) for name, k in orders.items()}
+    shares = {name: 100 * np.equal.outer(k, range(10)).mean(axis=0) for name, k in orders.items()}
     say("How often is the answer the passage's k-th entity, and how often does a model pick that?")
     rows = [[name, *(f"{x:.0f}%" for x in share)] for name, share in shares.items()]
     show_table([["k", *map(str, range(10))], *rows])
@@ -247,6 +261,9 @@ if __name__ == "__main__":
 # are shuffled?
 #
 # **Hint.** Divide the gradient above by the number of questions. It becomes $y_c - f_c$.
+#
+# **Check.** With $f$ = (0.6, 0.3, 0.1), $b[0] - b[2]$ is 1.79 and the least loss is 0.898. After
+# shuffling, that loss is 1.099.
 #
 # **Experiment.** Change `anonymize` to number the entities from last to first, and then in
 # alphabetical order. Predict which will behave like the ordered numbers, and which like the

@@ -9,13 +9,30 @@
 # find out why it is so small, write the paper's remedy, and then remove the cause.
 
 # %%
+import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lessons.kit import begin, plots, say, show_arrays, show_errors, show_network, show_reading
-from lessons.l00_task import Array, Dict, Function, encode_all, parse
+from lessons.l00_task import (
+    GAP,
+    NO_TARGET,
+    Array,
+    Batch,
+    Example,
+    Question,
+    Vocabulary,
+    encode_all,
+    make_batch,
+    parse,
+    read_questions,
+    score,
+    windows,
+)
 from lessons.l01_gradients import (
     cosine,
     cosine_backward,
@@ -24,16 +41,25 @@ from lessons.l01_gradients import (
     softmax,
 )
 from lessons.l02_vanilla import (
+    WIDTH,
+    Backward,
+    Head,
+    HeadBackward,
+    Model,
+    Weights,
     check_gradients,
     classifier,
     fit,
     initial_weights,
     label_scores,
     label_scores_backward,
+    predict,
     softmax_backward,
     tiny_problem,
+    train_keeping_best,
     vanilla_model,
 )
+from lessons.l03_pointer import pointer
 from lessons.l04_anonymization import anonymize
 from minimemnet.models import stages
 
@@ -51,9 +77,10 @@ if __name__ == "__main__":
 # %% tags=["show"]
 if __name__ == "__main__":
     data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
-    examples, words, labels = encode_all({s: [anonymize(q) for q in data[s]] for s in data})
+    renamed_data = {split: [anonymize(q) for q in data[split]] for split in data}
+    examples, words, labels = encode_all(renamed_data)
     rng = np.random.default_rng(lesson.seed)
-    w = initial_weights(len(words), len(labels), 50, rng)
+    w = initial_weights(len(words), len(labels), WIDTH, rng)
     fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
     anonymized = lesson.result("anonymized", fitted)
 
@@ -72,7 +99,8 @@ if __name__ == "__main__":
 # **Try it.** Find the largest weight that Eq. 2 can give to one of $n$ windows.
 #
 # **Hint.** A cosine lies between -1 and 1.
-#
+
+# %% [markdown] tags=["answer"]
 # The best case for a window is to score 1 while all the others score -1. Then its weight is
 #
 # $$
@@ -87,13 +115,17 @@ if __name__ == "__main__":
 # -1, and then even a perfect match gets only $e / (e + n - 1)$.
 
 
-# %%
+# %% [markdown] tags=["answer"]
+# Here is the ceiling for memories of several sizes, and what our network's attention really does.
+
+
+# %% tags=["answer"]
 def ceiling(n: Array) -> Array:
-    """The most attention that one of n windows can have."""
+    """Return the most attention that one of n windows can have."""
     return np.asarray(np.e**2 / (np.e**2 + n - 1))
 
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     sizes = np.array([2, 5, 10, 30, 100, 300])
     limits = {"ceiling": ceiling(sizes), "if the others score 0": np.e / (np.e + sizes - 1)}
@@ -133,7 +165,8 @@ if __name__ == "__main__":
 #
 # **Hint.** You wrote the first one in lesson 2. For the second, ask what happens to $φ$ when $α$
 # changes a little.
-#
+
+# %% [markdown] tags=["answer"]
 # The new term is one more output layer, with $φ$ in the place of $h$, so `label_scores_backward`
 # gives its gradient. $φ$ has a single 1, so a question changes only one column of $W_φ$. The entry
 # in row $c$ learns how much to believe in $c$ when the pointer chooses that column's label. If the
@@ -142,37 +175,45 @@ if __name__ == "__main__":
 # If the attention changes a little, the same window still wins, and $φ$ stays as it is. **The
 # gradient of an argmax is zero**, except at a tie, where it has none. So the feature cannot teach
 # the attention anything. $E$ still learns, through $o$ and $q$.
-#
+
+# %% [markdown]
 # The new head calls lesson 2's head, and adds its own term.
 
 
 # %%
 def attention_feature(alpha: Array, window_labels: Array, n_labels: int) -> Array:
-    """alpha (B, M), window_labels (B, M) → phi (B, n_labels)"""
-    phi, rows = np.zeros_like(alpha, shape=(len(alpha), n_labels)), np.arange(len(alpha))
-    phi[rows, window_labels[rows, alpha.argmax(axis=1)]] = 1  # Eq. 5
+    """Put a 1 at the label of the window with most attention. (B, M), (B, M) → φ (B, C)"""
+    rows = np.arange(len(alpha))
+    best_labels = window_labels[rows, alpha.argmax(axis=1)]  # (B,)
+    phi = np.zeros_like(alpha, shape=(len(alpha), n_labels))
+    phi[rows, best_labels] = 1  # Eq. 5
     return phi
 
 
-def feature_classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
-    """Remedy 3: tell the classifier whose window had the most attention."""
+def feature_classifier(
+    w: Weights, batch: Batch, q: Array, alpha: Array
+) -> tuple[Array, HeadBackward]:
+    """Classify, knowing whose window had most attention. q (B, d), α (B, M) → z (B, K), backward"""
+    labels = batch["labels"]
     z, classifier_backward = classifier(w, batch, q, alpha)
-    window_labels = np.take_along_axis(batch["labels"], batch["owners"], axis=1)
-    phi = attention_feature(alpha, window_labels, len(w["W_phi"]))
+    window_labels = np.take_along_axis(labels, batch["owners"], axis=1)  # (B, M)
+    phi = attention_feature(alpha, window_labels, len(w["W_phi"]))  # (B, C)
+    z = z + label_scores(w["W_phi"], phi, labels)  # z = W h + b + W_φ φ
 
-    def backward(d_z: Array) -> tuple[Array, Array, Dict]:
+    def backward(d_z: Array) -> tuple[Array, Array, Weights]:
+        """Return the classifier's gradients, and that of W_φ. None passes through the argmax."""
+        d_W_phi, _ = label_scores_backward(d_z, w["W_phi"], phi, labels)
         d_q, d_alpha, gradients = classifier_backward(d_z)
-        d_W_phi, _ = label_scores_backward(d_z, w["W_phi"], phi, batch["labels"])
-        return d_q, d_alpha, gradients | {"W_phi": d_W_phi}  # the argmax stops d_phi
+        return d_q, d_alpha, {"W_phi": d_W_phi, **gradients}
 
-    return z + label_scores(w["W_phi"], phi, batch["labels"]), backward
+    return z, backward
 
 
 STAGE = stages.ATTENTION_FEAT  # the library's version
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    feature_model = partial(vanilla_model, head=feature_classifier)
+    feature_model = partial(vanilla_model, head=feature_classifier)  # only the head changes
     tiny, batch, answer = tiny_problem(rng)
     W_phi = rng.normal(size=(len(tiny["b"]), len(tiny["b"])))
     show_errors(check_gradients(feature_model, tiny | {"W_phi": W_phi}, batch, answer))
@@ -262,18 +303,25 @@ if __name__ == "__main__":
 
 
 # %%
-def network(w: Dict, batch: Dict, head: Function, scale: float = 1.0) -> tuple[Any, ...]:
-    """Scores z (B, K), attention α (B, M), and a function from d_z to each weight's gradient."""
+def network(
+    w: Weights, batch: Batch, head: Head, scale: float = 1.0
+) -> tuple[Array, Array, Backward]:
+    """Attend to the windows, and let `head` score the candidates. → z (B, K), α (B, M), backward"""
     q = mean_of_bags(w["E"], batch["query"])[:, 0]  # Eq. 1, (B, d)
-    p = mean_of_bags(w["E"], batch["windows"])  # (B, M, d)
-    alpha = softmax(scale * cosine(q, p), batch["window_mask"])  # Eq. 2, whose scale is 1
+    p = mean_of_bags(w["E"], batch["windows"])  # Eq. 1, (B, M, d)
+    s = scale * cosine(q, p)  # (B, M); in the paper the scale is 1
+    alpha = softmax(s, batch["window_mask"])  # Eq. 2, (B, M)
     z, head_backward = head(w, batch, q, alpha)
 
-    def backward(d_z: Array) -> Dict:
+    def backward(d_z: Array) -> Weights:
+        """Take the same steps in reverse, and return the gradient of every weight."""
         d_q_from_head, d_alpha, gradients = head_backward(d_z)
-        d_q, d_p = cosine_backward(scale * softmax_backward(d_alpha, alpha), q, p)
-        d_E = mean_of_bags_backward((d_q + d_q_from_head)[:, None], batch["query"], len(w["E"]))
-        return {"E": d_E + mean_of_bags_backward(d_p, batch["windows"], len(w["E"])), **gradients}
+        d_s = softmax_backward(d_alpha, alpha)
+        d_q_from_cosine, d_p = cosine_backward(scale * d_s, q, p)
+        d_q = d_q_from_head + d_q_from_cosine  # q was used twice
+        d_E_from_windows = mean_of_bags_backward(d_p, batch["windows"], len(w["E"]))
+        d_E_from_query = mean_of_bags_backward(d_q[:, None], batch["query"], len(w["E"]))
+        return {"E": d_E_from_windows + d_E_from_query, **gradients}  # and so was E
 
     return z, alpha, backward
 
@@ -290,7 +338,7 @@ if __name__ == "__main__":
     fitted = fit(scaled_model, w, data, examples, lesson.epochs, lesson.seed)
     scaled = lesson.result("anonymized, scaled", fitted)
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     lesson.table(anonymized, feature, pointing, scaled)
     sharp = np.mean([reading.attention.max() for reading in scaled.readings])
@@ -325,16 +373,145 @@ if __name__ == "__main__":
 # removes the first cause, and a scale removes the second. Generated text shows this more strongly
 # than real text does, so try `--data medmentions-cloze` too.
 #
-# The functions of lessons 0 to 5 are the whole network. `lessons/memnet.py` has them in one file
-# that runs by itself. You are now ready for the capstone, `lessons/capstone.py`, in which you test
-# a remedy of your own. The next lesson solves a last puzzle: the same network had been a success on
-# another benchmark.
+# ## The whole program
+#
+# We have every part. A program that runs by itself puts them in the order that nearly every
+# training program has: read, encode, initialise, check, train and keep the best epoch, and score.
+#
+# **Read.** The folder has a file for each split. A question without a target cannot be trained on.
+# In dev and test it stays, so that a model gets no credit for the questions that it cannot answer.
+
+
+# %%
+def read_data(folder: Path) -> dict[str, list[Question]]:
+    """Read the three splits. Training keeps only the questions that have a target.
+
+    A question with no entity or no gap cannot be encoded. It is replaced by one that has no right
+    answer, so that it still counts in the score.
+    """
+    always_wrong = parse({"passage": "[[nothing]]", "query": GAP, "answer": []})
+    data = {}
+    for split in ("train", "dev", "test"):
+        questions = read_questions(folder / f"{split}.jsonl")
+        for i, question in enumerate(questions):
+            if not question["candidates"] or not windows(question["query"], GAP):
+                print(f"{split} question {i + 1} has no [[entity]] or no {GAP}", file=sys.stderr)
+                questions[i] = always_wrong
+        if split == "train":
+            questions = [question for question in questions if question["target"] != NO_TARGET]
+        if not questions:
+            raise ValueError(f"{split}.jsonl has no question with a {GAP} and an [[answer]]")
+        data[split] = questions
+    return data
+
+
+# %% [markdown]
+# **Encode and initialise.** The four models differ in only three things: their head, whether they
+# see names or numbers, and their weights. `encode_for` makes new questions and leaves `data` as it
+# is. That matters, because a prediction must be scored under its real name, and not as `@entity3`.
+
+# %%
+HEADS: dict[str, Head] = {
+    "vanilla": classifier,
+    "pointer": pointer,
+    "anonymized": classifier,
+    "attention-feat": feature_classifier,
+}
+ANONYMIZED = ("anonymized", "attention-feat")  # the models that see numbers in place of names
+
+
+def encode_for(
+    name: str, data: dict[str, list[Question]]
+) -> tuple[dict[str, list[Example]], Vocabulary, Vocabulary]:
+    """Encode the data as the model called `name` sees it. Return the examples, words and labels."""
+    if name in ANONYMIZED:
+        data = {split: list(map(anonymize, questions)) for split, questions in data.items()}
+    return encode_all(data)
+
+
+def weights_for(name: str, V: int, C: int, d: int, rng: np.random.Generator) -> Weights:
+    """Return the initial weights of the model called `name`."""
+    w = initial_weights(V, C, d, rng)
+    if name == "pointer":
+        return {"E": w["E"]}
+    if name == "attention-feat":
+        w["W_phi"] = np.zeros((C, C), np.float32)
+    return w
+
+
+# %% [markdown]
+# **Check.** A gradient check on one question takes a moment, so the program makes one before every
+# run. If you change the network and forget its backward pass, you will know at once.
+
+
+# %%
+def check_model(name: str, model: Model, question: Question) -> float:
+    """Return the largest error of any gradient, on one question and with vectors of width 3."""
+    examples, words, labels = encode_for(name, {"train": [question]})
+    w = weights_for(name, len(words), len(labels), 3, np.random.default_rng(0))
+    batch = make_batch(examples["train"])
+    errors = check_gradients(model, w, batch, np.array([question["target"]]))
+    return max(errors.values())
+
+
+# %% [markdown]
+# **Train, keep the best epoch, and score.** `run` calls the steps in order. It touches the test
+# questions only in its last two lines. `move_to_gpu` is all that it takes to train on a GPU, for a
+# reason that lesson 7 explains.
+
+
+# %%
+def move_to_gpu(arrays: Any) -> None:
+    """Replace each array of a dictionary with CuPy's. NumPy's functions hand those on to CuPy."""
+    import cupy
+
+    for key in arrays:
+        arrays[key] = cupy.asarray(arrays[key])
+
+
+def print_epoch(epoch: int, loss: float, dev_score: float) -> None:
+    """Print one line of progress."""
+    print(f"epoch {epoch}  loss {loss:.3f}  dev EM {dev_score:.1f}", flush=True)
+
+
+def run(
+    data: dict[str, list[Question]], name: str, scale: float, epochs: int, seed: int, gpu: bool
+) -> None:
+    """Check, train and score the model called `name`."""
+    model = partial(network, head=HEADS[name], scale=scale)
+    point = name == "pointer"
+    print(f"gradient error {check_model(name, model, data['train'][0]):.0e}")
+
+    examples, words, labels = encode_for(name, data)
+    w = weights_for(name, len(words), len(labels), WIDTH, np.random.default_rng(seed))
+    if gpu:
+        for arrays in [w, *examples["train"], *examples["dev"], *examples["test"]]:
+            move_to_gpu(arrays)
+
+    best_w = train_keeping_best(model, w, data, examples, epochs, seed, point, print_epoch)
+    picks = list(predict(model, best_w, examples["test"], point))
+    print(f"test EM {score(data['test'], picks):.1f}")
+
+
+# %% [markdown]
+# Here it runs on a folder with a part of this lesson's data.
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        lesson.export(Path(folder), most=500)
+        from_files = read_data(Path(folder))
+    run(from_files, "pointer", scale=1, epochs=2, seed=lesson.seed, gpu=False)
+
+# %% [markdown]
+# [`lessons/memnet.py`](memnet.py) is the code of lessons 0 to 5 in one file. It adds only `main`,
+# which reads the command line and calls `read_data` and `run`.
 #
 # ## Exercises
 #
-# **Code.** Without looking back, fill in `lessons/exercises/e05_attention_feature.py`. Your
-# answers then make a whole network. The second command tests whether it can learn fresh questions,
-# and the third trains it on any data.
+# **Code.** Without looking back, fill in `lessons/exercises/e05_attention_feature.py`. Your answers
+# then make a whole network. The second command tests whether it can learn fresh questions, and the
+# third trains it on any data.
 #
 #     python -m lessons.check 5
 #     python -m lessons.check own_network
@@ -346,10 +523,26 @@ if __name__ == "__main__":
 #
 # **Hint.** A weight of 0.9 is nine times the weight of all the other windows together.
 #
+# **Check.** For 30 windows, your two formulas should give 2.78 and 5.56.
+#
 # **Experiment.** The ceiling says that a blend suffers more as passages grow. Test that with
 # `--data toy-clinic:questions=3000,candidates=4`, then with 12 and 60, and follow the difference
 # that the scale makes. Then try the scales 3, 30 and 100. Look at `softmax_backward`, and explain
 # why a very large scale stops $E$ from learning.
+#
+# ## From an empty file
+#
+# The exercises gave you every function's name, arguments and shapes. The last assignment gives you
+# none of them. Close the lessons, open an empty file, and write the whole program, in any way that
+# you like. The page [From an empty file](scratch.md), `lessons/scratch.md`, says exactly what the
+# program must compute. This command compares its loss and every gradient with ours, has it train,
+# and names the first thing that differs:
+#
+#     python -m lessons.check --scratch my_network.py
+#
+# After that you are ready for the capstone, `lessons/capstone.py`, in which you test a remedy of
+# your own. The next lesson solves a last puzzle: the same network had been a success on another
+# benchmark.
 
 # %%
 if __name__ == "__main__":

@@ -14,16 +14,18 @@
 # %%
 from dataclasses import replace
 from math import comb
-from typing import Any
 
 import numpy as np
 
 from lessons.kit import begin, plots, say, show_arrays, show_errors, show_reading, show_table
 from lessons.kit.results import Result
-from lessons.l00_task import Array, Dict
+from lessons.l00_task import Array, Batch
 from lessons.l01_gradients import mean_of_bags, mean_of_bags_backward, softmax_loss_backward
 from lessons.l02_vanilla import (
+    Backward,
+    Weights,
     check_gradients,
+    label_bias,
     label_bias_backward,
     label_scores,
     label_scores_backward,
@@ -48,7 +50,7 @@ if __name__ == "__main__":
 
 # %% tags=["hide"]
 def with_ten(result: Result) -> Result:
-    """The same trained model, allowed to choose only from the oracle's list."""
+    """Score the same trained model again, choosing only from the list of the oracle."""
     run = replace(result.run, settings=replace(result.run.settings, candidates=10))
     questions = [reading.question for reading in result.readings]
     return Result(f"{result.name}, ten (ORACLE)", run, run.read(questions))
@@ -74,7 +76,8 @@ if __name__ == "__main__":
 #
 # **Try it.** A model ranks $r$ wrong candidates above the answer, out of $K$ in all. What is its
 # chance of being right with the list?
-#
+
+# %% [markdown] tags=["answer"]
 # It is right exactly when none of those $r$ is drawn. The nine are drawn from $K - 1$, and
 # $K - 1 - r$ of these are harmless:
 #
@@ -88,7 +91,7 @@ if __name__ == "__main__":
 
 # %% tags=["hide"]
 def chance_with_ten(reading: Prediction) -> float:
-    """The chance that the answer comes first among itself and nine others."""
+    """Return the chance that the answer comes first among itself and nine others."""
     names = [name.lower() for name, _ in reading.ranking]
     if reading.question.target not in names:
         return 0.0  # its windows did not fit in the memory
@@ -113,7 +116,8 @@ if __name__ == "__main__":
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    on_list, z = np.array([[True, True, True, False, False]]), lesson.rng.normal(size=(1, 5))
+    on_list = np.array([[True, True, True, False, False]])
+    z = lesson.rng.normal(size=(1, 5))
     d_z = softmax_loss_backward(z, on_list, np.array([0]))
     show_arrays({"z": z, "d_z": d_z}, ["", "answer", "listed", "listed", "off", "off"])
 
@@ -153,17 +157,21 @@ if __name__ == "__main__":
 
 
 # %%
-def query_only(w: Dict, batch: Dict) -> tuple[Any, ...]:
-    """A model that never looks at the windows. Here W has the shape (C, d)."""
-    q, labels = mean_of_bags(w["E"], batch["query"])[:, 0], batch["labels"]
+def query_only(w: Weights, batch: Batch) -> tuple[Array, Array, Backward]:
+    """Score the candidates without looking at the windows. Here W is (C, d). → z (B, K)"""
+    labels = batch["labels"]
+    q = mean_of_bags(w["E"], batch["query"])[:, 0]  # (B, d)
+    z = label_scores(w["W"], q, labels) + label_bias(w["b"], labels)
+    no_attention = np.zeros(batch["owners"].shape)
 
-    def backward(d_z: Array) -> Dict:
+    def backward(d_z: Array) -> Weights:
+        """Return the gradients of E, W and b."""
+        d_b = label_bias_backward(d_z, labels, len(w["b"]))
         d_W, d_q = label_scores_backward(d_z, w["W"], q, labels)
         d_E = mean_of_bags_backward(d_q[:, None], batch["query"], len(w["E"]))
-        return {"E": d_E, "W": d_W, "b": label_bias_backward(d_z, labels, len(w["b"]))}
+        return {"E": d_E, "W": d_W, "b": d_b}
 
-    no_attention = np.zeros(batch["owners"].shape)
-    return label_scores(w["W"], q, labels) + w["b"][labels], no_attention, backward
+    return z, no_attention, backward
 
 
 # %% tags=["show"]

@@ -13,15 +13,16 @@
 
 # %%
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from lessons.kit import begin, plots, say, show_arrays, show_code, show_table
 from lessons.kit.library import copy_of, time_steps
-from lessons.l00_task import Array, Dict, Function, encode, encode_all, make_batch, parse
+from lessons.l00_task import Array, Batch, encode, encode_all, make_batch, parse
 from lessons.l01_gradients import adam_step, softmax_loss, softmax_loss_backward
-from lessons.l02_vanilla import initial_weights, vanilla_model
+from lessons.l02_vanilla import LEARNING_RATE, WIDTH, Model, Weights, initial_weights, vanilla_model
 from minimemnet.backend import array_module
 from minimemnet.models import stages
 from minimemnet.nn import ops
@@ -43,16 +44,18 @@ if __name__ == "__main__":
 
 
 # %%
-def dense_step(model: Function, state: Dict, t: int, batch: Dict, answer: Array) -> float:
+def dense_step(
+    model: Model, state: dict[str, Weights], t: int, batch: Batch, answer: Array
+) -> float:
     """Step number t. `state` holds the weights w, and Adam's m and v."""
     w, m, v = state["w"], state["m"], state["v"]
     z, _, backward = model(w, batch)
     for name, g in backward(softmax_loss_backward(z, batch["mask"], answer)).items():
-        w[name], m[name], v[name] = adam_step(g, w[name], m[name], v[name], t, lr=0.005)
+        w[name], m[name], v[name] = adam_step(g, w[name], m[name], v[name], t, LEARNING_RATE)
     return softmax_loss(z, batch["mask"], answer)
 
 
-def start(w: Dict) -> Dict:
+def start(w: Weights) -> dict[str, Weights]:
     """A copy of the weights, with Adam's m and v at zero."""
     m, v = ({name: np.zeros_like(weight) for name, weight in w.items()} for _ in range(2))
     return {"w": {name: weight.copy() for name, weight in w.items()}, "m": m, "v": v}
@@ -62,7 +65,7 @@ def start(w: Dict) -> Dict:
 if __name__ == "__main__":
     questions = [parse(record) for record in lesson.records["train"]]
     examples, words, labels = encode_all({"train": questions})
-    w = initial_weights(len(words), len(labels), 50, np.random.default_rng(lesson.seed))
+    w = initial_weights(len(words), len(labels), WIDTH, np.random.default_rng(lesson.seed))
     chosen = lesson.rng.permutation(len(questions))[:32]
     batch = make_batch([examples["train"][i] for i in chosen])
     answer = np.array([questions[i]["target"] for i in chosen])
@@ -93,14 +96,16 @@ if __name__ == "__main__":
 
 
 # %%
-def shrink(w: Dict, batch: Dict) -> tuple[Dict, Dict, Dict]:
+def shrink(w: Weights, batch: Batch) -> tuple[dict[str, Array], Weights, Batch]:
     """The rows that a batch reads from each table, those small tables, and the renumbered batch."""
     words = np.unique(np.concatenate([[0], batch["query"].ravel(), batch["windows"].ravel()]))
     labels = np.unique(np.concatenate([[0], batch["labels"].ravel()]))
     rows = {"E": words, "E_prime": words, "W": labels, "b": labels}
-    ids = {key: np.searchsorted(words, batch[key]) for key in ("query", "windows")}
-    ids["labels"] = np.searchsorted(labels, batch["labels"])
-    return rows, {name: w[name][rows[name]] for name in w}, batch | ids
+    renumbered = batch.copy()
+    renumbered["query"] = np.searchsorted(words, batch["query"])
+    renumbered["windows"] = np.searchsorted(words, batch["windows"])
+    renumbered["labels"] = np.searchsorted(labels, batch["labels"])
+    return rows, {name: w[name][rows[name]] for name in w}, renumbered
 
 
 # %% tags=["show"]
@@ -119,7 +124,9 @@ if __name__ == "__main__":
 
 
 # %%
-def lazy_step(model: Function, state: Dict, t: int, batch: Dict, answer: Array) -> float:
+def lazy_step(
+    model: Model, state: dict[str, Weights], t: int, batch: Batch, answer: Array
+) -> float:
     rows, small_w, small_batch = shrink(state["w"], batch)
     z, _, backward = model(small_w, small_batch)
     for name, g in backward(softmax_loss_backward(z, batch["mask"], answer)).items():
@@ -128,7 +135,7 @@ def lazy_step(model: Function, state: Dict, t: int, batch: Dict, answer: Array) 
             in_windows = np.isin(read, batch["windows"])
             read, g = read[in_windows], g[in_windows]
         w, m, v = (state[part][name] for part in ("w", "m", "v"))
-        w[read], m[read], v[read] = adam_step(g, w[read], m[read], v[read], t, lr=0.005)
+        w[read], m[read], v[read] = adam_step(g, w[read], m[read], v[read], t, LEARNING_RATE)
     return softmax_loss(z, batch["mask"], answer)
 
 
@@ -156,10 +163,10 @@ def lazy_step(model: Function, state: Dict, t: int, batch: Dict, answer: Array) 
 # %%
 def distance_travelled(lazy: bool) -> float:
     """How far a row moves, in units of lr, if it is read once, late in training."""
-    w, m, v = np.zeros(3)
+    w, m, v = np.zeros((3, 1))
     for t, g in enumerate([1.0] if lazy else [1.0] + [0.0] * 200, 10_001):
-        w, m, v = adam_step(g, w, m, v, t, lr=1)
-    return float(-w)
+        w, m, v = adam_step(np.array([g]), w, m, v, t, lr=1)
+    return float(-w[0])
 
 
 # %%
@@ -251,7 +258,7 @@ if __name__ == "__main__":
 
 
 # %%
-def milliseconds(step: Function, w: Dict, batch: Dict, answer: Array) -> float:
+def milliseconds(step: Callable[..., float], w: Weights, batch: Batch, answer: Array) -> float:
     state, times = start(w), []
     for t in range(1, 11):
         started = time.perf_counter()

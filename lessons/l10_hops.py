@@ -11,18 +11,21 @@
 # %%
 from collections import Counter
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from lessons.kit import begin, plots, say, show_errors, show_table
-from lessons.kit.stories import show_story, story_records
-from lessons.l00_task import Array, Dict, make_batch
+from lessons.kit import begin, plots, say, show_arrays, show_errors, show_table
+from lessons.kit.stories import Story, show_story, story_records
+from lessons.l00_task import Array, Batch, Example, Vocabulary, make_batch, to_ids
 from lessons.l01_gradients import softmax
 from lessons.l02_vanilla import (
+    Backward,
+    Weights,
     check_gradients,
+    predict,
     softmax_backward,
     train,
+    weighted_sum,
     weighted_sum_backward,
 )
 from minimemnet import load_data
@@ -33,7 +36,7 @@ DATA = "toy-babi:questions=4000"
 if __name__ == "__main__":
     lesson = begin(10, data=DATA, epochs=20)
     lesson.introduce()
-    data = story_records(lesson)
+    data, task_names = story_records(lesson.data)
 
 # %% [markdown]
 # ## Stories and questions
@@ -46,17 +49,19 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    tasks = {task: np.array([r["task"] == task for r in data["test"]]) for task in data["tasks"]}
+    tasks = {task: np.array([r["task"] == task for r in data["test"]]) for task in task_names}
     for own in tasks.values():
         show_story(data["test"][own.argmax()])
 
 # %% [markdown]
 # **Try it.** For "Where is the thing?", which words does the question share with the sentence that
 # names the right room?
-#
+
+# %% [markdown] tags=["answer"]
 # None that would help. Attention finds sentences that match the question, and this one does not.
 # You must first learn who has the thing, and then ask a new question about that person.
-#
+
+# %% [markdown]
 # ## A sentence as counts
 #
 # A slot of memory is now a sentence, and its vector is the sum of its words' rows. With so few
@@ -70,24 +75,30 @@ if __name__ == "__main__":
 
 # %%
 def with_ages(story: list[list[str]], size: int = 50) -> list[list[str]]:
-    """The last `size` sentences, each with a word for its age."""
+    """Return the last `size` sentences, each with one more word for its age."""
     kept = story[-size:]
     return [[*sentence, f"@{len(kept) - j}"] for j, sentence in enumerate(kept)]
 
 
-def encode(record: Dict, words: Dict) -> Dict:
-    """Counts for the query (1, V) and the story (M, V). Every word is a candidate."""
+def encode(record: Story, words: Vocabulary) -> Example:
+    """Count the words of the query (1, V) and of each sentence (M, V). All are candidates."""
     bags = [record["query"], *with_ages(record["story"])]
     counts = np.zeros((len(bags), len(words)), np.float32)
     for row, bag in zip(counts, bags, strict=True):
         np.add.at(row, [words[word] for word in bag], 1)
-    return {"query": counts[:1], "windows": counts[1:], "labels": np.arange(len(words))}
+    no_owners = np.zeros(len(bags) - 1, int)  # a sentence belongs to no candidate
+    return Example(
+        query=counts[:1], windows=counts[1:], owners=no_owners, labels=np.arange(len(words))
+    )
 
 
-def number_words(records: list[Dict]) -> Dict:
-    """Id 0 is padding. A word that training never meets is given a row too."""
-    bags = (bag for r in records for bag in (r["query"], [r["answer"]], *with_ages(r["story"])))
-    return {word: i for i, word in enumerate(dict.fromkeys(["", *(w for b in bags for w in b)]))}
+def number_words(records: list[Story]) -> Vocabulary:
+    """Give every word of the records an id. Id 0 is padding."""
+    words = {"": 0}
+    for record in records:
+        for bag in [record["query"], [record["answer"]], *with_ages(record["story"])]:
+            to_ids(bag, words)
+    return words
 
 
 # %% [markdown]
@@ -107,7 +118,8 @@ def number_words(records: list[Dict]) -> Dict:
 # **Try it.** You are given $∂L/∂u'$. Find $∂L/∂u$.
 #
 # **Hint.** There are two paths from $u$ to $u'$.
-#
+
+# %% [markdown] tags=["answer"]
 # One path is the sum itself, and the other runs through the scores $s_j = u · m_j$:
 #
 # $$
@@ -120,18 +132,21 @@ def number_words(records: list[Dict]) -> Dict:
 
 # %%
 def memory_hop(u: Array, m: Array, c: Array, mask: Array) -> tuple[Array, Array]:
-    """u (B, d), m and c (B, M, d), mask (B, M) → the next u (B, d), alpha (B, M)"""
-    alpha = softmax(np.einsum("bd,bmd->bm", u, m), mask)
-    return u + np.einsum("bm,bmd->bd", alpha, c), alpha
+    """Attend, read and add. u (B, d), m and c (B, M, d) → the next u (B, d), alpha (B, M)"""
+    s = np.einsum("bd,bmd->bm", u, m)
+    alpha = softmax(s, mask)
+    return u + weighted_sum(alpha, c), alpha
 
 
 def memory_hop_backward(
     d_next: Array, u: Array, m: Array, c: Array, alpha: Array
-) -> tuple[Array, ...]:
-    """d_next (B, d) → d_u (B, d), d_m and d_c (B, M, d)"""
+) -> tuple[Array, Array, Array]:
+    """Return the gradients of a hop. d_next (B, d) → d_u (B, d), d_m and d_c (B, M, d)"""
     d_alpha, d_c = weighted_sum_backward(d_next, alpha, c)
     d_s = softmax_backward(d_alpha, alpha)
-    return d_next + np.einsum("bm,bmd->bd", d_s, m), np.einsum("bm,bd->bmd", d_s, u), d_c
+    d_u = d_next + np.einsum("bm,bmd->bd", d_s, m)  # u was used twice
+    d_m = np.einsum("bm,bd->bmd", d_s, u)
+    return d_u, d_m, d_c
 
 
 # %% [markdown]
@@ -144,18 +159,24 @@ def memory_hop_backward(
 
 
 # %%
-def network(w: Dict, batch: Dict, hops: int) -> tuple[Any, ...]:
-    """Scores z (B, V), every hop's attention (B, H, M), and the backward function."""
-    x, query, E = batch["windows"], batch["query"][:, 0], [w[f"E{k}"] for k in range(hops + 1)]
+def network(w: Weights, batch: Batch, hops: int) -> tuple[Array, Array, Backward]:
+    """Return the scores z (B, V), every hop's attention (B, H, M), and the backward function."""
+    x = batch["windows"]  # (B, M, V)
+    query = batch["query"][:, 0]  # (B, V)
+    E = [w[f"E{k}"] for k in range(hops + 1)]
     memories = [x @ table for table in E]  # each (B, M, d)
-    us, alphas = [query @ E[0]], list[Array]()
+    us = [query @ E[0]]  # us[k] goes into hop k
+    alphas = []
     for k in range(hops):
         u, alpha = memory_hop(us[k], memories[k], memories[k + 1], batch["window_mask"])
-        us, alphas = [*us, u], [*alphas, alpha]
+        us.append(u)
+        alphas.append(alpha)
     z = us[hops] @ E[hops].T
 
-    def backward(d_z: Array) -> Dict:
-        d_u, d_memories = d_z @ E[hops], [np.zeros_like(m) for m in memories]
+    def backward(d_z: Array) -> Weights:
+        """Go back through the hops, and return the gradient of every table."""
+        d_u = d_z @ E[hops]
+        d_memories = [np.zeros_like(memory) for memory in memories]
         for k in reversed(range(hops)):
             d_u, d_m, d_c = memory_hop_backward(d_u, us[k], memories[k], memories[k + 1], alphas[k])
             d_memories[k] += d_m
@@ -168,7 +189,8 @@ def network(w: Dict, batch: Dict, hops: int) -> tuple[Any, ...]:
     return z, np.stack(alphas, axis=1), backward
 
 
-def initial_weights(V: int, d: int, hops: int, rng: np.random.Generator) -> Dict:
+def initial_weights(V: int, d: int, hops: int, rng: np.random.Generator) -> Weights:
+    """Draw one table (V, d) more than there are hops."""
     return {f"E{k}": rng.normal(0, 0.1, (V, d)).astype(np.float32) for k in range(hops + 1)}
 
 
@@ -186,36 +208,41 @@ if __name__ == "__main__":
 # ## One hop against three
 #
 # Lesson 2's `train` needs no change. We keep the epoch that does best on dev.
-#
-# **Try it.** Predict four scores: one hop and three hops, on each task.
 
 
 # %%
-def is_right(w: Dict, examples: list[Dict], answers: Array) -> Array:
-    picks = []
-    for start in range(0, len(examples), 100):
-        batch = make_batch(examples[start : start + 100])
-        picks += [*softmax(network(w, batch, len(w) - 1)[0], batch["mask"]).argmax(axis=1)]
-    return np.array(picks) == answers
+def is_right(w: Weights, examples: list[Example], answers: Array) -> Array:
+    """Say for each example whether the network gives its answer. answers (N,) → (N,)"""
+    model = partial(network, hops=len(w) - 1)
+    return np.array(list(predict(model, w, examples))) == answers
 
 
-def fit(hops: int, examples: Dict, answers: Dict, epochs: int, seed: int) -> tuple[Dict, Any]:
-    """The best epoch's weights, and the dev score after each epoch."""
-    model, rng = partial(network, hops=hops), np.random.default_rng(seed)
-    w = initial_weights(len(examples["train"][0]["labels"]), 30, hops, rng)
-    saved, curve = {}, {}
-    for epoch, _ in enumerate(train(model, w, examples["train"], answers["train"], epochs, rng), 1):
+def fit(
+    hops: int, examples: dict[str, list[Example]], answers: dict[str, Array], epochs: int, seed: int
+) -> tuple[Weights, dict[int, float]]:
+    """Train, and return the best epoch's weights and the dev score of every epoch."""
+    rng = np.random.default_rng(seed)
+    V = len(examples["train"][0]["labels"])
+    w = initial_weights(V, 30, hops, rng)
+    losses = train(partial(network, hops=hops), w, examples["train"], answers["train"], epochs, rng)
+    saved = {}
+    curve = {}
+    for epoch, _ in enumerate(losses, start=1):
         saved[epoch] = dict(w)
         curve[epoch] = 100 * is_right(w, examples["dev"], answers["dev"]).mean()
-    return saved[max(curve, key=curve.__getitem__)], curve
+    best_epoch = max(curve, key=lambda epoch: curve[epoch])
+    return saved[best_epoch], curve
 
 
-# %% tags=["show"]
+# %% [markdown]
+# **Try it.** Predict four scores: one hop and three hops, on each task.
+
+# %% tags=["show", "answer"]
 if __name__ == "__main__":
     fitted = {H: fit(H, examples, answers, lesson.epochs, lesson.seed) for H in (1, 3)}
     right = {H: is_right(w, examples["test"], answers["test"]) for H, (w, _) in fitted.items()}
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     names = {1: "one hop", 3: "three hops"}
     rows = [
@@ -232,20 +259,21 @@ if __name__ == "__main__":
     curves = {names[H]: curve for H, (_, curve) in fitted.items()}
     lesson.plot("training", plots.lines(curves, "epoch", "dev questions right (%)"))
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # One hop need not score 0 on two facts, or even at chance. It can guess from the latest move of
 # anyone, and in a short story that is often right. Nor do more hops always find the chain. With few
 # questions, training can settle on that same guess, or learn its stories by heart. The real task 2
 # has 900 questions to train on, and there this plain network gets only part of the way.
-#
+
+# %% [markdown]
 # Here is where each network looks on one question. Follow the weights from column to column.
 
 # %%
 if __name__ == "__main__":
     lengths = np.array([len(record["story"]) for record in data["test"]])
     chosen = int(np.argmax(4 * hardest + 2 * (right[3] & ~right[1]) + (abs(lengths - 8) < 3)))
-    for H, (w, _) in fitted.items():
-        z, alphas, _ = network(w, make_batch([examples["test"][chosen]]), H)
+    for H in fitted:
+        z, alphas, _ = network(fitted[H][0], make_batch([examples["test"][chosen]]), H)
         say(f"With {names[H]}, the answer is {list(words)[1 + z[0, 1:].argmax()]}.")
         show_story(data["test"][chosen], alphas[0])
 
@@ -260,8 +288,8 @@ if __name__ == "__main__":
 
 
 # %%
-def practice(train_answers: list[Any], test_answers: list[Any]) -> Array:
-    """For each test question, the number of training questions with the same answer."""
+def practice(train_answers: list[str], test_answers: list[str]) -> Array:
+    """Count, for each test answer, the training questions that have the same answer."""
     counts = Counter(train_answers)
     return np.array([counts[answer] for answer in test_answers])
 
@@ -272,7 +300,7 @@ if __name__ == "__main__":
     sets = {
         "these stories": [[r["answer"] for r in data[s]] for s in ("train", "test")],
         "toy-clinic (generated)": [
-            [q.target for q in s.questions] for s in (clinic.train, clinic.dev)
+            [q.target or "" for q in s.questions] for s in (clinic.train, clinic.dev)
         ],
     }
     rows = [["", "distinct answers", "median practice", "never practised"]]
@@ -293,8 +321,38 @@ if __name__ == "__main__":
     for record in data["test"]:
         story = [["@new" if t == record["answer"] else t for t in s] for s in record["story"]]
         renamed.append(encode(record | {"story": story}, words))
-    after = is_right(fitted[3][0], renamed, words["@new"])
+    after = is_right(fitted[3][0], renamed, np.array(words["@new"]))
     say(f"Three hops: {right[3].mean():.1%} right before, and {after.mean():.1%} after.")
+
+# %% [markdown]
+# ## Position encoding
+#
+# A bag cannot tell "the shed is north of the yard" from its opposite. Sukhbaatar et al. therefore
+# multiply each word's vector by weights that depend on its place. They are like lesson 9's gates,
+# but fixed. Word $j$ of $J$ has a place $x_j$ between -1/2 and 1/2, and column $k$ of $d$ has such
+# a place $y_k$ too. The weight is $l_{jk} = 1 + 4 \, x_j \, y_k$, so early words count most in the
+# first columns, and late words in the last.
+
+
+# %%
+def position_weights(J: int, d: int) -> Array:
+    """Return the weight of each of J places in each of d columns. → (J, d)"""
+    x = (np.arange(J) + 0.5) / J - 0.5
+    y = (np.arange(d) + 0.5) / d - 0.5
+    return 1 + 4 * np.outer(x, y)
+
+
+def position_encoding(vectors: Array) -> Array:
+    """Add up a sentence's word vectors, each weighted by its place. (J, d) → (d,)"""
+    return (position_weights(*vectors.shape) * vectors).sum(axis=0)
+
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    shed, north, yard = rng.normal(size=(3, 4))
+    sentences = {"shed north yard": [shed, north, yard], "yard north shed": [yard, north, shed]}
+    encoded = {text: position_encoding(np.array(vectors)) for text, vectors in sentences.items()}
+    show_arrays(encoded, ["column", "0", "1", "2", "3"], digits=2)
 
 # %% [markdown]
 # So success on bAbI and failure on case reports do not contradict each other. bAbI asks for chains
@@ -303,10 +361,8 @@ if __name__ == "__main__":
 #
 # ## The full model
 #
-# The library's `memn2n` is this network with three more ideas from Sukhbaatar et al.
+# The library's `memn2n` is this network with position encoding, and two more of their ideas.
 #
-# - **Position encoding** weights each word's vector by its place in the sentence. A bag cannot tell
-#   "the shed is north of the yard" from its opposite.
 # - **Linear start** trains without the hops' softmax at first, which avoids some poor minima.
 # - **Random empty memories** shift the ages a little in training, so that the network learns
 #   "later" and not "exactly third from last".
@@ -328,6 +384,9 @@ if __name__ == "__main__":
 # $u'$ if every sentence of the story is there twice, with and without the softmax?
 #
 # **Hint.** Write $o = \sum_j c_j \, (m_j · u)$, and move $u$ out of the sum.
+#
+# **Check.** Let $u$ = (1, 0), with one sentence whose $m$ is (2, 0) and whose $c$ is (0, 1). With
+# that sentence twice, $u'$ is (1, 1) with the softmax, and (1, 4) without it.
 #
 # **Experiment.** Make `with_ages` add no word. Predict the score on task 1 first: what can the
 # network still do when a person has moved twice? Then put the ages back and try two hops.

@@ -9,16 +9,18 @@
 # the two best readers in the paper's Table 1.
 
 # %%
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from lessons.kit import begin, plots, say, show_arrays, show_errors, show_table, show_values
-from lessons.l00_task import Array, Dict, Function, make_batch
+from lessons.l00_task import Array, Batch, Example, make_batch
 from lessons.l01_gradients import cosine, norm, softmax
-from lessons.l02_vanilla import check_gradients, softmax_backward, train
-from minimemnet.rivals.passage_readers.qanet import QANet
+from lessons.l02_vanilla import Backward, Weights, check_gradients, predict, softmax_backward, train
+from lessons.l08_rivals import matmul_backward
+from lessons.l09_beyond import linear_backward
 
 # %% tags=["show"]
 if __name__ == "__main__":
@@ -43,20 +45,21 @@ if __name__ == "__main__":
 # is the variance of $q·k$?
 #
 # **Hint.** Each of the $D$ products has the variance 1, and independent variances add.
-#
+
+# %% [markdown] tags=["answer"]
 # It is $D$. So scores grow like $\sqrt{D}$, and in a wide network one key takes nearly all the
 # attention before any training. Then $α_j (1 - α_j)$, the slope of the softmax, is nearly 0 for
 # every key, and little gradient gets through. The cure is to divide by $\sqrt{D}$. Here is the
 # largest weight among 20 random keys, where uniform attention gives 0.05:
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     widths, peaks = (4, 16, 64, 256, 1024), dict[str, list[float]]()
     for D in widths:
         q, k = rng.normal(size=(200, D)), rng.normal(size=(200, 20, D))
         dot = np.einsum("bd,bmd->bm", q, k)
         for name, s in {"cosine": cosine(q, k), "q·k": dot, "q·k / √D": dot / D**0.5}.items():
-            peaks.setdefault(name, []).append(softmax(s, True).max(axis=1).mean())
+            peaks.setdefault(name, []).append(softmax(s, np.isfinite(s)).max(axis=1).mean())
     show_arrays(peaks, ["D", *map(str, widths)], digits=2)
 
 # %% [markdown]
@@ -73,7 +76,8 @@ if __name__ == "__main__":
 #
 # **Hint.** For $Y = X W$, the gradient of $X$ is $∂L/∂Y \, W^\top$, and that of $W$ is
 # $X^\top ∂L/∂Y$. Use that twice.
-#
+
+# %% [markdown] tags=["answer"]
 # Between the two products stands lesson 2's `softmax_backward`, which turns $∂L/∂A$ into $∂L/∂S$.
 #
 # $$
@@ -88,23 +92,27 @@ if __name__ == "__main__":
 
 # %%
 def flip(x: Array) -> Array:
-    """Transpose each matrix of a batch."""
+    """Transpose each matrix of a batch. (B, N, M) → (B, M, N)"""
     return x.swapaxes(1, 2)
 
 
 def scaled_attention(q: Array, k: Array, v: Array) -> tuple[Array, Array]:
-    """q (B, N, D), k and v (B, M, D) → o (B, N, D), alpha (B, N, M)"""
-    s = q @ flip(k) / q.shape[2] ** 0.5
-    alpha = flip(softmax(flip(s), True))  # our softmax runs along axis 1, and nothing is masked
+    """Let N queries read M values. q (B, N, D), k and v (B, M, D) → o (B, N, D), α (B, N, M)"""
+    s = q @ flip(k) / q.shape[2] ** 0.5  # (B, N, M)
+    no_padding = np.array(True)
+    alpha = flip(softmax(flip(s), no_padding))  # our softmax runs along axis 1
     return alpha @ v, alpha
 
 
 def scaled_attention_backward(
     d_o: Array, q: Array, k: Array, v: Array, alpha: Array
-) -> tuple[Array, ...]:
-    """d_o (B, N, D) → d_q, d_k, d_v"""
-    d_s = flip(softmax_backward(v @ flip(d_o), flip(alpha))) / q.shape[2] ** 0.5
-    return d_s @ k, flip(d_s) @ q, flip(alpha) @ d_o
+) -> tuple[Array, Array, Array]:
+    """Return the gradients of q, k and v, each in the shape of its input. d_o is (B, N, D)."""
+    d_v = flip(alpha) @ d_o
+    d_alpha = d_o @ flip(v)
+    d_s = flip(softmax_backward(flip(d_alpha), flip(alpha)))
+    d_products = d_s / q.shape[2] ** 0.5
+    return d_products @ k, flip(d_products) @ q, d_v
 
 
 # %% [markdown]
@@ -113,13 +121,11 @@ def scaled_attention_backward(
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    q, p, values = (
-        rng.normal(size=(1, 16)),
-        rng.normal(size=(1, 5, 16)),
-        rng.normal(size=(1, 5, 16)),
-    )
+    q = rng.normal(size=(1, 16))
+    p = rng.normal(size=(1, 5, 16))
+    values = rng.normal(size=(1, 5, 16))
     _, as_head = scaled_attention(4 * (q / norm(q))[:, None], p / norm(p), values)
-    both = {"lesson 2": softmax(cosine(q, p), True), "one head": as_head}
+    both = {"lesson 2": softmax(cosine(q, p), np.ones((1, 5), bool)), "one head": as_head}
     show_arrays(both, ["window", *"12345"])
 
 # %% [markdown]
@@ -133,24 +139,31 @@ if __name__ == "__main__":
 # [q_j; k_j; v_j] = x_j W
 # $$
 #
-# From here on, each part takes its input and its weights, and returns its output and a `backward`.
-# That is how lesson 2's heads worked.
+# From here on, each **layer** takes its input and one weight, and returns its output and a
+# `backward`. That is how lesson 2's heads worked.
 
 
 # %%
-def linear(x: Array, W: Array) -> tuple[Array, Function]:
-    """x (B, N, D), W (D, H) → (B, N, H)"""
-    return x @ W, lambda d_y: (d_y @ W.T, (flip(x) @ d_y).sum(axis=0))
+# A layer's backward function takes the gradient of its output, and returns those of its input
+# and its weight.
+LayerBackward: TypeAlias = Callable[[Array], tuple[Array, Array]]
+Layer: TypeAlias = Callable[[Array, Array], tuple[Array, LayerBackward]]
 
 
-def self_attention(x: Array, W: Array) -> tuple[Array, Function]:
-    """x (B, N, D), W (D, 3D) → (B, N, D)"""
-    qkv, linear_backward = linear(x, W)
-    q, k, v = np.split(qkv, 3, axis=2)
+def linear(x: Array, W: Array) -> tuple[Array, LayerBackward]:
+    """Multiply each token's vector by W. x (B, N, D), W (D, H) → (B, N, H)"""
+    return x @ W, partial(linear_backward, x=x, W=W)
+
+
+def self_attention(x: Array, W: Array) -> tuple[Array, LayerBackward]:
+    """Let every token attend to all the tokens. x (B, N, D), W (D, 3D) → (B, N, D)"""
+    q, k, v = np.split(x @ W, 3, axis=2)
     o, alpha = scaled_attention(q, k, v)
 
-    def backward(d_o: Array) -> Any:
-        return linear_backward(np.concatenate(scaled_attention_backward(d_o, q, k, v, alpha), 2))
+    def backward(d_o: Array) -> tuple[Array, Array]:
+        """Return d_x and d_W."""
+        d_q, d_k, d_v = scaled_attention_backward(d_o, q, k, v, alpha)
+        return linear_backward(np.concatenate([d_q, d_k, d_v], axis=2), x, W)
 
     return o, backward
 
@@ -171,16 +184,17 @@ def self_attention(x: Array, W: Array) -> tuple[Array, Function]:
 
 # %%
 def neighbours(x: Array, T: int) -> Array:
-    """The T tokens around each token, with zeros beyond the ends. (B, N, D) → (T, B, N, D)"""
+    """Gather the T tokens around each token, with zeros at the ends. (B, N, D) → (T, B, N, D)"""
     padded = np.pad(x, ((0, 0), (T // 2, T // 2), (0, 0)))
     return np.stack([padded[:, t : t + x.shape[1]] for t in range(T)])
 
 
-def convolve(x: Array, w: Array) -> tuple[Array, Function]:
-    """x (B, N, D), w (T, D) → (B, N, D)"""
+def convolve(x: Array, w: Array) -> tuple[Array, LayerBackward]:
+    """Take a gated sum of the window around each token. x (B, N, D), w (T, D) → (B, N, D)"""
     around = neighbours(x, len(w))
 
     def backward(d_y: Array) -> tuple[Array, Array]:
+        """Return d_x and d_w."""
         d_x = np.einsum("tbnd,td->bnd", neighbours(d_y, len(w)), w[::-1])
         return d_x, np.einsum("tbnd,bnd->td", around, d_y)
 
@@ -203,7 +217,8 @@ def convolve(x: Array, w: Array) -> tuple[Array, Function]:
 #
 # **Hint.** $x_i$ reaches $z$ directly, through $μ$, and through $σ$. Show first that
 # $∂μ/∂x_i = 1/D$ and $∂σ/∂x_i = z_i/D$.
-#
+
+# %% [markdown] tags=["answer"]
 # The direct path gives $δ / σ$. Raising $μ$ by 1 lowers every $z_j$ by $1 / σ$, and raising $σ$ by
 # 1 lowers it by $z_j / σ$. Together:
 #
@@ -217,19 +232,31 @@ def convolve(x: Array, w: Array) -> tuple[Array, Function]:
 
 # %%
 def standardise(x: Array) -> tuple[Array, Array]:
+    """Give each token's numbers mean 0 and variance 1. x (B, N, D) → z (B, N, D), σ (B, N, 1)"""
     sigma = np.sqrt(x.var(axis=2, keepdims=True) + 1e-5)  # never 0
     return (x - x.mean(axis=2, keepdims=True)) / sigma, sigma
 
 
-def layer_norm(x: Array, g: Array) -> tuple[Array, Function]:
-    """x (B, N, D), g (D,) → (B, N, D)"""
+def layer_norm(x: Array, g: Array) -> Array:
+    """Standardise each token, and multiply by the gain. x (B, N, D), g (D,) → (B, N, D)"""
+    z, _ = standardise(x)
+    return g * z
+
+
+def layer_norm_backward(d_y: Array, x: Array, g: Array) -> tuple[Array, Array]:
+    """Return the gradients of x and g. d_y (B, N, D) → d_x (B, N, D), d_g (D,)"""
     z, sigma = standardise(x)
+    delta = d_y * g
+    through_mean = delta.mean(axis=2, keepdims=True)
+    through_sigma = z * (z * delta).mean(axis=2, keepdims=True)
+    d_x = (delta - through_mean - through_sigma) / sigma
+    d_g = (d_y * z).sum(axis=(0, 1))
+    return d_x, d_g
 
-    def backward(d_y: Array) -> tuple[Array, Array]:
-        delta, mean = d_y * g, partial(np.mean, axis=2, keepdims=True)
-        return (delta - mean(delta) - z * mean(z * delta)) / sigma, (d_y * z).sum(axis=(0, 1))
 
-    return g * z, backward
+def normalise(x: Array, g: Array) -> tuple[Array, LayerBackward]:
+    """Apply `layer_norm` as a layer, which also returns its backward function."""
+    return layer_norm(x, g), lambda d_y: layer_norm_backward(d_y, x, g)
 
 
 # %% [markdown]
@@ -244,53 +271,79 @@ def layer_norm(x: Array, g: Array) -> tuple[Array, Function]:
 #
 # In the first two, $f$ is a convolution and a relu layer. In the third it is self-attention. In the
 # last it is lesson 9's hidden layer, here called **feed-forward**. Below, each part is a list of
-# operations with the names of their weights. The backward pass walks the same lists in reverse.
+# layers with the names of their weights. The backward pass walks the same lists in reverse.
 
 
 # %%
-def biased_relu(z: Array, b: Array) -> tuple[Array, Function]:
-    on = z + b > 0
-    return (z + b) * on, lambda d_h: (d_h * on, (d_h * on).sum(axis=(0, 1)))
+def biased_relu(z: Array, b: Array) -> tuple[Array, LayerBackward]:
+    """Add a bias, and set the negative numbers to 0. z (B, N, D), b (D,) → (B, N, D)"""
+    h = np.maximum(z + b, 0)
+
+    def backward(d_h: Array) -> tuple[Array, Array]:
+        """Return d_z and d_b."""
+        d_z = d_h * (h > 0)
+        return d_z, d_z.sum(axis=(0, 1))
+
+    return h, backward
 
 
-CONVOLUTION = [(layer_norm, "g"), (convolve, "w"), (linear, "W"), (biased_relu, "b")]
-BLOCK: Dict = {
+Part: TypeAlias = list[tuple[Layer, str]]  # each layer, with the letter of its weight
+
+CONVOLUTION: Part = [(normalise, "g"), (convolve, "w"), (linear, "W"), (biased_relu, "b")]
+BLOCK: dict[str, Part] = {
     "convolution1": CONVOLUTION,
     "convolution2": CONVOLUTION,
-    "attention": [(layer_norm, "g"), (self_attention, "W")],
-    "feed-forward": [(layer_norm, "g"), (linear, "W"), (biased_relu, "b"), (linear, "V")],
+    "attention": [(normalise, "g"), (self_attention, "W")],
+    "feed-forward": [(normalise, "g"), (linear, "W"), (biased_relu, "b"), (linear, "V")],
 }
 
 
-def block(w: Dict, x: Array, parts: Dict) -> tuple[Array, Function]:
-    """x (B, N, D) → (B, N, D). `backward` gives d_x and the weights' gradients."""
-    steps: Dict = {part: [] for part in parts}
-    for part, operations in parts.items():
+def block(
+    w: Weights, x: Array, parts: dict[str, Part]
+) -> tuple[Array, Callable[[Array], tuple[Array, Weights]]]:
+    """Add the output of each part to x in turn. x (B, N, D) → (B, N, D), backward"""
+    backwards = {}  # each layer's backward function, by the name of its weight
+    for part, layers in parts.items():
         f = x
-        for operation, letter in operations:
-            f, step_backward = operation(f, w[f"{part}.{letter}"])
-            steps[part].append((f"{part}.{letter}", step_backward))
+        for layer, letter in layers:
+            name = f"{part}.{letter}"
+            f, backwards[name] = layer(f, w[name])
         x = x + f
 
-    def backward(d_x: Array) -> tuple[Array, Dict]:
+    def backward(d_x: Array) -> tuple[Array, Weights]:
+        """Return the gradient of the block's input, and those of its weights."""
         gradients = {}
-        for part in reversed(parts):
+        for part, layers in reversed(parts.items()):
             d_f = d_x
-            for name, step_backward in reversed(steps[part]):
-                d_f, gradients[name] = step_backward(d_f)
+            for _, letter in reversed(layers):
+                name = f"{part}.{letter}"
+                d_f, gradients[name] = backwards[name](d_f)
             d_x = d_x + d_f  # x was used twice
         return d_x, gradients
 
     return x, backward
 
 
-def block_weights(D: int, parts: Dict, rng: np.random.Generator) -> Dict:
+def layer_weight(layer: Layer, D: int, rng: np.random.Generator) -> Array:
+    """Return a layer's initial weight. Gains start at 1, biases at 0, and the rest at random."""
+    if layer is normalise:
+        return np.ones(D)
+    if layer is biased_relu:
+        return np.zeros(D)
+    shapes: dict[Layer, tuple[int, int]] = {
+        convolve: (5, D),
+        linear: (D, D),
+        self_attention: (D, 3 * D),
+    }
+    return rng.normal(0, 0.1, shapes[layer])
+
+
+def block_weights(D: int, parts: dict[str, Part], rng: np.random.Generator) -> Weights:
+    """Return the initial weights of a block of width D."""
     w = {}
-    for part, operations in parts.items():
-        for operation, letter in operations:
-            shape = (5 if letter == "w" else D, 3 * D if operation is self_attention else D)
-            start = {"g": np.ones(D), "b": np.zeros(D)}.get(letter)
-            w[f"{part}.{letter}"] = rng.normal(0, 0.1, shape) if start is None else start
+    for part, layers in parts.items():
+        for layer, letter in layers:
+            w[f"{part}.{letter}"] = layer_weight(layer, D, rng)
     return w
 
 
@@ -304,43 +357,59 @@ def block_weights(D: int, parts: Dict, rng: np.random.Generator) -> Dict:
 
 # %%
 NAMES = 12  # the ids below this are names, and as many after them are rooms
+PAIRS = 8
+HELD_OUT = 500
 
 
-def recall_question(rng: np.random.Generator) -> tuple[Dict, int]:
-    names, rooms = rng.permutation(NAMES)[:8], NAMES + rng.permutation(NAMES)[:8]
-    asked = rng.integers(8)
+def recall_question(rng: np.random.Generator) -> tuple[Example, int]:
+    """Draw a text of N = 17 ids, and return it as an example of one window, with its answer."""
+    names = rng.permutation(NAMES)[:PAIRS]
+    rooms = NAMES + rng.permutation(NAMES)[:PAIRS]
+    asked = rng.integers(PAIRS)
     text = np.append(np.stack([names, rooms], axis=1), names[asked])
-    # `make_batch` expects windows, and takes label 0 for padding. Name 0 is never an answer.
-    return {"windows": text[None], "labels": np.arange(2 * NAMES)}, rooms[asked]
+    unused = np.zeros(1, int)
+    labels = np.arange(2 * NAMES)  # `make_batch` takes label 0 for padding; it is never an answer
+    return Example(query=unused, windows=text[None], owners=unused, labels=labels), rooms[asked]
 
 
-def network(w: Dict, batch: Dict, parts: Dict) -> tuple[Any, ...]:
+def network(w: Weights, batch: Batch, parts: dict[str, Part]) -> tuple[Array, Array, Backward]:
+    """Run the block, and classify from the last token. → z (B, 24), no attention, backward"""
     ids = batch["windows"][:, 0]  # (B, N)
     x, block_backward = block(w, w["E"][ids], parts)
+    last = x[:, -1]  # (B, D)
 
-    def backward(d_z: Array) -> Dict:
-        d_x, d_E = np.zeros_like(x), np.zeros_like(w["E"])
-        d_x[:, -1] = d_z @ w["W"].T
+    def backward(d_z: Array) -> Weights:
+        """Return the gradient of every weight."""
+        d_x = np.zeros_like(x)
+        d_x[:, -1], d_W = matmul_backward(d_z, last, w["W"])
         d_vectors, gradients = block_backward(d_x)
+        d_E = np.zeros_like(w["E"])
         np.add.at(d_E, ids, d_vectors)
-        return {**gradients, "E": d_E, "W": x[:, -1].T @ d_z}
+        return {"E": d_E, "W": d_W, **gradients}
 
-    return x[:, -1] @ w["W"], None, backward
+    return last @ w["W"], np.empty(0), backward
 
 
-def initial_weights(D: int, parts: Dict, rng: np.random.Generator) -> Dict:
+def initial_weights(D: int, parts: dict[str, Part], rng: np.random.Generator) -> Weights:
+    """Draw the embeddings, the classifier and the block's weights, in float32."""
     w = {"E": rng.normal(0, 0.1, (2 * NAMES, D)), "W": rng.normal(0, 0.1, (D, 2 * NAMES))}
-    return {name: x.astype(np.float32) for name, x in (w | block_weights(D, parts, rng)).items()}
+    w |= block_weights(D, parts, rng)
+    return {name: weight.astype(np.float32) for name, weight in w.items()}
 
 
-def learn(parts: Dict, size: int, epochs: int, seed: int) -> dict[int, float]:
-    """Train on `size` texts, and give the share of 500 new ones that is right after each epoch."""
+def learn(parts: dict[str, Part], size: int, epochs: int, seed: int) -> dict[int, float]:
+    """Train on `size` texts, and return each epoch's percentage of new texts that are right."""
     rng = np.random.default_rng(seed)
-    examples, answers = zip(*(recall_question(rng) for _ in range(500 + size)), strict=True)
-    model, w = partial(network, parts=parts), initial_weights(32, parts, rng)
-    held_out, curve = make_batch([*examples[:500]]), dict[int, float]()
-    for _ in train(model, w, [*examples[500:]], np.array(answers[500:]), epochs, rng):
-        curve[len(curve) + 1] = 100 * (model(w, held_out)[0].argmax(axis=1) == answers[:500]).mean()
+    questions = [recall_question(rng) for _ in range(HELD_OUT + size)]
+    examples = [example for example, _ in questions]
+    answers = np.array([answer for _, answer in questions])
+    model = partial(network, parts=parts)
+    w = initial_weights(32, parts, rng)
+    losses = train(model, w, examples[HELD_OUT:], answers[HELD_OUT:], epochs, rng)
+    curve = {}
+    for epoch, _ in enumerate(losses, start=1):
+        picks = np.array(list(predict(model, w, examples[:HELD_OUT])))
+        curve[epoch] = 100 * (picks == answers[:HELD_OUT]).mean()
     return curve
 
 
@@ -355,7 +424,7 @@ if __name__ == "__main__":
 # **Try it.** Predict three scores: for the whole block, without its convolutions, and without its
 # self-attention. Guessing among a text's rooms gets one in eight right.
 
-# %% tags=["show"]
+# %% tags=["show", "answer"]
 if __name__ == "__main__":
     variants = {
         "whole block": BLOCK,
@@ -365,7 +434,7 @@ if __name__ == "__main__":
     size = 6 * len(lesson.data.train.questions)
     curves = {name: learn(p, size, lesson.epochs, lesson.seed) for name, p in variants.items()}
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     last = {name: curve[lesson.epochs] for name, curve in curves.items()}
     show_table([["", "% right"], *([name, f"{score:.1f}"] for name, score in last.items())])
@@ -377,13 +446,14 @@ if __name__ == "__main__":
     )
     lesson.plot("recall", plots.lines(curves, "epoch", "texts right (%)"), about="generated pairs")
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # One solution is for the convolution to write each name into the vector of the room after it, which
 # builds a window. The last token then attends to the window that holds its name, and reads the
 # room. That would be lesson 2's network, though nobody told the block to use windows. Without
 # convolutions, a room cannot know whose it is. Without attention, the last token sees only the
 # nearest two pairs, so even perfect training would leave it guessing on three texts in four.
-#
+
+# %% [markdown]
 # ## QANet
 #
 # The library's `qanet` runs this block over the passage and over the query, after adding a fixed
@@ -392,7 +462,7 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    qanet, pointer = lesson.train("qanet", QANet(), hidden=8), lesson.train("pointer", "pointer")
+    qanet, pointer = lesson.train("qanet", "qanet", hidden=8), lesson.train("pointer", "pointer")
     lesson.table(pointer, qanet)
     lesson.compare(qanet, pointer, behind="It has to learn from few questions what we built in.")
 
@@ -412,6 +482,9 @@ if __name__ == "__main__":
 # **On paper.** Leave out the 1e-5, and show that layer normalisation's $z$ has the length
 # $\sqrt{D}$. Suppose that queries and keys are such vectors. Write their scaled dot product as a
 # number times their cosine, and compare that number with lesson 5's scale.
+#
+# **Check.** For $x$ = (1, 2, 3, 6), $z$ ends in 1.604. At D = 64, a cosine of 0.5 gives the score
+# 4.
 #
 # **Experiment.** Take the layer normalisation out of every part, and then the division by
 # $\sqrt{D}$ as well. Try widths of 16 and 128, with several seeds. When does each matter?

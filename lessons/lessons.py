@@ -1,4 +1,4 @@
-"""Lets `import lessons` work from inside this folder, which is where Jupyter starts a notebook."""
+"""Make `import lessons` work from inside this folder, where Jupyter starts a notebook."""
 
 import importlib
 import sys

@@ -1,4 +1,4 @@
-"""Functions for you to write. `python -m lessons.check` marks them.
+"""These functions are for you to write. `python -m lessons.check` marks them.
 
 Replace each `raise NotImplementedError` with your code. Use NumPy and plain Python; loops are
 welcome. Call your own earlier answers, but not the course's or the library's functions.

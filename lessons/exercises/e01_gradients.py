@@ -3,13 +3,16 @@
 Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments unchanged.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from lessons.memnet import Array, Function  # only names for types
+# These are only names for types.
+from lessons.memnet import Array
 
 
 def mean_of_bags(table: Array, ids: Array) -> Array:
-    """Eq. 1: means[b, j] is the mean of table[w], over the words w in ids[b, j].
+    """Return Eq. 1: means[b, j] is the mean of table[w], over the words w in ids[b, j].
 
     Id 0 is padding, and is not counted, whatever table[0] holds. A window of padding gives zeros.
 
@@ -19,7 +22,7 @@ def mean_of_bags(table: Array, ids: Array) -> Array:
 
 
 def mean_of_bags_backward(d_means: Array, ids: Array, n_words: int) -> Array:
-    """The gradient of the table, where means[b, j] is the mean of table[w] over w in ids[b, j].
+    """Return the gradient of the table in `mean_of_bags`.
 
     Id 0 is padding: it is not counted, and row 0 gets no gradient. A window may be all padding.
 
@@ -29,7 +32,7 @@ def mean_of_bags_backward(d_means: Array, ids: Array, n_words: int) -> Array:
 
 
 def cosine(q: Array, p: Array) -> Array:
-    """s[b, j] = q[b]·p[b, j] / (‖q[b]‖ ‖p[b, j]‖), with ‖x‖ = √(x·x + 1e-8).
+    """Return s[b, j] = q[b]·p[b, j] / (‖q[b]‖ ‖p[b, j]‖), with ‖x‖ = √(x·x + 1e-8).
 
     q (B, d), p (B, M, d) → s (B, M)
     """
@@ -37,7 +40,7 @@ def cosine(q: Array, p: Array) -> Array:
 
 
 def cosine_backward(d_s: Array, q: Array, p: Array) -> tuple[Array, Array]:
-    """The gradients of s[b, j] = q[b]·p[b, j] / (‖q[b]‖ ‖p[b, j]‖), with ‖x‖ = √(x·x + 1e-8).
+    """Return the gradients of `cosine`, whose norms have the same 1e-8 under the root.
 
     d_s (B, M), q (B, d), p (B, M, d) → d_q (B, d), d_p (B, M, d)
     """
@@ -45,7 +48,7 @@ def cosine_backward(d_s: Array, q: Array, p: Array) -> tuple[Array, Array]:
 
 
 def softmax(s: Array, mask: Array) -> Array:
-    """The softmax of each row of s, over the places where `mask` is true, and 0 at the others.
+    """Return the softmax of each row of s, over the places where `mask` is true, and else 0.
 
     Scores can be huge, also at the masked places.
 
@@ -55,7 +58,7 @@ def softmax(s: Array, mask: Array) -> Array:
 
 
 def softmax_loss(z: Array, mask: Array, answer: Array) -> float:
-    """The batch's mean loss, L = -Σ_b log y[b, answer[b]] / B, where y = softmax(z, mask).
+    """Return the batch's mean loss, L = -Σ_b log y[b, answer[b]] / B, where y = softmax(z, mask).
 
     It must be finite even where the answer's probability is too small for a float.
 
@@ -65,7 +68,7 @@ def softmax_loss(z: Array, mask: Array, answer: Array) -> float:
 
 
 def softmax_loss_backward(z: Array, mask: Array, answer: Array) -> Array:
-    """The gradient of the batch's mean loss, L = -Σ_b log y[b, answer[b]] / B.
+    """Return the gradient of the batch's mean loss, L = -Σ_b log y[b, answer[b]] / B.
 
     y is the softmax of each row of z, over the candidates where `mask` is true. Scores can be huge.
 
@@ -74,8 +77,8 @@ def softmax_loss_backward(z: Array, mask: Array, answer: Array) -> Array:
     raise NotImplementedError
 
 
-def gradient_error(loss: Function, x: Array, d_x: Array, h: float = 1e-5) -> float:
-    """How far the gradient d_x is from finite differences. x and d_x have one shape, which is any.
+def gradient_error(loss: Callable[[], float], x: Array, d_x: Array, h: float = 1e-5) -> float:
+    """Measure how far d_x is from finite differences. x and d_x have one shape, which is any.
 
     `loss()` takes no argument and reads x. So nudge each x[i] in place, and then put it back:
 
@@ -88,7 +91,7 @@ def gradient_error(loss: Function, x: Array, d_x: Array, h: float = 1e-5) -> flo
 def adam_step(
     g: Array, w: Array, m: Array, v: Array, t: int, lr: float
 ) -> tuple[Array, Array, Array]:
-    """Step number t of Adam, counting from 1, with β₁ = 0.9, β₂ = 0.999 and ε = 1e-8.
+    """Take step number t of Adam, counting from 1, with β₁ = 0.9, β₂ = 0.999 and ε = 1e-8.
 
         m ← β₁ m + (1 - β₁) g       v ← β₂ v + (1 - β₂) g²       w ← w - lr m̂ / (√v̂ + ε)
 

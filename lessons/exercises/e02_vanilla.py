@@ -19,12 +19,13 @@ from lessons.exercises.e01_gradients import (
     softmax_loss,
     softmax_loss_backward,
 )
-from lessons.exercises.e04_anonymization import label_bias_backward
-from lessons.memnet import Array, Dict, Function  # only names for types
+
+# These are only names for types.
+from lessons.memnet import Array, Backward, Batch, Example, Head, HeadBackward, Model, Weights
 
 
 def softmax_backward(d_alpha: Array, alpha: Array) -> Array:
-    """The gradient of the scores s, where each row of alpha is the softmax of that row of s.
+    """Return the gradient of the scores s, where each row of alpha is the softmax of that row of s.
 
     A window that is padding has alpha = 0.
 
@@ -34,7 +35,7 @@ def softmax_backward(d_alpha: Array, alpha: Array) -> Array:
 
 
 def weighted_sum_backward(d_o: Array, alpha: Array, values: Array) -> tuple[Array, Array]:
-    """The gradients of o[b] = Σ_j alpha[b, j] values[b, j].
+    """Return the gradients of o[b] = Σ_j alpha[b, j] values[b, j].
 
     d_o (B, d), alpha (B, M), values (B, M, d) → d_alpha (B, M), d_values (B, M, d)
     """
@@ -42,7 +43,7 @@ def weighted_sum_backward(d_o: Array, alpha: Array, values: Array) -> tuple[Arra
 
 
 def interactions_backward(d_h: Array, o: Array, q: Array) -> tuple[Array, Array]:
-    """The gradients of h = [o; q; o + q; o ⊙ q].
+    """Return the gradients of h = [o; q; o + q; o ⊙ q].
 
     d_h (B, 4d), o (B, d), q (B, d) → d_o (B, d), d_q (B, d)
     """
@@ -50,7 +51,7 @@ def interactions_backward(d_h: Array, o: Array, q: Array) -> tuple[Array, Array]
 
 
 def label_scores(W: Array, h: Array, labels: Array) -> Array:
-    """z[b, k] = W[labels[b, k]]·h[b]. Label 0 is padding: its z is 0 whatever W[0] and h are.
+    """Return z[b, k] = W[labels[b, k]]·h[b]. Label 0 is padding, and its z is always 0.
 
     W (C, H), h (B, H), labels (B, K) → z (B, K)
     """
@@ -58,7 +59,7 @@ def label_scores(W: Array, h: Array, labels: Array) -> Array:
 
 
 def label_scores_backward(d_z: Array, W: Array, h: Array, labels: Array) -> tuple[Array, Array]:
-    """The gradients of z[b, k] = W[labels[b, k]]·h[b].
+    """Return the gradients of z[b, k] = W[labels[b, k]]·h[b].
 
     Label 0 is padding: its z is 0 whatever W[0] and h are.
 
@@ -67,8 +68,16 @@ def label_scores_backward(d_z: Array, W: Array, h: Array, labels: Array) -> tupl
     raise NotImplementedError
 
 
-def classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
-    """The vanilla head, Eq. 3 and 4. `w` holds the weights, and `batch` is from `make_batch`.
+def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
+    """Return the gradient of b, where z[i, k] = b[labels[i, k]]. Label 0 is padding, and gets none.
+
+    d_z (B, K), labels (B, K) → d_b (n_labels,)
+    """
+    raise NotImplementedError
+
+
+def classifier(w: Weights, batch: Batch, q: Array, alpha: Array) -> tuple[Array, HeadBackward]:
+    """Compute the vanilla head, Eq. 3 and 4. `w` has the weights; `batch` is from `make_batch`.
 
         values = mean_of_bags(w["E_prime"], windows)      h = [o; q; o + q; o ⊙ q]
         o[b] = Σ_j alpha[b, j] values[b, j]               z = label_scores(w["W"], h, labels)
@@ -76,16 +85,15 @@ def classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Fun
 
     Return z and a function `backward(d_z)`. Define that inside this one, so that it sees h and o.
     It returns d_q, d_alpha, and a dictionary with the gradients of "E_prime", "W" and "b".
-    d_z is 0 at padding. A label can occur in several questions, so its bias adds up their d_z.
-    That is `label_bias_backward` in e04_anonymization.py, which you can write now and call here.
+    d_z is 0 at padding.
 
     q (B, d), alpha (B, M), w["E_prime"] (V, d), w["W"] (C, 4d), w["b"] (C,) → z (B, K), backward
     """
     raise NotImplementedError
 
 
-def network(w: Dict, batch: Dict, head: Function) -> tuple[Array, Array, Function]:
-    """The whole forward pass, and the whole backward pass. `head` is such as your `classifier`.
+def network(w: Weights, batch: Batch, head: Head) -> tuple[Array, Array, Backward]:
+    """Run the whole forward pass, and prepare the backward pass. `head` may be your `classifier`.
 
         q (B, d) and p (B, M, d) are the means of w["E"] over the query and over the windows
         alpha = softmax(cosine(q, p), window_mask)
@@ -99,10 +107,20 @@ def network(w: Dict, batch: Dict, head: Function) -> tuple[Array, Array, Functio
     raise NotImplementedError
 
 
+def initial_weights(V: int, C: int, d: int, rng: np.random.Generator) -> Weights:
+    """Draw the weights from which training starts, with `rng` and in any order. All are float32.
+
+    "E" (V, d) and "E_prime" (V, d)  normal, with mean 0 and standard deviation 0.1
+    "W" (C, 4d)                      normal, with mean 0 and standard deviation 0.01
+    "b" (C,)                         zeros
+    """
+    raise NotImplementedError
+
+
 def train(
-    model: Function,
-    w: Dict,
-    examples: list[Dict],
+    model: Model,
+    w: Weights,
+    examples: list[Example],
     answers: Array,
     epochs: int,
     rng: np.random.Generator,
@@ -118,7 +136,9 @@ def train(
     raise NotImplementedError
 
 
-def predict(model: Function, w: Dict, examples: list[Dict], point: bool = False) -> Iterator[int]:
+def predict(
+    model: Model, w: Weights, examples: list[Example], point: bool = False
+) -> Iterator[int]:
     """For each example in turn, yield the place of the real candidate with the largest score z.
 
     With `point`, which lesson 3 uses, yield the owner of the window with the largest alpha instead.

@@ -5,12 +5,14 @@ Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments
 
 import numpy as np
 
-from lessons.memnet import Array, Dict, Function  # only names for types
+# These are only names for types.
+from lessons.memnet import Array, Batch, HeadBackward, Weights
 
 
 def sum_by_owner(alpha: Array, owners: Array, n: int) -> Array:
-    """Each candidate's total attention. owners[b, j] is the candidate in window j, from 0 to n - 1.
+    """Return each candidate's total attention.
 
+    owners[b, j] is the candidate in window j, from 0 to n - 1.
     A candidate may have several windows, or none.
 
     alpha (B, M), owners (B, M) → totals (B, n)
@@ -19,7 +21,7 @@ def sum_by_owner(alpha: Array, owners: Array, n: int) -> Array:
 
 
 def max_by_owner(alpha: Array, owners: Array, n: int) -> Array:
-    """The attention on each candidate's best window, or 0 if it has none. The pointer ranks by it.
+    """Return the attention on each candidate's best window, or 0 if it has none.
 
     alpha (B, M), owners (B, M) → best (B, n)
     """
@@ -27,15 +29,15 @@ def max_by_owner(alpha: Array, owners: Array, n: int) -> Array:
 
 
 def pointer_backward(d_z: Array, alpha: Array, owners: Array) -> Array:
-    """The gradient of the pointer's scores, z = log(sum_by_owner(alpha, owners, K)).
+    """Return the gradient of the pointer's scores, z = log(sum_by_owner(alpha, owners, K)).
 
     d_z (B, K), alpha (B, M), owners (B, M) → d_alpha (B, M)
     """
     raise NotImplementedError
 
 
-def pointer(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
-    """The pointer as a head for your `network`: z = log(sum_by_owner(alpha, owners, K) + 1e-30).
+def pointer(w: Weights, batch: Batch, q: Array, alpha: Array) -> tuple[Array, HeadBackward]:
+    """Compute the pointer, a head for `network`: z = log(sum_by_owner(alpha, owners, K) + 1e-30).
 
     Return z and `backward(d_z)`, as `classifier` does. That returns d_q, d_alpha, and a dictionary
     of the gradients of the head's weights. This head has no weights.

@@ -5,11 +5,12 @@ Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments
 
 import numpy as np
 
-from lessons.memnet import Array, Dict  # only names for types
+# These are only names for types.
+from lessons.memnet import Question
 
 
 def renumber(passage: list[str], query: list[str]) -> tuple[list[int], list[int]]:
-    """The number of each mention, given the names mentioned in the passage and in the query.
+    """Return the number of each mention, given the names in the passage and in the query.
 
     Number from 0, in order of first occurrence in the passage. Names that only the query has take
     the next numbers, in the query's order.
@@ -19,16 +20,8 @@ def renumber(passage: list[str], query: list[str]) -> tuple[list[int], list[int]
     raise NotImplementedError
 
 
-def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
-    """The gradient of b, where z[i, k] = b[labels[i, k]]. Label 0 is padding, and gets none.
-
-    d_z (B, K), labels (B, K) → d_b (n_labels,)
-    """
-    raise NotImplementedError
-
-
-def anonymize(question: Dict) -> Dict:
-    """A new question, in which the entity that `renumber` gives the number 3 is "[[@entity3]]".
+def anonymize(question: Question) -> Question:
+    """Return a new question, in which the entity that `renumber` numbers 3 is "[[@entity3]]".
 
     Rename in question["passage"] and question["query"], which are lists of sentences of tokens, and
     in question["candidates"]. An entity is a token that starts with "[[". Keep every other key.

@@ -18,11 +18,13 @@ from lessons.exercises.e02_vanilla import (
     label_scores_backward,
     softmax_backward,
 )
-from lessons.memnet import Array, Dict, Function  # only names for types
+
+# These are only names for types.
+from lessons.memnet import Array, Backward, Batch, Head, HeadBackward, Weights
 
 
 def attention_feature(alpha: Array, window_labels: Array, n_labels: int) -> Array:
-    """Eq. 5: for each question, 1 at the label of the window with most attention, and else 0.
+    """Return Eq. 5: 1 at the label of the window with most attention, and 0 at the others.
 
     window_labels[b, j] is the label at the centre of window j. A tie goes to the earliest window.
 
@@ -31,8 +33,10 @@ def attention_feature(alpha: Array, window_labels: Array, n_labels: int) -> Arra
     raise NotImplementedError
 
 
-def feature_classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Array, Function]:
-    """Your `classifier`, told whose window had the most attention.
+def feature_classifier(
+    w: Weights, batch: Batch, q: Array, alpha: Array
+) -> tuple[Array, HeadBackward]:
+    """Run your `classifier`, and tell it whose window had the most attention.
 
         window_labels[b, j] = labels[b, owners[b, j]]
         phi = attention_feature(alpha, window_labels, C)
@@ -46,9 +50,9 @@ def feature_classifier(w: Dict, batch: Dict, q: Array, alpha: Array) -> tuple[Ar
 
 
 def scaled_network(
-    w: Dict, batch: Dict, head: Function, scale: float
-) -> tuple[Array, Array, Function]:
-    """Your `network` with sharp attention: alpha = softmax(scale · cosine(q, p), window_mask).
+    w: Weights, batch: Batch, head: Head, scale: float
+) -> tuple[Array, Array, Backward]:
+    """Run your `network` with sharp attention: alpha = softmax(scale · cosine(q, p), window_mask).
 
     Start from a copy of your `network`. The scale is a fixed number, and gets no gradient.
     """
@@ -56,7 +60,7 @@ def scaled_network(
 
 
 def best_window(alpha: Array, values: Array) -> Array:
-    """Eq. 6: the vector of the window with most attention. A tie goes to the earliest.
+    """Return Eq. 6: the vector of the window with most attention. A tie goes to the earliest.
 
     alpha (B, M), values (B, M, d) → o (B, d)
     """
@@ -64,7 +68,7 @@ def best_window(alpha: Array, values: Array) -> Array:
 
 
 def best_window_backward(d_o: Array, alpha: Array) -> tuple[Array, Array]:
-    """The gradients of `best_window`.
+    """Return the gradients of `best_window`.
 
     d_o (B, d), alpha (B, M) → d_alpha (B, M), d_values (B, M, d)
     """

@@ -7,11 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lessons.memnet import Array  # only a name for the type of an array
+# These are only names for types.
+from lessons.memnet import Array
 
 
 def gru_step(x: Array, h: Array, W: Array, U: Array, b: Array) -> Array:
-    """The state after one token. Index 0 of W, U and b is for r, 1 is for z, and 2 is for c.
+    """Return the state after one token. Index 0 of W, U and b is for r, 1 is for z, and 2 is for c.
 
         r = σ(x W[0] + b[0] + h U[0])        c = tanh(x W[2] + b[2] + r ⊙ (h U[2]))
         z = σ(x W[1] + b[1] + h U[1])        h_new = z ⊙ h + (1 - z) ⊙ c
@@ -24,7 +25,7 @@ def gru_step(x: Array, h: Array, W: Array, U: Array, b: Array) -> Array:
 def gru_step_backward(
     d_h_new: Array, x: Array, h: Array, W: Array, U: Array, b: Array
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """The gradients of `gru_step`. Work out r, z and c again first.
+    """Return the gradients of `gru_step`. Work out r, z and c again first.
 
     d_h_new (B, H) and the inputs of `gru_step` → d_x, d_h, d_W, d_U, d_b, each shaped as its input
     """
@@ -34,7 +35,7 @@ def gru_step_backward(
 def through_time_backward(
     d_states: Array, step_backward: Callable[[int, Array], tuple[Array, ...]]
 ) -> tuple[Array, Array, Array, Array]:
-    """Backpropagation through T steps. d_states[t] is the reader's gradient for the state after t.
+    """Go backwards through T steps. d_states[t] is the reader's gradient for the state after t.
 
     You are given `step_backward(t, d_h_new)`, which returns d_x, d_h, d_W, d_U and d_b for step t.
 

@@ -5,11 +5,12 @@ Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments
 
 import numpy as np
 
-from lessons.memnet import Array  # only a name for the type of an array
+# These are only names for types.
+from lessons.memnet import Array
 
 
 def memory_hop(u: Array, m: Array, c: Array, mask: Array) -> tuple[Array, Array]:
-    """One hop: α = softmax(u · m_j) over the slots where `mask` is true, and u' = u + Σ_j α_j c_j.
+    """Take one hop: α = softmax(u · m_j) where `mask` is true, and u' = u + Σ_j α_j c_j.
 
     u (B, d), m (B, M, d), c (B, M, d), mask (B, M) → u_next (B, d), alpha (B, M)
     """
@@ -19,7 +20,7 @@ def memory_hop(u: Array, m: Array, c: Array, mask: Array) -> tuple[Array, Array]
 def memory_hop_backward(
     d_next: Array, u: Array, m: Array, c: Array, alpha: Array
 ) -> tuple[Array, ...]:
-    """The gradients of `memory_hop`, given that of u' and the attention that the hop computed.
+    """Return the gradients of `memory_hop`, given that of u' and the hop's attention.
 
     d_next (B, d), u (B, d), m (B, M, d), c (B, M, d), alpha (B, M) → d_u, d_m, d_c
     """
@@ -27,7 +28,7 @@ def memory_hop_backward(
 
 
 def position_encoding(vectors: Array) -> Array:
-    """A sentence's vector Σ_j l_j ⊙ vectors[j], where l_jk = 1 + 4 x_j y_k.
+    """Return a sentence's vector Σ_j l_j ⊙ vectors[j], where l_jk = 1 + 4 x_j y_k.
 
     Word j of J has the place x_j = (j + 1/2) / J - 1/2, and column k of d has
     y_k = (k + 1/2) / d - 1/2. Both j and k count from 0.

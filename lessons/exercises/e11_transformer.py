@@ -5,11 +5,12 @@ Replace each `raise` with your own NumPy. Loops are welcome. Leave the arguments
 
 import numpy as np
 
-from lessons.memnet import Array  # only a name for the type of an array
+# These are only names for types.
+from lessons.memnet import Array
 
 
 def scaled_attention(q: Array, k: Array, v: Array) -> tuple[Array, Array]:
-    """For each text: alpha = softmax(q kᵀ / √D), along each row, and o = alpha v.
+    """For each text, return alpha = softmax(q kᵀ / √D), along each row, and o = alpha v.
 
     q (B, N, D), k (B, M, D), v (B, M, D) → o (B, N, D), alpha (B, N, M)
     """
@@ -19,7 +20,7 @@ def scaled_attention(q: Array, k: Array, v: Array) -> tuple[Array, Array]:
 def scaled_attention_backward(
     d_o: Array, q: Array, k: Array, v: Array, alpha: Array
 ) -> tuple[Array, ...]:
-    """The gradients of `scaled_attention`, given that of o and the attention that it computed.
+    """Return the gradients of `scaled_attention`, given that of o and its attention.
 
     d_o (B, N, D), q (B, N, D), k (B, M, D), v (B, M, D), alpha (B, N, M) → d_q, d_k, d_v
     """
@@ -27,7 +28,7 @@ def scaled_attention_backward(
 
 
 def layer_norm(x: Array, g: Array) -> Array:
-    """y = g ⊙ (x - μ) / σ, where μ is the mean of a token's D numbers.
+    """Return y = g ⊙ (x - μ) / σ, where μ is the mean of a token's D numbers.
 
     σ = √(mean((x - μ)²) + 1e-5), over the same numbers.
 
@@ -37,7 +38,7 @@ def layer_norm(x: Array, g: Array) -> Array:
 
 
 def layer_norm_backward(d_y: Array, x: Array, g: Array) -> tuple[Array, Array]:
-    """The gradients of `layer_norm`.
+    """Return the gradients of `layer_norm`.
 
     d_y (B, N, D), x (B, N, D), g (D,) → d_x (B, N, D), d_g (D,)
     """

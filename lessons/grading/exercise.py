@@ -10,12 +10,9 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from minimemnet.backend import Array
-from minimemnet.models.base import AnyModel
 
 Function: TypeAlias = Callable[..., Any]
 Rng: TypeAlias = np.random.Generator
-Patch: TypeAlias = Callable[[object, str, object], object]  # a `setattr` that is undone later
-Plug: TypeAlias = Callable[[Function, Any, Patch], AnyModel | None]
 T = TypeVar("T")
 
 
@@ -34,8 +31,7 @@ class Exercise:
     outputs: tuple[str, ...]
     cases: Callable[..., Iterator[Case]]  # from a generator of random numbers and some sizes
     expected: Function  # the same signature as the learner's, computed by the course's own code
-    model: str = ""  # a model that needs the function, for `lessons.train`
-    plug: Plug | None = None  # for a model of the library: puts the learner's function in it
+    model: str = ""  # the model in which `lessons.train` uses the function
     diagnose: Callable[..., str | None] | None = None  # a sharper hint, from (outputs, *inputs)
     # For a function whose result is not just what it returns. `drive(run, function, *inputs)` gives
     # the outputs, and calls the learner's code only as `run(function, arguments)`.

@@ -1,12 +1,15 @@
-"""Checks for the way from tokens to batches."""
+"""Mark lesson 0's functions, which lead from a file to batches, and score the answers."""
 
+import json
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from lessons import memnet
-from lessons.grading.exercise import Case, Exercise, Function, Rng
+from lessons.grading.exercise import Case, Exercise, Fault, Function, Rng
 from lessons.grading.tiny import random_examples
-from lessons.memnet import GAP, PAD, Dict
+from lessons.memnet import GAP, PAD, Question, Vocabulary
 
 WORDS = ("we", "saw", "the", "old", "red", "met", "and", "ran", "far", "off", "near", "by", "then")
 NAMES = ("[[ant]]", "[[bat]]", "[[red fox]]", "[[gnu]]", "[[hen]]", "[[owl]]")
@@ -14,6 +17,82 @@ NAMES = ("[[ant]]", "[[bat]]", "[[red fox]]", "[[gnu]]", "[[hen]]", "[[owl]]")
 
 def drawn(rng: Rng, tokens: tuple[str, ...], n: int) -> list[str]:
     return [tokens[i] for i in rng.permutation(len(tokens))[:n]]
+
+
+def token_cases(rng: Rng) -> Iterator[Case]:
+    a, b, c, d, e = drawn(rng, WORDS, 5)
+    hint = "Return a list of sentences, even if there is only one. Each is a list of tokens."
+    yield Case("one sentence of words", (f"{a} {b} , {c} .",), hint)
+    yield Case("capitals", (f"{a.title()} [[{b.upper()}]] {c}",), "Lower the case of every token.")
+    hint = 'An entity runs from "[[" to the next "]]", spaces and all, and keeps its brackets.'
+    yield Case("entities of several words", (f"[[{a} {b} {c}]] {d} [[{e} {a}]] [[{b}]]",), hint)
+    hint = 'Cut the text at each "\\n\\n" first, and then cut each part into tokens.'
+    yield Case("several sentences", (f"{a} {GAP} .\n\n[[{b} {c}]]\n\n{d} {e}",), hint)
+
+
+def record_cases(rng: Rng) -> Iterator[Case]:
+    a, b = drawn(rng, WORDS, 2)
+    x, z, y = sorted(drawn(rng, NAMES, 3))  # the passage is never in alphabetical order
+    passage = f"{y} {a} {x}\n\n{y} {b} {z}"
+
+    def record(passage: str, *names: str) -> dict[str, Any]:
+        answer = [name.strip("[]") for name in names]
+        return {"id": a, "passage": passage, "query": f"{b} {GAP} [[elk]]", "answer": answer}
+
+    hint = "The candidates are the passage's entities, in order. An answer has no brackets."
+    yield Case("entities that occur once", (record(f"{y} {a} {x}", x),), hint)
+    hint = "List each entity once, at its first mention. The target is a place in that list."
+    yield Case("an entity that is mentioned again", (record(passage, z),), hint)
+    hint = 'Lower the answer\'s case to find it, but keep "answer" as the record has it.'
+    yield Case("an answer with capitals", (record(passage, x.upper()),), hint)
+    hint = "Take the first accepted answer that is a candidate, in the order of the answers."
+    yield Case("several accepted answers", (record(passage, "yak", z, x),), hint)
+    hint = "If no accepted answer is an entity of the passage, the target is -1."
+    yield Case("an answer that is no candidate", (record(passage, "elk"),), hint)
+
+
+def file_cases(rng: Rng) -> Iterator[Case]:
+    first, second, third, *_ = (case.inputs[0] for case in record_cases(rng))
+    lines = [json.dumps(record) for record in (first, second, third)]
+    hint = "Give each line to `json.loads`, and each record to your `parse`. Return a list."
+    yield Case("three records", ("\n".join(lines) + "\n",), hint)
+    hint = "Skip a line that is blank, and read the last line even if it has no line end."
+    yield Case("a blank line", ("\n\n".join(lines),), hint)
+    accented = json.dumps(first | {"query": f"café {GAP}"}, ensure_ascii=False)
+    yield Case("an accent", (accented,), 'Open the file with encoding="utf-8".')
+
+
+def drive_reader(run: Function, function: Function, text_of_the_file: str) -> Any:
+    """Write the text to a file, and return the questions that are read, keyed by their number."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "train.jsonl")
+        path.write_text(text_of_the_file, encoding="utf-8")
+        questions = run(function, (path,))
+    if not isinstance(questions, list | tuple):
+        raise Fault("it did not return a list.", "Return a list of the questions.", "return")
+    if len(questions) != (count := text_of_the_file.count('"passage"')):
+        raise Fault(f"it returned {len(questions)} questions, and the file has {count}.")
+    return dict(enumerate(questions))
+
+
+def match_cases(rng: Rng) -> Iterator[Case]:
+    a, b, c = drawn(rng, ("renal", "acute", "heart", "failure", "lesion"), 3)
+    whole = "Compare the whole prediction with a whole answer, word for word and in order."
+    several = "It is a match if any one of the accepted answers is equal to the prediction."
+    marks = "Delete each character of string.punctuation, on both sides. Put no space in its place."
+    articles = 'Leave out "a", "an" and "the", on both sides, but only where they are whole words.'
+    for about, prediction, accepted, hint in (
+        ("equal texts", f"{a} {b}", [f"{a} {b}"], whole),
+        ("a part of the answer", a, [f"{a} {b}"], whole),
+        ("more than the answer", f"{a} {b}", [b], whole),
+        ("words in another order", f"{b} {a}", [f"{a} {b}"], whole),
+        ("several accepted answers", b, [a, b, c], several),
+        ("capitals", f"{a.upper()} {b}", [f"{a} {b.title()}"], "Lower the case of both."),
+        ("punctuation", f"[[{a}-{b} , {c}]]", [f"{a}{b} {c}."], marks),
+        ("articles", f"[[the {a} a {b}]]", [f"An {a} {b}"], articles),
+        ("a word that starts like an article", f"the{a}", [a], articles),
+    ):
+        yield Case(about, (prediction, accepted), hint)
 
 
 def window_cases(rng: Rng) -> Iterator[Case]:
@@ -48,9 +127,10 @@ def encode_cases(rng: Rng) -> Iterator[Case]:
 
 
 def drive_encode(
-    run: Function, function: Function, question: Dict, words: Dict, labels: Dict
+    run: Function, function: Function, question: Question, words: Vocabulary, labels: Vocabulary
 ) -> Any:
-    words, labels = dict(words), dict(labels)  # they are meant to grow
+    """Call `encode` on copies of the vocabularies, and return them with the example."""
+    words, labels = dict(words), dict(labels)
     example = run(function, (question, words, labels))
     return None if example is None else (example, words, labels)
 
@@ -70,6 +150,16 @@ def batch_cases(rng: Rng, B: int, M: int) -> Iterator[Case]:
 
 
 EXERCISES = (
+    Exercise("tokenize", ("sentences",), token_cases, memnet.tokenize, "pointer"),
+    Exercise("parse", ("question",), record_cases, memnet.parse, "pointer"),
+    Exercise(
+        "read_questions",
+        ("questions",),
+        file_cases,
+        memnet.read_questions,
+        "pointer",
+        drive=drive_reader,
+    ),
     Exercise("windows", ("windows",), window_cases, memnet.windows, "pointer"),
     Exercise(
         "encode",
@@ -80,4 +170,5 @@ EXERCISES = (
         drive=drive_encode,
     ),
     Exercise("make_batch", ("batch",), batch_cases, memnet.make_batch, "pointer"),
+    Exercise("exact_match", ("is_match",), match_cases, memnet.exact_match, "pointer"),
 )

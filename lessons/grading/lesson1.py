@@ -1,4 +1,4 @@
-"""Checks for the operations, the gradient checker and Adam."""
+"""Mark lesson 1's functions: the operations, the gradient checker and Adam."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -47,7 +47,7 @@ def loss_cases(plain: str, rng: Rng, B: int, K: int) -> Iterator[Case]:
 
 
 def windows_of_ids(rng: Rng, B: int, M: int, T: int) -> Iterator[tuple[str, Array, str]]:
-    """What a case is about, ids (B, M, T) below B·M·T + 1, and the hint if it has its own."""
+    """Yield each case's description, its ids (B, M, T), and its hint if it has its own."""
     yield "words that occur once", distinct_ids(rng, B, M, T), ""
     ids = rng.integers(1, 3, (B, M, T))
     hint = "Repeated tokens count each time. `d_table[ids] += g` counts them once; np.add.at works."
@@ -93,6 +93,7 @@ def cosine_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
 
 
 def missing_norm_term(outputs: list[Array], d_s: Array, q: Array, p: Array) -> str | None:
+    """Return a hint if the learner's gradient is not at a right angle to its vector."""
     for name, d_x, x in zip("qp", outputs, (q, p), strict=True):
         if abs((d_x * x).sum(axis=-1)).max() > 1e-4:
             return (
@@ -124,13 +125,13 @@ def checker_cases(rng: Rng, V: int, d: int) -> Iterator[Case]:
 
 
 def drive_checker(run: Function, function: Function, x: Array, d_x: Array, h: float) -> Any:
+    """Call the gradient checker on the loss Σ x⁴, and return its error and x afterwards."""
     x = x.copy()  # the function may nudge x, if it puts it back
     error = run(function, (Lent(lambda: float((x**4).sum())), x, d_x, h))
     if error is None:
         return None
-    return 0.0 if isinstance(
-        error, float
-    ) and 0 <= error < 1e-7 else error, x  # rounding is no error
+    is_only_rounding = isinstance(error, float) and 0 <= error < 1e-7
+    return (0.0 if is_only_rounding else error), x
 
 
 def adam_cases(rng: Rng, V: int, d: int) -> Iterator[Case]:
@@ -175,7 +176,12 @@ EXERCISES = (
         "pointer",
     ),
     Exercise(
-        "gradient_error", ("error", "x"), checker_cases, memnet.gradient_error, drive=drive_checker
+        "gradient_error",
+        ("error", "x"),
+        checker_cases,
+        memnet.gradient_error,
+        "pointer",
+        drive=drive_checker,
     ),
     Exercise("adam_step", ("w", "m", "v"), adam_cases, memnet.adam_step, "pointer"),
 )

@@ -1,4 +1,4 @@
-"""Checks for the hop and for position encoding."""
+"""Mark lesson 10's functions: the hop, and position encoding."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from minimemnet.rivals.sentence_reader.memn2n import stacked_table
 
 
 def _inputs(rng: Rng, B: int, M: int, d: int) -> tuple[Array, ...]:
-    """u, m, c, a mask with no padding, and one whose last slot is padding if there are two."""
+    """Draw u, m and c, and return them with a mask that has no padding and one that has some."""
     u, m, c = (rng.normal(size=size) for size in ((B, d), (B, M, d), (B, M, d)))
     full = np.ones((B, M), bool)
     return u, m, c, full, full & (np.arange(M) < max(1, M - 1))
@@ -68,7 +68,15 @@ def position_expected(vectors: Array) -> Array:
 
 
 EXERCISES = (
-    Exercise("memory_hop", ("u_next", "alpha"), hop_cases, hop_expected),
-    Exercise("memory_hop_backward", ("d_u", "d_m", "d_c"), backward_cases, backward_expected),
-    Exercise("position_encoding", ("vector",), position_cases, position_expected),
+    Exercise("memory_hop", ("u_next", "alpha"), hop_cases, hop_expected, "three hops"),
+    Exercise(
+        "memory_hop_backward",
+        ("d_u", "d_m", "d_c"),
+        backward_cases,
+        backward_expected,
+        "three hops",
+    ),
+    Exercise(
+        "position_encoding", ("vector",), position_cases, position_expected, "position pointer"
+    ),
 )

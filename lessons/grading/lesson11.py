@@ -1,4 +1,4 @@
-"""Checks for the scaled dot product and for layer normalisation."""
+"""Mark lesson 11's functions: the scaled dot product, and layer normalisation."""
 
 from collections.abc import Iterator
 
@@ -69,8 +69,16 @@ def norm_backward_expected(d_y: Array, x: Array, g: Array) -> tuple[Array, Array
 
 
 EXERCISES = (
-    Exercise("scaled_attention", ("o", "alpha"), attention_cases, attention_expected),
-    Exercise("scaled_attention_backward", ("d_q", "d_k", "d_v"), backward_cases, backward_expected),
-    Exercise("layer_norm", ("y",), norm_cases, lambda x, g: layers.layer_norm(x, g)[0]),
-    Exercise("layer_norm_backward", ("d_x", "d_g"), norm_backward_cases, norm_backward_expected),
+    Exercise("scaled_attention", ("o", "alpha"), attention_cases, attention_expected, "block"),
+    Exercise(
+        "scaled_attention_backward",
+        ("d_q", "d_k", "d_v"),
+        backward_cases,
+        backward_expected,
+        "block",
+    ),
+    Exercise("layer_norm", ("y",), norm_cases, lambda x, g: layers.layer_norm(x, g)[0], "block"),
+    Exercise(
+        "layer_norm_backward", ("d_x", "d_g"), norm_backward_cases, norm_backward_expected, "block"
+    ),
 )

@@ -1,5 +1,6 @@
-"""Checks for Eq. 2 to 4, the whole vanilla network, and its training loop."""
+"""Mark lesson 2's functions: Eq. 2 to 4, the whole vanilla network, and its training."""
 
+import copy
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -25,11 +26,11 @@ from lessons.grading.tiny import (
     random_weights,
     with_backward,
 )
-from lessons.memnet import Array, Dict
+from lessons.memnet import Array, Batch, Example, Weights
 
 
 def label_cases(rng: Rng, B: int, K: int) -> Iterator[tuple[str, Array, str]]:
-    """What a case is about, labels (B, K) below B·K + 1, and the hint if it has its own."""
+    """Yield each case's description, its labels (B, K), and its hint if it has its own."""
     yield "labels that occur once", distinct_ids(rng, B, K), ""
     labels = np.stack([distinct_ids(rng, K) for _ in range(B)])
     hint = "Repeated labels: `d[labels] += g` counts a repeat once. Use np.add.at, or a loop."
@@ -49,6 +50,12 @@ def forward_scores_cases(rng: Rng, B: int, K: int, H: int) -> Iterator[Case]:
     for case in scores_cases(rng, B, K, H):
         hint = "W[labels] is (B, K, H). Dot each row with its question's h; padding scores 0."
         yield Case(case.about, case.inputs[1:], hint)
+
+
+def bias_cases(rng: Rng, B: int, K: int) -> Iterator[Case]:
+    for about, labels, hint in label_cases(rng, B, K):
+        inputs = rng.normal(size=(B, K)), labels, B * K + 2
+        yield Case(about, inputs, hint or "Each d_z goes to the place that its label names.")
 
 
 def interactions_cases(rng: Rng, B: int, d: int) -> Iterator[Case]:
@@ -90,10 +97,41 @@ def network_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
 
 
 def drive_network(
-    run: Function, function: Function, w: Dict, batch: Dict, head: Function, d_z: Array
+    run: Function, function: Function, w: Weights, batch: Batch, head: Function, d_z: Array
 ) -> Any:
+    """Call a network and then its backward function, and return z, alpha and the gradients."""
     z, alpha, backward = with_backward(run(function, (w, batch, head)), "z", "alpha")
     return z, alpha, run(backward, (d_z,))
+
+
+def start_cases(rng: Rng, V: int, C: int, d: int) -> Iterator[Case]:
+    hint = "Draw each table by itself, with `rng.normal(0, standard_deviation, shape)`."
+    sizes = 1000 * V, 1000 * C, d  # large enough for a table's statistics to be steady
+    yield Case("large tables", (*sizes, np.random.default_rng(rng.integers(2**32))), hint)
+
+
+def drive_start(run: Function, function: Function, V: int, C: int, d: int, rng: Rng) -> Any:
+    """Draw the weights, and describe each in words, since any order of drawing them is right."""
+    rng, same_rng = copy.deepcopy(rng), copy.deepcopy(rng)
+    w = run(function, (V, C, d, rng))
+    if not isinstance(w, dict):
+        return w
+    w = {name: np.asarray(weight) for name, weight in w.items()}
+    again = run(function, (V, C, d, same_rng))
+    if not all(np.array_equal(w[name], again[name]) for name in w):
+        hint = "Draw with the `rng` that you are given, so that a seed repeats a run."
+        raise Fault("the same seed gave other weights.", hint, "return")
+    if "E" in w and np.array_equal(w["E"], w.get("E_prime", ())):
+        raise Fault("E and E_prime are equal.", "Draw each of them by itself.", "return")
+    return {name: _statistics(weight) for name, weight in w.items()}
+
+
+def _statistics(weight: Array) -> str:
+    """Describe an array by its type, shape, mean and standard deviation, all coarsely rounded."""
+    mean, std = float(weight.mean()), float(weight.std())
+    std = next((usual for usual in (0.1, 0.01) if abs(std / usual - 1) < 0.1), std)
+    mean = 0 if abs(mean) < 0.2 * std else mean
+    return f"{weight.dtype} {weight.shape}, mean {mean:.2g}, standard deviation {std:.2g}"
 
 
 VANILLA = Lent(partial(memnet.network, head=memnet.classifier))
@@ -123,19 +161,20 @@ def drive_train(
     run: Function,
     function: Function,
     model: Function,
-    w: Dict,
-    examples: list[Dict],
+    w: Weights,
+    examples: list[Example],
     answers: Array,
     epochs: int,
     rng: Rng,
 ) -> Any:
-    w = {name: weight.copy() for name, weight in w.items()}  # it is meant to change
+    """Train to the end, and return each epoch's loss and the final weights."""
+    w = {name: weight.copy() for name, weight in w.items()}  # training changes this copy
     losses = run(function, (model, w, examples, answers, epochs, rng))
     return all_of(run, losses, "each epoch's loss"), w
 
 
 def all_of(run: Function, yielded: Any, what: str) -> Any:
-    """What a generator yields. A list will do as well."""
+    """Return the list of all that a generator yields. A list is accepted in its place."""
     if not hasattr(yielded, "__iter__"):
         raise Fault("it yielded nothing.", f"`yield` {what}, or return a list of them.", "return")
     return run(list, (yielded,))
@@ -154,7 +193,12 @@ def predict_cases(rng: Rng) -> Iterator[Case]:
 
 
 def drive_predict(
-    run: Function, function: Function, model: Function, w: Dict, examples: list[Dict], point: bool
+    run: Function,
+    function: Function,
+    model: Function,
+    w: Weights,
+    examples: list[Example],
+    point: bool,
 ) -> Any:
     return all_of(run, run(function, (model, w, examples, point)), "each question's pick")
 
@@ -188,6 +232,7 @@ EXERCISES = (
         memnet.label_scores_backward,
         "vanilla",
     ),
+    Exercise("label_bias_backward", ("d_b",), bias_cases, memnet.label_bias_backward, "vanilla"),
     Exercise(
         "classifier",
         HEAD_OUTPUTS,
@@ -203,6 +248,9 @@ EXERCISES = (
         memnet.network,
         "vanilla",
         drive=drive_network,
+    ),
+    Exercise(
+        "initial_weights", ("w",), start_cases, memnet.initial_weights, "vanilla", drive=drive_start
     ),
     Exercise("train", ("losses", "w"), train_cases, memnet.train, "vanilla", drive=drive_train),
     Exercise("predict", ("picks",), predict_cases, memnet.predict, "vanilla", drive=drive_predict),

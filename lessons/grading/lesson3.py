@@ -1,4 +1,4 @@
-"""Checks for the pointer."""
+"""Mark lesson 3's functions, which make up the pointer."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from lessons import memnet
-from lessons.grading.exercise import Case, Exercise, Function, Patch, Rng, attention
+from lessons.grading.exercise import Case, Exercise, Function, Rng, attention
 from lessons.grading.tiny import HEAD_OUTPUTS, drive_head, head_cases
-from lessons.memnet import Array, Dict
+from lessons.memnet import Array, Batch, Weights
 from minimemnet.nn import selection
 
 REPEATS = "Repeated owners: `totals[b, owners[b]] += ...` keeps one window each. Use np.add.at."
@@ -27,10 +27,6 @@ def owner_cases(plain: str, repeated: str, rng: Rng, B: int, M: int) -> Iterator
     yield Case("candidates with no window", (alpha, owners + 2, M + 3), hint)
 
 
-def plug_max(function: Function, model: Any, patch: Patch) -> None:
-    patch(selection, "max_by_owner", function)
-
-
 def pointer_cases(rng: Rng, B: int, M: int) -> Iterator[Case]:
     plain = "The logarithm divides d_z by the total, and each window takes its owner's result."
     repeated = "Divide by the total of all the owner's windows, not by the window's own alpha."
@@ -40,7 +36,7 @@ def pointer_cases(rng: Rng, B: int, M: int) -> Iterator[Case]:
 
 
 def drive_pointer(
-    run: Function, function: Function, w: Dict, batch: Dict, q: Array, alpha: Array, d_z: Array
+    run: Function, function: Function, w: Weights, batch: Batch, q: Array, alpha: Array, d_z: Array
 ) -> Any:
     z, *gradients = drive_head(run, function, w, batch, q, alpha, d_z)
     if np.shape(z) == d_z.shape:  # the loss ignores padding, so any score will do there
@@ -65,7 +61,6 @@ EXERCISES = (
         partial(owner_cases, PLACE, LARGEST),
         selection.max_by_owner,
         "pointer",
-        plug_max,
     ),
     Exercise("pointer_backward", ("d_alpha",), pointer_cases, memnet.pointer_backward, "pointer"),
     Exercise(

@@ -1,16 +1,11 @@
-"""Checks for anonymization."""
+"""Mark lesson 4's functions, which replace the entities' names with numbers."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-
-import numpy as np
+from collections.abc import Iterator
 
 from lessons import memnet
-from lessons.grading.exercise import Case, Exercise, Function, Patch, Rng
-from lessons.grading.lesson2 import label_cases
+from lessons.grading.exercise import Case, Exercise, Rng
 from lessons.memnet import GAP
 from minimemnet.data.naming import numbered
-from minimemnet.models.memnet import MemNet
 
 NAMES = ("ant", "bat", "cat", "doe", "elk", "fox", "gnu", "hen", "jay", "koi", "owl", "ram", "yak")
 
@@ -36,21 +31,6 @@ def renumber_expected(passage: list[str], query: list[str]) -> tuple[list[int], 
     return tuple([numbers[name] for name in names] for names in (passage, query))
 
 
-def plug_renumber(function: Function, model: MemNet, patch: Patch) -> MemNet:
-    def naming(in_passage: Sequence[str], only_in_query: Sequence[str]) -> dict[str, str]:
-        numbers = np.concatenate(function(list(in_passage), list(only_in_query)))
-        names = *in_passage, *only_in_query
-        return {name: f"@entity{int(n)}" for name, n in zip(names, numbers, strict=True)}
-
-    return replace(model, naming=naming)
-
-
-def bias_cases(rng: Rng, B: int, K: int) -> Iterator[Case]:
-    for about, labels, hint in label_cases(rng, B, K):
-        inputs = rng.normal(size=(B, K)), labels, B * K + 2
-        yield Case(about, inputs, hint or "Each d_z goes to the place that its label names.")
-
-
 def anonymize_cases(rng: Rng) -> Iterator[Case]:
     for case in renumber_cases(rng):
         in_passage, in_query = ([f"[[{name}]]" for name in names] for names in case.inputs)
@@ -69,8 +49,6 @@ EXERCISES = (
         renumber_cases,
         renumber_expected,
         "anonymized",
-        plug_renumber,
     ),
-    Exercise("label_bias_backward", ("d_b",), bias_cases, memnet.label_bias_backward, "anonymized"),
     Exercise("anonymize", ("question",), anonymize_cases, memnet.anonymize, "anonymized"),
 )

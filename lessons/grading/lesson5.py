@@ -1,7 +1,6 @@
-"""Checks for the attention feature and the best window."""
+"""Mark lesson 5's functions: the attention feature, the scale and the best window."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,17 +11,14 @@ from lessons.grading.exercise import (
     Case,
     Exercise,
     Function,
-    Patch,
     Rng,
     attention,
     distinct_ids,
 )
 from lessons.grading.lesson2 import network_cases
 from lessons.grading.tiny import HEAD_OUTPUTS, drive_head, head_cases, with_backward
-from lessons.memnet import Dict
-from minimemnet.backend import Array, Bags
-from minimemnet.models.classifier import Classifier
-from minimemnet.models.memnet import MemNet
+from lessons.memnet import Batch, Weights
+from minimemnet.backend import Array
 from minimemnet.nn import ops, selection
 
 TIE = "A tie goes to the earliest window, as with argmax. `alpha == alpha.max()` picks them all."
@@ -52,8 +48,8 @@ def scaled_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
 def drive_scaled(
     run: Function,
     function: Function,
-    w: Dict,
-    batch: Dict,
+    w: Weights,
+    batch: Batch,
     head: Function,
     scale: float,
     d_z: Array,
@@ -87,21 +83,6 @@ def backward_cases(rng: Rng, B: int, M: int, d: int) -> Iterator[Case]:
     yield Case("a tie", (d_o, np.full((B, M), 1 / M)), TIE)
 
 
-def plug_reading(backward: bool, function: Function, model: MemNet, patch: Patch) -> MemNet:
-    def read_memory(table: Array, alpha: Array, bags: Bags) -> tuple[Array, Function]:
-        values, values_backward = ops.mean_of_bags(table, bags)
-        o, library_backward = best_window(alpha, values)
-
-        def read_backward(d_o: Array) -> tuple[Any, Array]:
-            d_alpha, d_values = function(d_o, alpha) if backward else library_backward(d_o)
-            return values_backward(d_values), d_alpha
-
-        return o if backward else function(alpha, values), read_backward
-
-    patch(ops, "read_memory", read_memory)
-    return replace(model, head=Classifier())  # which now picks the window as it reads
-
-
 FEATURE = (
     "Add the scores of W_phi and phi to the classifier's z. A window's label is that of its owner. "
     "W_phi gets a gradient, and nothing goes back through the argmax."
@@ -123,6 +104,7 @@ EXERCISES = (
         ("z", "alpha", "gradients"),
         scaled_cases,
         memnet.network,
+        "scaled",
         drive=drive_scaled,
     ),
     Exercise(
@@ -131,7 +113,6 @@ EXERCISES = (
         window_cases,
         lambda alpha, values: best_window(alpha, values)[0],
         "best-window",
-        partial(plug_reading, False),
     ),
     Exercise(
         "best_window_backward",
@@ -139,6 +120,5 @@ EXERCISES = (
         backward_cases,
         lambda d_o, alpha: best_window(alpha, np.zeros((*alpha.shape, d_o.shape[1])))[1](d_o),
         "best-window",
-        partial(plug_reading, True),
     ),
 )

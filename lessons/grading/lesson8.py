@@ -1,15 +1,11 @@
-"""Checks for the GRU and backpropagation through time.
+"""Mark lesson 8's functions: the GRU, and backpropagation through time."""
 
-The exercises are for one direction. The library reads both at once, so in training each of the
-learner's functions is called once for each direction.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from lessons.grading.exercise import Case, Exercise, Function, Lent, Patch, Rng
+from lessons.grading.exercise import Case, Exercise, Function, Lent, Rng
 from minimemnet.backend import Array
 from minimemnet.nn import gru
 
@@ -19,7 +15,7 @@ def random_weights(rng: Rng, D: int, H: int) -> tuple[Array, ...]:
 
 
 def step(x: Array, h: Array, W: Array, U: Array, b: Array) -> tuple[Array, Function]:
-    """The library's step, with b of shape (3, H)."""
+    """Take the library's GRU step, with a bias of the exercise's shape, (3, H)."""
     h_new, library_backward = gru.gru_step(x, h, W, U, b[:, None])
 
     def backward(d_h_new: Array) -> tuple[Array, ...]:
@@ -50,41 +46,8 @@ def backward_cases(rng: Rng, B: int, D: int, H: int) -> Iterator[Case]:
     yield Case("a plain batch", (d_h_new, x, h, W, U, b), hint)
 
 
-def direction(i: int, W: Array, U: Array, b: Array) -> tuple[Array, Array, Array]:
-    return W[:, i], U[:, i], b[:, i, 0]
-
-
-def both_directions(gradients: Sequence[Sequence[Array]]) -> tuple[Array, ...]:
-    """Each direction's gradients, with those of W, U and b last, in the library's shapes."""
-    *others, d_W, d_U, d_b = (np.stack(pair) for pair in zip(*gradients, strict=True))
-    return *others, *(d.swapaxes(0, 1) for d in (d_W, d_U, d_b[:, :, None]))
-
-
-def plug_step(function: Function, model: Any, patch: Patch) -> None:
-    library = gru.gru_step
-
-    def replaced(x: Array, h: Array, *weights: Array) -> tuple[Array, Function]:
-        h_new = np.stack([function(x[i], h[i], *direction(i, *weights)) for i in (0, 1)])
-        return h_new, library(x, h, *weights)[1]
-
-    patch(gru, "gru_step", replaced)
-
-
-def plug_step_backward(function: Function, model: Any, patch: Patch) -> None:
-    library = gru.gru_step
-
-    def replaced(x: Array, h: Array, *weights: Array) -> tuple[Array, Function]:
-        def backward(d_h_new: Array) -> tuple[Array, ...]:
-            each = [function(d_h_new[i], x[i], h[i], *direction(i, *weights)) for i in (0, 1)]
-            return both_directions(each)
-
-        return library(x, h, *weights)[0], backward
-
-    patch(gru, "gru_step", replaced)
-
-
 class Unrolled:
-    """A GRU that has read x (T, B, D). Called as the exercise's `step_backward`."""
+    """A GRU that has read x (T, B, D). The learner's function calls it as `step_backward`."""
 
     def __init__(self, x: Array, W: Array, U: Array, b: Array) -> None:
         self.inputs, self.backwards = (x, W, U, b), []
@@ -118,52 +81,26 @@ def time_expected(d_states: Array, step_backward: Any) -> tuple[Array, ...]:
     return d_x.reshape(x.shape), d_W, d_U, d_b[:, 0]
 
 
-def plug_time(function: Function, model: Any, patch: Patch) -> None:
-    library = gru.through_time
-
-    def replaced(x: Array, W: Array, U: Array, b: Array, steps: Sequence[slice]) -> Any:
-        # The exercise has texts of one length. Zeros after a text's end add no gradient.
-        real = np.arange(steps[0].stop) < np.array([[rows.stop - rows.start] for rows in steps])
-
-        def padded(rows: Array) -> Array:
-            full = np.zeros((*real.shape, rows.shape[1]), rows.dtype)
-            full[real] = rows
-            return full
-
-        def one_direction(i: int, d_states: Array) -> tuple[Array, ...]:
-            unrolled = Unrolled(padded(x[i]), *direction(i, W, U, b))
-            d_x, *d_weights = function(padded(d_states), unrolled)
-            return d_x[real], *d_weights
-
-        states = library(x, W, U, b, steps)[0]
-        return states, lambda d: both_directions([one_direction(i, d[i]) for i in (0, 1)])
-
-    patch(gru, "through_time", replaced)
-
-
 EXERCISES = (
     Exercise(
         "gru_step",
         ("h_new",),
         step_cases,
         lambda *inputs: step(*inputs)[0],
-        "attention-sum",
-        plug_step,
+        "GRU pointer",
     ),
     Exercise(
         "gru_step_backward",
         ("d_x", "d_h", "d_W", "d_U", "d_b"),
         backward_cases,
         lambda d_h_new, *inputs: step(*inputs)[1](d_h_new),
-        "attention-sum",
-        plug_step_backward,
+        "GRU pointer",
     ),
     Exercise(
         "through_time_backward",
         ("d_x", "d_W", "d_U", "d_b"),
         time_cases,
         time_expected,
-        "attention-sum",
-        plug_time,
+        "GRU pointer",
     ),
 )

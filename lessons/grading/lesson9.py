@@ -1,13 +1,12 @@
-"""Checks for the gates of `sharp-pointer` and the learned score of `memnet-plus`."""
+"""Mark lesson 9's functions: the gates of `sharp-pointer`, and the learned score."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-from lessons.grading.exercise import Case, Exercise, Function, Patch, Plug, Rng
+from lessons.grading.exercise import Case, Exercise, Rng
 from minimemnet.backend import Array
 from minimemnet.nn import layers
-from minimemnet.nn.gradients import Weights, dense
+from minimemnet.nn.gradients import dense
 from minimemnet.rivals.window_readers import memnet_plus
 
 
@@ -40,46 +39,26 @@ def scores_expected(d_s: Array, x: Array, u: Array, W: Array, b: Array, v: Array
     return d_x, d["u"][:, 0], d["W"], d["b"], d["v"][:, 0]
 
 
-def scores_backward(function: Function, w: Weights, x: Array, d_s: Array) -> Any:
-    d_x, d_u, d_W, d_b, d_v = function(d_s, x, w["u"][:, 0], w["W"], w["b"], w["v"][:, 0])
-    return d_x, {"u": d_u[:, None], "W": d_W, "b": d_b, "v": d_v[:, None]}
-
-
-def own_backward(operation: str, backward: Function) -> Plug:
-    """Keep an operation's forward pass, and call `backward(learner's, *inputs, d_output)`."""
-
-    def plug(function: Function, model: Any, patch: Patch) -> None:
-        forward = getattr(memnet_plus, operation)
-
-        def replaced(*inputs: Any) -> tuple[Array, Function]:
-            return forward(*inputs)[0], partial(backward, function, *inputs)
-
-        patch(memnet_plus, operation, replaced)
-
-    return plug
-
-
 EXERCISES = (
     Exercise(
         "gated_sum_backward",
         ("d_x", "d_g"),
         gate_cases,
         lambda d_p, x, g: layers.gated_sum(x, g)[1](d_p),
+        "sharp-pointer",
     ),
     Exercise(
         "linear_backward",
         ("d_x", "d_W"),
         linear_cases,
         lambda d_y, x, W: layers.linear(x, W)[1](d_y),
-        "memnet-plus",
-        own_backward("linear", lambda f, x, W, d_y: f(d_y.reshape(*x.shape[:2], -1), x, W)),
+        "feature pointer",
     ),
     Exercise(
         "window_scores_backward",
         ("d_x", "d_u", "d_W", "d_b", "d_v"),
         score_cases,
         scores_expected,
-        "memnet-plus",
-        own_backward("window_scores", scores_backward),
+        "feature pointer",
     ),
 )

@@ -1,29 +1,33 @@
-"""Train a network that is made of nothing but the functions it is handed."""
+"""Train a network that is made of nothing but the functions that it is given."""
 
-import json
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from lessons import memnet
 from lessons.grading.answers import Answers
 from lessons.grading.attempts import their_traceback
 from lessons.grading.catalog import OWN_NETWORK
-from lessons.grading.exercise import Function
+from lessons.grading.exercise import Function, Rng
 from lessons.grading.marking import BLANK, ERROR, RIGHT, WRONG, Mark
-from lessons.memnet import PAD, Dict
+from lessons.memnet import ANONYMIZED, PAD, Array, Batch, Example, Model, Question, Weights
 from minimemnet import Split, load_data
 from minimemnet.console import table
 from minimemnet.corpus.formats.tokenized import to_jsonl
 
-# What `learn` calls. These in turn call the learner's other functions.
+# The final test needs these. They in turn call the learner's other functions.
 PARTS = (
+    "tokenize",
+    "parse",
+    "read_questions",
     "encode",
     "make_batch",
+    "exact_match",
     "classifier",
     "network",
+    "initial_weights",
     "train",
     "predict",
     "pointer",
@@ -39,61 +43,85 @@ TO_REACH = (("pointer", 1, 70), ("attention-feat", 1, 45), ("anonymized", 10, 45
 
 
 @dataclass(frozen=True)
+class Problem:
+    """Holds all that `train` needs, and a function that scores weights on held-out questions."""
+
+    model: Model
+    w: Weights
+    examples: list[Example]
+    answers: Array
+    score: Callable[[Weights], float]
+
+
+@dataclass(frozen=True)
 class Progress:
-    losses: list[float]  # of each epoch
-    scores: list[float]  # held-out exact match: before training, and after each epoch
+    losses: list[float]  # one for each epoch
+    scores: list[float]  # the held-out exact match before training, and after each epoch
 
 
-def questions_of(*splits: Split | None) -> list[Dict]:
-    lines = to_jsonl(question for split in splits if split for question in split.questions)
-    return [memnet.parse(json.loads(line)) for line in lines.split("\n") if line]
+def through_a_file(read_questions: Function, *splits: Split | None) -> list[Question]:
+    """Write the splits' questions to one file, and return what `read_questions` makes of it."""
+    text = to_jsonl(question for split in splits if split for question in split.questions)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "questions.jsonl")
+        path.write_text(text, encoding="utf-8")
+        return list(read_questions(path))
 
 
-def learn(
+def set_up(
     functions: Mapping[str, Function],
     name: str,
-    training: list[Dict],
-    held_out: list[Dict],
-    epochs: int,
-    seed: int,
+    training: list[Question],
+    held_out: list[Question],
+    rng: Rng,
     d: int = WIDTH,
     scale: float = 1,
-) -> Progress:
-    """Train the model `name`. Only the starting weights and the scoring are not in `functions`."""
-    if name in ("anonymized", "attention-feat"):
-        training, held_out = ([*map(functions["anonymize"], part)] for part in (training, held_out))
-    words, labels, rng = {PAD: 0}, {PAD: 0}, np.random.default_rng(seed)
-    encode = partial(_encode_all, functions["encode"], words, labels)
-    examples, held_out_examples = encode(training), encode(held_out)
-    w = memnet.initial_weights(len(words), len(labels), d, rng)
+) -> Problem:
+    """Encode the questions and draw the weights for one of the paper's four models."""
+    words, labels = {PAD: 0}, {PAD: 0}
+
+    def encode(question: Question) -> Example:
+        if name in ANONYMIZED:
+            question = functions["anonymize"](question)
+        return functions["encode"](question, words, labels)
+
+    examples = [encode(question) for question in training]
+    held_out_examples = [encode(question) for question in held_out]
+    w = functions["initial_weights"](len(words), len(labels), d, rng)
     if name == "attention-feat":
         w["W_phi"] = np.zeros((len(labels), len(labels)), np.float32)
 
-    def model(w: Dict, batch: Dict) -> object:
+    def model(w: Weights, batch: Batch) -> tuple[Array, Array, Function]:
         head = functions[HEADS.get(name, "classifier")]
         if scale == 1:
             return functions["network"](w, batch, head)
         return functions["scaled_network"](w, batch, head, scale)
 
-    def score() -> float:
+    def score(w: Weights) -> float:
         picks = functions["predict"](model, w, held_out_examples, name == "pointer")
-        right = [pick == question["target"] for pick, question in zip(picks, held_out, strict=True)]
+        right = [
+            functions["exact_match"](question["candidates"][pick], question["answer"])
+            for pick, question in zip(picks, held_out, strict=True)
+        ]
         return 100 * float(np.mean(right))
 
     answers = np.array([question["target"] for question in training])
-    progress = Progress([], [score()])
+    return Problem(model, w, examples, answers, score)
+
+
+def learn(train: Function, problem: Problem, epochs: int, rng: Rng) -> Progress:
+    """Run `train` on the problem, and score the weights before it and after each epoch."""
+    w = problem.w
+    progress = Progress([], [problem.score(w)])
     with np.errstate(all="ignore"):
-        for loss in functions["train"](model, w, examples, answers, epochs, rng):
+        for loss in train(problem.model, w, problem.examples, problem.answers, epochs, rng):
             progress.losses.append(float(loss))
-            progress.scores.append(score())
+            progress.scores.append(problem.score(w))
     return progress
 
 
-def _encode_all(encode: Function, words: Dict, labels: Dict, questions: list[Dict]) -> list[Dict]:
-    return [encode(question, words, labels) for question in questions]
-
-
 def final_test(answers: Answers, seed: int) -> Mark:
+    """Train the learner's network, if each of its parts is right."""
     marks = [answers.mark(name, seed) for name in PARTS]
     for status, verb in ((BLANK, "written"), (WRONG, "right"), (ERROR, "right")):
         if waiting := [mark.name for mark in marks if mark.status == status]:
@@ -102,14 +130,21 @@ def final_test(answers: Answers, seed: int) -> Mark:
 
 
 def must_learn(functions: Mapping[str, Function], seed: int) -> Mark:
-    """Whether three networks made of `functions` learn questions that are generated from `seed`."""
+    """Test whether three networks made of `functions` learn questions generated from `seed`."""
     data = load_data(f"{DATA},seed={seed}")
-    training, held_out = questions_of(data.train), questions_of(data.dev, data.test)
+    try:
+        training = through_a_file(functions["read_questions"], data.train)
+        held_out = through_a_file(functions["read_questions"], data.dev, data.test)
+    except (Exception, SystemExit) as error:
+        return Mark(OWN_NETWORK, ERROR, f"Reading the questions stopped:\n{their_traceback(error)}")
+
     rows, failed = [["", "first loss", "last loss", "EM before", "EM after"]], []
     for model, scale, needed in TO_REACH:
         name = model if scale == 1 else f"{model}, scale {scale}"
+        rng = np.random.default_rng(seed)
         try:
-            done = learn(functions, model, training, held_out, EPOCHS, seed, scale=scale)
+            problem = set_up(functions, model, training, held_out, rng, scale=scale)
+            done = learn(functions["train"], problem, EPOCHS, rng)
             losses, scores = (done.losses[0], done.losses[-1]), (done.scores[0], done.scores[-1])
         except (Exception, SystemExit) as error:
             return Mark(OWN_NETWORK, ERROR, f"Training {name} stopped:\n{their_traceback(error)}")

@@ -1,10 +1,9 @@
-"""What the lessons stand on: running a cell script, comparing results, and showing things."""
+"""These tools run a lesson, compare its results and show them. A learner need not read them."""
 
 from lessons.kit.diagram import show_network
 from lessons.kit.display import (
     say,
     show_arrays,
-    show_checks,
     show_code,
     show_errors,
     show_question,
@@ -18,7 +17,6 @@ __all__ = [
     "begin",
     "say",
     "show_arrays",
-    "show_checks",
     "show_code",
     "show_errors",
     "show_network",

@@ -1,4 +1,4 @@
-"""The network's diagram, with shapes and backward arrows: as SVG, and as a table for a terminal."""
+"""Draw the network with its shapes and backward arrows, as SVG or as a table for a terminal."""
 
 import math
 from dataclasses import dataclass, replace
@@ -55,7 +55,7 @@ NO_GRADIENT = ("query", "windows", "φ")
 
 
 def show_network(stage: str = "vanilla", highlight: str = "") -> None:
-    """`highlight` names the steps that a lesson adds or changes."""
+    """Show the diagram of a model. `highlight` names the steps that a lesson adds or changes."""
     if in_notebook():
         publish({"image/svg+xml": to_svg(stage, highlight), "text/plain": f"The {stage} network"})
         return
@@ -113,7 +113,7 @@ def _box(step: Step, is_new: bool) -> str:
 
 
 def _edge(source: Step, target: Step, gradient: str) -> str:
-    """The forward arrow and, if a gradient flows, the backward arrow beside it."""
+    """Draw the forward arrow and, if a gradient flows, the backward arrow beside it."""
     (x1, y1), (x2, y2) = _centre(source), _centre(target)
     side = (x2 > x1) - (x2 < x1)
     if y1 == y2:

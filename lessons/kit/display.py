@@ -1,4 +1,4 @@
-"""Results, tables and attention: as text in a terminal, and as HTML in a notebook."""
+"""Show results, tables and attention, as text in a terminal and as HTML in a notebook."""
 
 import importlib
 import inspect
@@ -16,7 +16,7 @@ from lessons.kit.prose import show_source
 from lessons.kit.terminal import CYAN, DIM, in_notebook, printable, styled, width, wrap
 from minimemnet.console import table
 from minimemnet.corpus.question import GAP, Question, Text
-from minimemnet.nn.checker import TOLERANCE, Comparison
+from minimemnet.nn.checker import TOLERANCE
 from minimemnet.training.inference import Prediction
 
 SHADES = ("30;48;5;230", "30;48;5;229", "30;48;5;221", "30;48;5;214")  # black on yellow to orange
@@ -38,7 +38,7 @@ def _show(text: str, html: str) -> None:
 
 
 def say(text: str) -> None:
-    """A paragraph that was computed in this run. One that starts with > is a conclusion."""
+    """Show a paragraph that this run computed. If it starts with >, it is shown as a conclusion."""
     is_conclusion, text = text.startswith(">"), printable(text)
     style = "border-left: 4px solid #0072b2; padding-left: 0.7em" if is_conclusion else ""
     html = f'<p style="{style}">{escape(text.removeprefix("> "))}</p>'
@@ -46,7 +46,7 @@ def say(text: str) -> None:
 
 
 def show_code(*objects: Any) -> None:
-    """The source of functions or classes, as it is now."""
+    """Show the present source code of functions or classes."""
     for thing in objects:
         lines, first = inspect.getsourcelines(thing)
         path, source = Path(inspect.getfile(inspect.unwrap(thing))), textwrap.dedent("".join(lines))
@@ -62,7 +62,7 @@ def show_code(*objects: Any) -> None:
 
 
 def show_table(rows: Sequence[Sequence[str]]) -> None:
-    """The first row is the heading. Columns that do not fit go into a second table."""
+    """Show rows under a heading, which is the first row. A wide table is cut into several."""
     cells = [list(map(printable, row)) for row in rows]
     parts, first = list[str](), 1
     while not parts or first < len(cells[0]):
@@ -79,7 +79,7 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def show_lines(rows: Sequence[Sequence[str]]) -> None:
-    """Rows of short figures that end in a text. The first row is the heading."""
+    """Show rows that have short figures and then a long text. The first row is the heading."""
     cells = [list(map(printable, row)) for row in rows]
     leads = ["    " + "".join(f"{figure:>5}  " for figure in row[:-1]) for row in cells]
     lines = [wrap(row[-1], lead, " " * len(lead)) for row, lead in zip(cells, leads, strict=True)]
@@ -88,13 +88,13 @@ def show_lines(rows: Sequence[Sequence[str]]) -> None:
 
 
 def show_arrays(arrays: Mapping[str, Any], heading: Sequence[str], digits: int = 3) -> None:
-    """A row for each named array of numbers."""
+    """Show a table with a row for each named array of numbers."""
     rows = [[name, *(f"{x + 0.0:.{digits}f}" for x in np.ravel(a))] for name, a in arrays.items()]
     show_table([list(heading), *rows])
 
 
 def show_values(values: Mapping[Any, Any]) -> None:
-    """Named Python values, each on a line. An array is shown with its shape."""
+    """Show named Python values, one on each line. An array is shown with its shape."""
     lines = [
         f"{name} {x.shape}: {x.tolist()}" if isinstance(x, np.ndarray) else f"{name}: {x}"
         for name, x in values.items()
@@ -104,22 +104,13 @@ def show_values(values: Mapping[Any, Any]) -> None:
 
 
 def show_errors(errors: Mapping[str, float]) -> None:
-    """The relative error of each gradient."""
+    """Show the relative error of each gradient, and whether it is small enough."""
     rows = [[name, f"{e:.0e}", "ok" if e <= TOLERANCE else "WRONG"] for name, e in errors.items()]
     show_table([["gradient of", "relative error", ""], *rows])
 
 
-def show_checks(comparisons: Sequence[Comparison]) -> None:
-    """The worst coordinate of each gradient."""
-    rows = [["gradient of", "worst at", "by hand", "by differences", "rel. error", ""]]
-    for c in comparisons:
-        figures = f"{c.by_hand + 0.0:.6g}", f"{c.numeric:.6g}", f"{c.error:.0e}"
-        rows.append([c.argument, str(list(c.index)), *figures, "ok" if c.ok else "WRONG"])
-    show_table(rows)
-
-
-def show_question(question: Question, whole: bool = False) -> None:
-    """A question with its entities in brackets. A long passage keeps the answer's sentences."""
+def show_question(question: Question, whole: bool = False, with_answer: bool = True) -> None:
+    """Show a question. A long passage is shortened, but keeps the sentences of the answer."""
     passage = question.passage
     spans = list(pairwise((0, *passage.sentence_ends)))
     mentions = zip(passage.mentions, passage.mention_names(), strict=True)
@@ -129,11 +120,12 @@ def show_question(question: Question, whole: bool = False) -> None:
     fields = [_field("" if i else "passage", marked(passage, *s)) for i, s in enumerate(kept)]
     if len(spans) > len(kept):
         fields.append(_field("", f"(these are {MOST_SENTENCES} of its {len(spans)} sentences)"))
-    _show_fields([*fields, *_query_and_answer(question)])
+    query, answer = _query_and_answer(question)
+    _show_fields([*fields, query, answer] if with_answer else [*fields, query])
 
 
 def show_reading(reading: Prediction, top: int = 4) -> None:
-    """Where a model looked: its `top` windows and the answer's best, painted on the passage."""
+    """Show a model's answer, its `top` windows by attention, and the answer's best window."""
     question, attention = reading.question, reading.attention
     names, fields = list(question.candidates()), _query_and_answer(question)
     fields.append(_field("model", ", ".join(f"{x} ({p:.2f})" for x, p in reading.ranking[:3])))
@@ -157,12 +149,13 @@ def show_reading(reading: Prediction, top: int = 4) -> None:
 
 
 def marked(text: Text, start: int = 0, end: int | None = None) -> str:
+    """Return a span of the text, with its entities in brackets and its gap as ___."""
     tokens = enumerate(text.tokens[start:end], start)
     return " ".join(f"[{t}]" if i in text.mentions else t for i, t in tokens).replace(GAP, "___")
 
 
 def _around(text: Text, first: int, end: int) -> list[str]:
-    """A little of the sentence before, then the tokens from `first` to `end`, and a little more."""
+    """Return three texts: a few tokens before a window, the window, and a few tokens after it."""
     start = max([0, first - CONTEXT, *(stop for stop in text.sentence_ends if stop <= first)])
     stop = min([end + CONTEXT, *(stop for stop in text.sentence_ends if stop >= end)])
     return [printable(" ".join(text.tokens[a:b])) for a, b in pairwise((start, first, end, stop))]
@@ -175,7 +168,7 @@ def _query_and_answer(question: Question) -> list[tuple[str, str]]:
 
 
 def _field(label: str, text: str) -> tuple[str, str]:
-    """A labelled line, as text and as a row of HTML."""
+    """Return a labelled line, both as text and as a row of HTML."""
     text = printable(text)
     return wrap(text, f"    {label:<11}", " " * 15), _row([label, escape(text)], others="left")
 

@@ -1,5 +1,6 @@
-"""One sitting of a lesson: its data and settings, and the experiments that it runs on them."""
+"""Hold a lesson's data and settings, and run its experiments on them."""
 
+import json
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from lessons.kit import plain, plots
 from lessons.kit.cells import CAPSTONE, Script, course
-from lessons.kit.display import say, show_checks, show_reading, show_table
+from lessons.kit.display import say, show_reading, show_table
 from lessons.kit.results import Result, gap
 from minimemnet import Dataset, Run, UserError, fit, load_data
 from minimemnet.atomic import write_text
@@ -19,20 +20,23 @@ from minimemnet.reports.page.content import gather
 from minimemnet.reports.page.document import to_html
 from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
-from minimemnet.training.gradient_check import check_model
 from minimemnet.training.metrics import GROUPS
 from minimemnet.training.registry import configure, find_model
 
-# Less than `train` takes, so that all of a lesson's models train within a minute on a slow machine.
+# These are below the defaults of `train`, so that a lesson's models train within about a minute.
 DATA, EPOCHS = "toy-clinic:questions=3000", 5
 
 
 class Sign(int):
+    """The outcome of a comparison: 1 for ahead, -1 for behind, and 0 for too close to call."""
+
     def _ipython_display_(self) -> None:
-        """A notebook shows a cell's last value, but `compare` has already put it in words."""
+        """Show nothing in a notebook, because `compare` has already printed the outcome."""
 
 
 class Lesson:
+    """One run of a lesson. `begin` returns it."""
+
     def __init__(
         self, script: Script, data: str, backend: str = "numpy", seed: int = 0, epochs: int = EPOCHS
     ) -> None:
@@ -44,9 +48,11 @@ class Lesson:
         self.data = load_data(data)
         self.held_out = self.data.test or self.data.dev
         self.questions = self.held_out.questions
+        self._splits = {"train": self.data.train, "dev": self.data.dev, "test": self.held_out}
         self.rng = rng_for("lesson", seed)
 
     def introduce(self) -> None:
+        """Say which data, seed and backend this run uses."""
         say(
             f"This run uses {self.data.name}: {len(self.data.train.questions):,} questions to "
             f"train on and {len(self.questions):,} held out, with seed {self.settings.seed}, on "
@@ -61,13 +67,26 @@ class Lesson:
 
     @cached_property
     def records(self) -> dict[str, list[dict[str, Any]]]:
-        """The questions of "train", "dev" and "test", as `minimemnet data export` writes them."""
-        splits = {"train": self.data.train, "dev": self.data.dev, "test": self.held_out}
-        return {name: plain.records(split.questions) for name, split in splits.items()}
+        """Return each split's records as `minimemnet data export` writes them, with new ids."""
+        records = {}
+        for name, split in self._splits.items():
+            numbered = enumerate(plain.records(split.questions))
+            records[name] = [record | {"id": f"{name}-{n}"} for n, record in numbered]
+        return records
+
+    def export(self, folder: Path, most: int) -> None:
+        """Write the first `most` records of each split as train.jsonl, dev.jsonl and test.jsonl."""
+        for name, records in self.records.items():
+            write_text(folder / f"{name}.jsonl", "\n".join(map(json.dumps, records[:most])))
 
     def result(self, name: str, fitted: dict[str, Any]) -> Result:
-        """What lesson 2's `fit` returned, ready for `table`, `compare` and `show_reading`."""
-        run = plain.PlainRun(name, fitted, self.data)
+        """Prepare what lesson 2's `fit` returned for `table`, `compare` and `show_reading`."""
+        sources = {
+            f"{split_name}-{n}": question
+            for split_name, split in self._splits.items()
+            for n, question in enumerate(split.questions)
+        }
+        run = plain.PlainRun(name, fitted, self.data, sources)
         return Result(name, cast(Run, run), run.predictions)
 
     def train(
@@ -82,12 +101,8 @@ class Lesson:
         run = fit(replace(data, test=None), model, backend=self.backend, **changes)
         return Result(name, run, run.read((data.test or data.dev).questions))
 
-    def check(self, model: AnyModel) -> None:
-        """Check a whole model's gradient at every coordinate, at a tiny size, in float64."""
-        show_checks(check_model(model, self.settings, get_backend("numpy"), self.rng))
-
     def table(self, *results: Result) -> None:
-        """Exact match for all, seen and unseen answers, and F1."""
+        """Show exact match for all, seen and unseen answers, with F1 and the model's size."""
         counts = [f"{results[0].scores[group]['n']:,}" for group in GROUPS]
         rows = [["", "EM", "seen", "unseen", "F1", "parameters"], ["(questions)", *counts, "", ""]]
         for result in results:
@@ -98,7 +113,7 @@ class Lesson:
         show_table(rows)
 
     def training(self, result: Result) -> None:
-        """The loss and the dev score, epoch by epoch."""
+        """Show the loss and the dev score of each epoch."""
         show_table(
             [
                 ["epoch", *map(str, result.history("epoch"))],
@@ -138,7 +153,7 @@ class Lesson:
         return Sign(found.sign)
 
     def example(self, wanted: Array) -> int:
-        """The held-out question with the shortest passage of those `wanted` (N,), or of all."""
+        """Return the index of the shortest held-out question among those `wanted` (N,), if any."""
         if not wanted.any():
             say("No held-out question is of the kind we are looking for, so here is another.")
         lengths = np.array([len(question.passage.tokens) for question in self.questions])
@@ -169,12 +184,15 @@ class Lesson:
         say(f"Open {path} in a browser to see where each model looked.")
 
     def plot_scores(self, *results: Result) -> None:
+        """Plot each result's exact match on all, seen and unseen answers."""
         present = [group for group in GROUPS if results[0].scores[group]["n"]]
         bars = {f"{g} answers": [result.scores[g]["em"] for result in results] for g in present}
         names = [result.name for result in results]
         self.plot("scores", plots.bars(names, bars, "exact match on held-out questions (%)"))
 
     def plot_training(self, *results: Result) -> None:
+        """Plot each result's training loss and dev score against the epoch."""
+
         def panel(key: str, label: str) -> plots.Panel:
             curves = {r.name: dict(enumerate(r.history(key), 1)) for r in results}
             return plots.lines(curves, "epoch", label)
@@ -184,10 +202,12 @@ class Lesson:
         )
 
     def plot(self, name: str, *panels: plots.Panel, about: str | None = None) -> None:
+        """Draw the panels side by side, in a file named after the lesson and `name`."""
         title = f"{self.script.title.partition(':')[0]}: {about or self.data.name}"
         plots.draw(f"{self.script.path.stem}_{name}.png", title, panels)
 
     def end(self) -> None:
+        """Name the next lesson."""
         later = course()[self.script.number + 1 :]
         if not later:
             say(f"If you have not tried a remedy of your own yet, run {CAPSTONE.command}")

@@ -3,11 +3,11 @@
 import time
 from collections import defaultdict
 
-from lessons.memnet import Dict
+from lessons.memnet import Vocabulary, Weights
 from minimemnet.training.trainer import Trainer
 
 
-def copy_of(trainer: Trainer) -> tuple[Dict, Dict, Dict]:
+def copy_of(trainer: Trainer) -> tuple[Weights, Vocabulary, Vocabulary]:
     """Return the library's weights and vocabularies, in the form that the plain network takes."""
     run = trainer.run
     w = {name: run.backend.to_host(weight).copy() for name, weight in run.weights.items()}

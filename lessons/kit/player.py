@@ -8,7 +8,7 @@ from typing import Any
 
 from lessons.kit.cells import CAPSTONE, Script, course
 from lessons.kit.lesson import DATA, EPOCHS, Lesson
-from lessons.kit.prose import HINT, TRY, blocks, show_prose, show_source
+from lessons.kit.prose import HINT, blocks, show_prose, show_source
 from lessons.kit.terminal import DIM, in_notebook, spell_signs, styled
 from minimemnet import UserError
 from minimemnet.backend import BACKENDS
@@ -18,10 +18,10 @@ _playing: dict[Script, Lesson] = {}
 
 
 def begin(number: int | str, data: str = DATA, **options: Any) -> Lesson:
-    """The data and settings of a lesson, or of "capstone". `options`: `backend`, `seed`, `epochs`.
+    """Load the data of a lesson or of "capstone". `options` are `backend`, `seed` and `epochs`.
 
-    In a notebook or a script of your own, that is all. If the lesson's own file is the program,
-    this plays it from its first cell, with the flags in place of these arguments, and exits.
+    In a notebook or a script of your own, this returns a `Lesson`. If the lesson's own file is the
+    program, this plays it from its first cell, with the flags in place of the arguments, and exits.
     """
     scripts: dict[int | str, Script] = {script.number: script for script in course()}
     scripts["capstone"] = CAPSTONE
@@ -37,17 +37,21 @@ def begin(number: int | str, data: str = DATA, **options: Any) -> Lesson:
 
 
 def play(script: Script, argv: Sequence[str], **defaults: Any) -> int:
+    """Show and run each cell in turn. A terminal waits before each section, hint and answer."""
     flags = vars(_parser(script, defaults).parse_args(argv))
     pauses = not flags.pop("no_pause") and sys.stdout.isatty() and sys.stdin.isatty()
     spell_signs()
     _playing[script] = Lesson(script, **flags)
     namespace: dict[str, Any] = {"__name__": "__main__"}
-    last = ""
+    in_answer = False
     for cell in script.cells():
+        starts_answer = "answer" in cell.tags and not in_answer  # an answer may have several cells
+        in_answer = "answer" in cell.tags
+        if pauses and starts_answer:
+            pauses = _pause("for the answer")
         for block in blocks(cell.text) if cell.is_prose else [""]:
-            if pauses and (block.startswith(("## ", HINT)) or last.startswith((TRY, HINT))):
+            if pauses and block.startswith(("## ", HINT)):
                 pauses = _pause("for a hint" if block.startswith(HINT) else "to go on")
-            last = block
             if cell.is_prose:
                 show_prose(block)
         if not cell.is_prose:
@@ -58,7 +62,7 @@ def play(script: Script, argv: Sequence[str], **defaults: Any) -> int:
 
 
 def _pause(purpose: str) -> bool:
-    """Wait for the reader. False if their input has ended."""
+    """Wait until the reader presses Enter. Return False if their input has ended."""
     print(styled(f"[Enter {purpose}]", DIM), end="", flush=True)
     return bool(sys.stdin.readline())
 

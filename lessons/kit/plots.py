@@ -1,4 +1,4 @@
-"""Curves and comparisons, if matplotlib is installed."""
+"""Draw the lessons' plots, if matplotlib is installed."""
 
 import base64
 import io
@@ -20,7 +20,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")  # 
 def lines(
     curves: Mapping[str, Mapping[Any, float]], x_label: str, y_label: str, from_zero: bool = True
 ) -> Panel:
-    """Each curve maps x to y."""
+    """Return a panel with a line for each curve, which is a mapping from x to y."""
 
     def panel(axes: Any) -> None:
         for name, curve in curves.items():
@@ -37,7 +37,7 @@ def lines(
 
 
 def bars(names: Sequence[str], series: Mapping[str, Sequence[float]], label: str) -> Panel:
-    """A group of bars for each name, with one bar from each series."""
+    """Return a panel with a group of bars for each name. A group has one bar of each series."""
 
     def panel(axes: Any) -> None:
         places, height = np.arange(len(names)), 0.8 / len(series)
@@ -55,7 +55,10 @@ def bars(names: Sequence[str], series: Mapping[str, Sequence[float]], label: str
 
 
 def heat_map(values: Any, names: Sequence[str], title: str, limit: float, **labels: str) -> Panel:
-    """A square matrix, from blue at -limit to red at +limit. `labels`: `xlabel` and `ylabel`."""
+    """Return a panel that colours a square matrix, from blue at -limit to red at +limit.
+
+    `labels` may give the `xlabel` and the `ylabel`.
+    """
 
     def panel(axes: Any) -> None:
         image = axes.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit)

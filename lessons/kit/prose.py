@@ -1,14 +1,15 @@
-"""A lesson's Markdown and code, laid out for the terminal's width."""
+"""Lay out a lesson's Markdown and code for the width of the terminal."""
 
 import re
 
 from lessons.kit.terminal import BOLD, DIM, styled, width, wrap
 from lessons.kit.tex import to_text
 
-HINT, TRY = "**Hint.**", "**Try it.**"
+HINT = "**Hint.**"
 
 
 def blocks(markdown: str) -> list[str]:
+    """Cut Markdown into its paragraphs."""
     return re.split(r"\n\n+", markdown.strip("\n"))
 
 
@@ -18,7 +19,7 @@ def show_prose(markdown: str) -> None:
 
 
 def show_source(source: str) -> None:
-    """A comment that makes its line too long moves above it."""
+    """Print code. A comment that makes its line too long is moved above that line."""
     bar, room = styled("  | ", DIM), width() - 4
     for line in source.rstrip().splitlines():
         indent = " " * (len(line) - len(line.lstrip()))
@@ -48,7 +49,7 @@ def _laid_out(block: str) -> str:
 
 
 def _equations(line: str) -> str:
-    """Side by side if they fit, and otherwise one under the other."""
+    """Set a line's equations side by side if they fit, and otherwise one under the other."""
     together = "    " + line.replace("\t", " " * 8)
     if len(together) <= width():
         return together

@@ -1,4 +1,4 @@
-"""What a model made of the held-out questions, and whether two results really differ."""
+"""Score a model's answers to the held-out questions, and test whether two scores differ."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from minimemnet.training.run import score_predictions
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """A trained model's predictions for the N held-out questions."""
+
     name: str
     run: Run
     readings: list[Prediction]
@@ -26,32 +28,32 @@ class Result:
 
     @cached_property
     def right(self) -> Array:
-        """(N,): whether each answer is an exact match."""
+        """Say for each question whether the prediction is an exact match. → (N,)"""
         return np.array([is_right(r.question, r.answer) for r in self.readings], bool)
 
     @cached_property
     def seen(self) -> Array:
-        """(N,): whether each question's answer was also the answer to a training question."""
+        """Say for each question whether its answer was also an answer in training. → (N,)"""
         return np.array([r.question.target in self.run.origin.answers for r in self.readings])
 
     @cached_property
     def looked_right(self) -> Array:
-        """(N,): whether the largest attention weight lies on the answer."""
+        """Say for each question whether the best window holds the answer. → (N,)"""
         found = [(r.question, r.owners[r.attention.argmax()]) for r in self.readings]
         return np.array([k >= 0 and list(q.passage.entities())[k] == q.target for q, k in found])
 
     def among(self, group: str) -> Array:
-        """(N,): the questions of a group, which is "all", "seen" or "unseen"."""
+        """Say for each question whether it is in the group "all", "seen" or "unseen". → (N,)"""
         return {"all": np.ones_like(self.seen), "seen": self.seen, "unseen": ~self.seen}[group]
 
     def history(self, key: str) -> list[float]:
-        """For every epoch, its number ("epoch"), its "loss" or its "dev_em"."""
+        """Return each epoch's number ("epoch"), "loss" or "dev_em"."""
         return [epoch[key] for epoch in self.run.metrics["history"]]
 
 
 @dataclass(frozen=True)
 class Gap:
-    """A difference in points, rounded as it is printed, and how large chance could make it."""
+    """A difference between two scores and its noise, in points and rounded as they are printed."""
 
     points: float
     noise: float
@@ -62,7 +64,7 @@ class Gap:
 
 
 def gap(first: Array, second: Array, questions: Iterable[Question]) -> Gap:
-    """How far the marks `first` (N,) lie above the marks `second` (N,) for the same questions."""
+    """Return the lead of `first` over `second`, which say for the same questions who was right."""
     lead: dict[Text, float] = {}  # D: one sum for each passage, since its questions go together
     for question, a, b in zip(questions, first, second, strict=True):
         lead[question.passage] = lead.get(question.passage, 0) + float(a) - float(b)

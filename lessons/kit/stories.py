@@ -1,37 +1,46 @@
-"""Stories like bAbI's, as plain lists of words, and how lesson 10 shows them."""
+"""Turn stories like bAbI's into plain lists of words, and show them for lesson 10."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from lessons.kit.display import show_lines
-from lessons.kit.lesson import Lesson
-from lessons.memnet import Array, Dict
-from minimemnet import UserError
+from lessons.memnet import Array
+from minimemnet import Dataset, UserError
 from minimemnet.corpus.formats.babi import as_typed, is_word
 from minimemnet.corpus.question import Question
 
 MOST_SENTENCES = 14
 
 
-def story_records(lesson: Lesson) -> Dict:
-    """The questions of "train", "dev" and "test", and their "tasks": 1 and 2, or else the first."""
-    splits = {"train": lesson.data.train, "dev": lesson.data.dev, "test": lesson.held_out}
+class Story(TypedDict):
+    """A story is a question of bAbI's kind, with its texts as lists of words."""
+
+    story: list[list[str]]
+    query: list[str]
+    answer: str
+    task: str
+    source: Question  # the library's form of it, which `show_story` prints
+
+
+def story_records(dataset: Dataset) -> tuple[dict[str, list[Story]], list[str]]:
+    """Return the stories of each split and the tasks in use: 1 and 2, or else the first."""
+    splits = {"train": dataset.train, "dev": dataset.dev, "test": dataset.test or dataset.dev}
     if not all(split.questions[0].any_word for split in splits.values()):
         raise UserError("this lesson needs stories with questions; give --data toy-babi or babi")
-    tasks = list(dict.fromkeys(question.task for question in lesson.questions))
+    tasks = list(dict.fromkeys(question.task for question in splits["test"].questions))
     tasks = [task for task in tasks if task in ("1", "2")] or tasks[:1]
-    data: Dict = {"tasks": tasks}
+    data = {}
     for name, split in splits.items():
         has_tasks = any(question.task in tasks for question in split.questions)
         data[name] = [_record(q) for q in split.questions if q.task in tasks or not has_tasks]
-    return data
+    return data, tasks
 
 
-def _record(question: Question) -> Dict:
+def _record(question: Question) -> Story:
     return {
         "story": [_words(sentence) for sentence in question.passage.sentences()],
         "query": _words(question.query.tokens),
-        "answer": question.target,
+        "answer": question.target or "",
         "task": question.task,
         "source": question,
     }
@@ -41,8 +50,8 @@ def _words(tokens: Sequence[str]) -> list[str]:
     return [token.lower() for token in tokens if is_word(token)]
 
 
-def show_story(record: Dict, hops: Array = ()) -> None:
-    """The story with * on its supporting facts, and each hop's attention (H, M) if it is given."""
+def show_story(record: Story, hops: Array | tuple[()] = ()) -> None:
+    """Show a story with * on its supporting facts, and each hop's attention (H, M) if given."""
     question = record["source"]
     sentences = question.passage.sentences()
     first = min([max(0, len(sentences) - MOST_SENTENCES), *question.support])

@@ -1,4 +1,4 @@
-"""Text for a terminal: its width, its colours, and the signs that it may lack."""
+"""Fit text to a terminal's width and colours, and spell out the signs that it cannot print."""
 
 import codecs
 import io
@@ -9,7 +9,7 @@ import sys
 
 WIDTH = 98
 BOLD, DIM, CYAN = "1", "2", "36"
-ESCAPE = r"\x1b\[[\d;]*m"  # it changes the style, and takes no room
+ESCAPE = r"\x1b\[[\d;]*m"  # matches a code that changes the style and takes no room
 
 _SIGNS = """
     α=alpha β=beta δ=delta η=eta ε=eps λ=lambda ρ=rho σ=sigma τ=tau φ=phi π=pi θ=theta Σ=sum_ Š=S
@@ -20,7 +20,7 @@ SPELLINGS = dict(pair.split("=", 1) for pair in _SIGNS.split())
 
 
 def in_notebook() -> bool:
-    """Whether a Jupyter kernel is running this code. That one was imported is not enough."""
+    """Say whether a Jupyter kernel is running this code. Merely importing one does not count."""
     ipython = sys.modules.get("IPython")
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
@@ -39,7 +39,7 @@ def spell_signs() -> None:
 
 
 def styled(text: str, style: str) -> str:
-    """Each word is styled alone, so that the text can still be wrapped."""
+    """Colour the text word by word, so that it can still be wrapped."""
     terminal = sys.stdout.isatty() and (os.name != "nt" or "WT_SESSION" in os.environ)
     if not terminal or os.environ.get("NO_COLOR"):
         return text
@@ -51,7 +51,7 @@ def width() -> int:
 
 
 def wrap(text: str, first: str = "", rest: str = "", most: int = WIDTH) -> str:
-    """Break one line at its spaces. Its parts start with `first`, and then with `rest`."""
+    """Break a line at spaces. Its first part starts with `first`, and the others with `rest`."""
     lines, limit = [first], min(most, width())
     longest = "" if "\x1b" in text else max(10, limit - len(re.sub(ESCAPE, "", rest)))
     for i, word in enumerate(re.findall(rf"\s*[^ ]{{1,{longest}}} *(?:\x1b\[0m)?", text)):
@@ -62,5 +62,5 @@ def wrap(text: str, first: str = "", rest: str = "", most: int = WIDTH) -> str:
 
 
 def printable(text: str) -> str:
-    """A passage may hold anything, and none of it may steer the terminal."""
+    """Replace control characters with spaces, so that a passage cannot control the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

@@ -1,4 +1,4 @@
-"""The lessons' equations, which are written in a small part of LaTeX, as plain text."""
+"""Turn the lessons' equations, which use a small part of LaTeX, into plain text."""
 
 import re
 
@@ -11,7 +11,7 @@ POWERS = {"2": "²", "3": "³", "t": "ᵗ", "ᵀ": "ᵀ", "*": "*"}
 
 
 def to_text(tex: str) -> str:
-    """A tab stands between two equations of one line."""
+    """Return LaTeX as plain text, with a tab between two equations of the same line."""
     tex = re.sub(r"\\(begin|end)\{\w+\}|&", "", " ".join(tex.split()))
     tokens, parts = re.findall(r"\\[a-zA-Z]+|\\.|.", tex)[::-1], []
     while tokens:

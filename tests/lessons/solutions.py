@@ -1,6 +1,51 @@
 """A solution to every exercise, in plain NumPy and sharing no code with the course."""
 
+import json
+import string
+
 import numpy as np
+
+
+def tokenize(text):
+    sentences = []
+    for part in text.lower().split("\n\n"):
+        tokens, inside = [], False
+        for word in part.split():
+            if inside:
+                tokens[-1] += " " + word
+            else:
+                tokens.append(word)
+            inside = tokens[-1].startswith("[[") and not word.endswith("]]")
+        sentences.append(tokens)
+    return sentences
+
+
+def parse(record):
+    passage, candidates = tokenize(record["passage"]), []
+    for sentence in passage:
+        for token in sentence:
+            if token.startswith("[[") and token not in candidates:
+                candidates.append(token)
+    target = -1
+    for answer in reversed(record["answer"]):
+        if f"[[{answer.lower()}]]" in candidates:
+            target = candidates.index(f"[[{answer.lower()}]]")
+    texts = {"passage": passage, "query": tokenize(record["query"])}
+    return record | texts | {"candidates": candidates, "target": target}
+
+
+def read_questions(path):
+    lines = path.read_bytes().split(b"\n")
+    return [parse(json.loads(line)) for line in lines if len(line) > 1]
+
+
+def exact_match(prediction, accepted):
+    def words(text):
+        for mark in string.punctuation:
+            text = text.replace(mark, "")
+        return [word for word in text.lower().split() if word not in ("a", "an", "the")]
+
+    return words(prediction) in [words(answer) for answer in accepted]
 
 
 def windows(text, centre, width=2):
@@ -162,6 +207,16 @@ def network(w, batch, head):
         return gradients | {"E": d_E}
 
     return z, alpha, backward
+
+
+def initial_weights(V, C, d, rng):
+    w = {
+        "E": 0.1 * rng.standard_normal((V, d)),
+        "E_prime": 0.1 * rng.standard_normal((V, d)),
+        "W": 0.01 * rng.standard_normal((C, 4 * d)),
+        "b": np.zeros(C),
+    }
+    return {name: weight.astype(np.float32) for name, weight in w.items()}
 
 
 def train(model, w, examples, answers, epochs, rng):

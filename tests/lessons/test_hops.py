@@ -46,7 +46,7 @@ def test_the_plain_network_is_the_librarys_without_position_encoding():
     sitting = begin(10, data="toy-babi:questions=40")
     # Every story fills a memory of 6, so the library has no empty slot.
     run = fit(sitting.data, "memn2n", epochs=0, dim=5, memory=6, without="position")
-    records = story_records(sitting)["train"]
+    records = story_records(sitting.data)[0]["train"]
     records = [record | {"story": record["story"][-6:]} for record in records]
     names = [*run.vocabulary.words, *(f"@{age}" for age in range(1, 7))]
     words = {name: i for i, name in enumerate(names)}

@@ -195,6 +195,7 @@ def test_a_terminal_waits_before_it_gives_a_derivation_away(flags, pauses, monke
     assert play(SCRIPTS[1], ["--data", SMALL, "--epochs", "1", *flags]) == 0
     text = screen.getvalue()
     assert ("Find ∂L/∂z_k.\n\n[Enter for a hint]" in text) == pauses
+    assert ("two logarithms.\n\n[Enter for the answer]" in text) == pauses
     assert text.count("[Enter") == (6 if pauses else 0)
 
 

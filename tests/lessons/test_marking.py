@@ -28,6 +28,15 @@ MISTAKES = [
     ("cosine", "(p * p).sum(axis=2)", "np.sum(p * p)", "np.sum.* has no `axis`"),
     ("cosine_backward", "(p * p).sum(axis=2, keepdims=True)", "(p * p).sum()", "has no `axis`"),
     ("cosine_backward", "(axis=2, keepdims=True) + 1e-8", "() + 1e-8", "has no `axis`"),
+    ("tokenize", "text.lower()", "text", "Lower the case"),
+    ("tokenize", "if inside:", "if False:", "spaces and all"),
+    ("parse", " and token not in candidates", "", "each entity once"),
+    ("parse", 'reversed(record["answer"])', 'record["answer"]', "first accepted"),
+    ("read_questions", "in lines if", "in lines[:-1] if", "last line"),
+    ("exact_match", 'replace(mark, "")', 'replace(mark, " ")', "no space"),
+    ("exact_match", "for answer in accepted]", "for answer in accepted[:1]]", "any one"),
+    ("initial_weights", "0.01 *", "0.1 *", "standard_deviation"),
+    ("initial_weights", '"E": 0.1 * rng', '"E": 0.1 * np.random', "a seed repeats"),
     ("windows", "0 <= j < len", "j < len", "wraps round"),
     ("encode", 'query[2] = ""', "pass", "gap counts as padding"),
     ("make_batch", "), int)", "))", "dtype=int"),
@@ -117,6 +126,7 @@ MISTAKES = [
 
 # Changes that alter no result, or only one that nothing reads.
 EQUIVALENT = {
+    "read_questions": {"1 → 0", "1 → 2"},  # no record is that short
     "make_batch": {"0 → -1", "0 → 1"},  # any example has the width T
     "mean_of_bags_backward": {
         "np.maximum((ids != 0).sum(axis=2), 1) → (ids != 0).sum(axis=2)",

@@ -1,6 +1,7 @@
 """The plain network: the lessons against the one file, and both against the library."""
 
 import ast
+import json
 import sys
 from dataclasses import replace
 from functools import partial
@@ -39,28 +40,30 @@ STAGES = {
 }
 
 
-def functions(path):
-    """Each top-level function's code, without its docstring and comments."""
-    found = [n for n in ast.parse(path.read_bytes()).body if isinstance(n, ast.FunctionDef)]
-    for node in found:
-        node.body = node.body[bool(ast.get_docstring(node)) :]
-    return {node.name: ast.unparse(node) for node in found}
+def definitions(path):
+    """The text of each function, class and constant at the top level of a file."""
+    source, found = path.read_text(encoding="utf-8"), {}
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            found[node.name] = ast.get_source_segment(source, node)
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            found[ast.unparse(node).split()[0].rstrip(":")] = ast.unparse(node)
+    return found
 
 
 def test_the_one_file_is_the_code_of_lessons_0_to_5():
-    taught = {name: code for s in course()[:6] for name, code in functions(s.path).items()}
-    in_file = functions(FILE)
+    taught = {name: code for s in course()[:6] for name, code in definitions(s.path).items()}
+    in_file = definitions(FILE)
     del in_file["main"]
     assert in_file == {name: taught.get(name) for name in in_file}
 
 
-def test_the_one_file_is_short_and_needs_only_numpy():
+def test_the_one_file_needs_only_numpy_and_for_the_gpu_cupy():
     source = FILE.read_text(encoding="utf-8")
     nodes = list(ast.walk(ast.parse(source)))
     imported = {n.module for n in nodes if isinstance(n, ast.ImportFrom)}
     imported |= {alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names}
-    assert {name.split(".")[0] for name in imported} - sys.stdlib_module_names == {"numpy"}
-    assert len(source.splitlines()) <= 300
+    assert {name.split(".")[0] for name in imported} - sys.stdlib_module_names == {"numpy", "cupy"}
 
 
 @pytest.fixture(scope="module")
@@ -131,14 +134,64 @@ def test_the_one_file_finds_that_a_scale_lets_the_classifier_read(tmp_path, run_
     assert test_em("--model", "attention-feat") > flat
 
 
+RECORD = {"passage": "[[fox]] ran\n\n[[owl]] flew", "query": "@placeholder flew", "answer": ["owl"]}
+
+
+@pytest.fixture
+def one_file(tmp_path, monkeypatch, capsys):
+    """Runs the file on these lines as train and dev, and gives its status, output and errors."""
+
+    def run(lines, *flags, test=None):
+        for split, own in {"train": lines, "dev": lines, "test": test or lines}.items():
+            texts = [line if isinstance(line, str) else json.dumps(RECORD | line) for line in own]
+            (tmp_path / f"{split}.jsonl").write_text("\r\n".join(texts), encoding="utf-8-sig")
+        monkeypatch.setattr(sys, "argv", ["memnet.py", str(tmp_path), *flags])
+        try:
+            status = memnet.main() or 0
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
 @pytest.mark.parametrize(
-    "line", [None, " ", "{", '{"passage": "[[a]]", "query": "b", "answer": ["c"]}']
+    ("lines", "cause"),
+    [
+        ([" "], "train.jsonl has no question"),
+        ([{}, "{"], "train.jsonl, line 2"),
+        (['{"query": "b"}'], "KeyError: 'passage'"),
+        ([{"answer": "owl"}], "must be a list"),
+        ([{"query": "___ flew"}], "no question with a @placeholder"),
+    ],
 )
-def test_the_one_file_names_a_folder_that_it_cannot_read(line, tmp_path):
-    for split in memnet.SPLITS if line else ():
-        (tmp_path / f"{split}.jsonl").write_text(line)
-    result = python(FILE, tmp_path)
-    assert result.returncode == 2 and b"is not as `minimemnet data export` writes" in result.stderr
+def test_the_one_file_says_what_is_wrong_with_a_file(one_file, lines, cause):
+    status, _, err = one_file(lines)
+    assert status == 2 and "is not as `minimemnet data export` writes" in err and cause in err
+
+
+def test_a_question_that_cannot_be_answered_counts_as_wrong(one_file):
+    bad = [{"answer": ["hen"]}, {"query": "it flew"}, {"passage": "it flew"}]
+    status, out, err = one_file([{}, *bad], "--model", "pointer")
+    assert status == 0 and out.endswith("test EM 25.0\n") and "test question 3 has no" in err
+
+
+def test_the_seed_decides_the_run(one_file):
+    first, again, other = (one_file([{}], "--model", "pointer", "--seed", n) for n in "112")
+    assert first == again != other
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("model", memnet.HEADS)
+def test_the_one_file_trains_on_a_gpu_as_on_a_cpu(one_file, model):
+    lines = [{}, {"passage": "a [[hen]] flew\n\n[[owl]] sat by [[owl]]", "answer": ["hen"]}]
+    assert one_file(lines, "--model", model, "--gpu") == one_file(lines, "--model", model)
+
+
+def test_the_gpu_flag_needs_cupy(one_file, monkeypatch):
+    monkeypatch.setattr(memnet, "find_spec", lambda name: None)
+    status, _, err = one_file([{}], "--gpu")
+    assert status == 2 and "needs CuPy" in err
 
 
 @pytest.mark.parametrize("point", [False, True])

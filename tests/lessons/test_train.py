@@ -11,35 +11,39 @@ from tests.lessons.conftest import SOLUTIONS, compiled, write_answers, written
 from tests.processes import python
 
 SOURCE = "toy-clinic:questions=64,candidates=4"
-DATA = load_data(SOURCE)
-
-
-def outcome(name, function=None):
-    return train.train_with(
-        name, EXERCISES[name].model, {name: function} if function else {}, DATA, 2, 0
-    )
+DATA, STORIES = load_data(SOURCE), load_data("toy-babi:questions=64")
 
 
 @cache
-def with_ours(model, in_library):
-    name = next(n for n, e in EXERCISES.items() if (e.model, bool(e.plug)) == (model, in_library))
-    return outcome(name)
+def with_ours(model):
+    return outcome(model, {})
 
 
-@pytest.mark.parametrize("name", train.NAMES[:-1])
-def test_training_really_uses_the_learners_function_and_then_lets_go_of_it(name):
+def outcome(model, yours):
+    return train.train_with(model, yours, STORIES if model == "three hops" else DATA, 2, 0)
+
+
+def counting(name):
     function, calls = written(name), []
 
     def counted(*inputs, **named):
         calls.append(name)
         return function(*inputs, **named)
 
-    losses, em = with_ours(EXERCISES[name].model, bool(EXERCISES[name].plug))
-    assert outcome(name, counted) == (pytest.approx(losses, rel=1e-3), em) and calls
-    calls.clear()
-    assert getattr(memnet, name, None) is not counted
-    if EXERCISES[name].plug:
-        assert outcome(name) == (losses, em) and not calls
+    return counted, calls
+
+
+@pytest.mark.parametrize("name", [name for name in EXERCISES if name != "gradient_error"])
+def test_training_really_uses_the_learners_function(name):
+    counted, calls = counting(name)
+    losses, em = with_ours(EXERCISES[name].model)
+    assert outcome(EXERCISES[name].model, {name: counted}) == (pytest.approx(losses, rel=1e-3), em)
+    assert calls and losses[1] < losses[0] and getattr(memnet, name, None) is not counted
+
+
+def test_the_learners_gradient_check_is_used():
+    counted, calls = counting("gradient_error")
+    assert train.check_with({"gradient_error": counted}, DATA) < 1e-6 and calls
 
 
 def test_the_final_test_runs_none_of_the_courses_network(monkeypatch):
