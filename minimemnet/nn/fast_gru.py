@@ -44,7 +44,9 @@ def through_time(
 
         deltas[2] = delta_c  # this turns ∂L/∂(h U) into ∂L/∂(x W + b)
         deltas = _swapped(deltas)
-        d_x = (deltas @ transposed(W)).sum(axis=0)
+        d_x = deltas[0] @ transposed(W[0])
+        for gate in (1, 2):  # one gate at a time, which saves memory on a long text
+            d_x += deltas[gate] @ transposed(W[gate])
         d_W = transposed(x) @ deltas
         d_b = xp.ones((1, N), x.dtype) @ deltas
         return d_x, d_W, d_U, d_b
