@@ -1,25 +1,33 @@
-"""Sphinx's settings for the book. Its sources are README.md, docs/ and the lessons' own files."""
+"""Configure Sphinx for the book, whose sources are README.md, docs/ and the lessons' own files."""
 
 import os
+import posixpath
 import re
-import shutil
 import sys
 from pathlib import Path
 from typing import Any
+
+from docutils import nodes
+from sphinx.errors import ConfigError
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "docs" / "book")]
 os.environ["PYTHONPATH"] = str(ROOT)  # for the kernels that run the lessons
 
 import pages  # noqa: E402
+import site_files  # noqa: E402
 
-from lessons.kit.notebook import write_notebooks  # noqa: E402
+from minimemnet import UserError  # noqa: E402
+from minimemnet.course import LINK  # noqa: E402
+
+WITH_ANSWERS = tags.has("answers")  # noqa: F821 (Sphinx defines `tags`, from its option -t)
+PARTS = pages.contents(WITH_ANSWERS)
 
 project = html_title = "minimemnet"
 copyright = "the minimemnet contributors"
 extensions = ["myst_nb", "sphinx_copybutton", "sphinx-mathjax-offline"]
 root_doc = "README"
-include_patterns = ["README.md", "docs/*.md", *(f"{page}.*" for page in pages.COURSE)]
+include_patterns = ["README.md", *(name for names in PARTS.values() for name in names)]
 exclude_patterns = [".*", "build", "**.ipynb"]
 
 nb_custom_formats = {".py": ["pages.read", {}]}
@@ -44,23 +52,57 @@ html_show_search_summary = False  # a summary would need a web server
 html_copy_source = html_show_sourcelink = False
 
 
+def add_course(app: Any) -> None:
+    """Do this first, since it refuses a clone in which someone has written answers."""
+    Path(app.outdir).mkdir(parents=True, exist_ok=True)
+    try:
+        site_files.add_course(Path(app.outdir))
+    except UserError as error:
+        raise ConfigError(str(error)) from None
+
+
 def edit_source(app: Any, name: str, source: list[str]) -> None:
-    if name.startswith("docs/"):  # the library's source is not part of the site
-        source[0] = re.sub(r"\[([^\]]+)\]\(\.\./(?:minimemnet|tests)/[^)]*\)", r"\1", source[0])
+    """Adapt a Markdown page. A link to a file that the book lacks becomes plain text."""
+
+    def if_present(link: re.Match[str]) -> str:
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(name), link[2]))
+        return link[0] if target in include_patterns or link[0].startswith("!") else link[1]
+
+    if f"{name}.md" in include_patterns:
+        source[0] = pages.for_the_book(LINK.sub(if_present, source[0]), f"./{name}")
     if name == root_doc:
-        source[0] += pages.contents()
+        source[0] = pages.front_page(source[0], PARTS)
 
 
-def add_files(app: Any, error: Exception | None) -> None:
+def describe_figures(app: Any, page: nodes.document) -> None:
+    """Use the plain text that came with each figure as its alternative text."""
+    for output in page.findall(lambda node: isinstance(node, nodes.container)):
+        if output.get("nb_element") == "mime_bundle":
+            texts = [form.astext() for form in output if form["mime_type"] == "text/plain"]
+            for image in output.findall(nodes.image):
+                image["alt"] = " ".join(texts)
+
+
+def link_attention_pages(app: Any, name: str, template: str, context: Any, page: Any) -> None:
+    if "body" in context:
+        link = r'Open <a href="../\1">the attention page</a>'
+        context["body"] = re.sub(
+            r"Open plots[/\\](\w+\.html)( in a browser)?", link, context["body"]
+        )
+
+
+def finish(app: Any, error: Exception | None) -> None:
+    if not WITH_ANSWERS:  # an earlier build into the same folder may have had them
+        Path(app.outdir, pages.ANSWERS).with_suffix(".html").unlink(missing_ok=True)
+        Path(app.doctreedir, pages.ANSWERS).with_suffix(".doctree").unlink(missing_ok=True)
     if error is None:
-        site = Path(app.outdir)
-        write_notebooks(site / "notebooks")
-        shutil.copy(ROOT / "lessons" / "memnet.py", site / "lessons")
-        shutil.copy(pages.WORK / "plots" / "attention.html", site)  # lesson 5 wrote it
-        shutil.copy(site / "README.html", site / "index.html")
+        site_files.add_results(Path(app.outdir))
 
 
 def setup(app: Any) -> None:
     pages.WORK.mkdir(parents=True, exist_ok=True)
+    app.connect("builder-inited", add_course)
     app.connect("source-read", edit_source)
-    app.connect("build-finished", add_files)
+    app.connect("doctree-read", describe_figures)
+    app.connect("html-page-context", link_attention_pages)
+    app.connect("build-finished", finish)

@@ -1,8 +1,9 @@
-"""A lesson's file as a list of cells, in the `# %%` format that editors and Jupytext read.
+"""Read a lesson's file as a list of cells, in the `# %%` format that editors and Jupytext read.
 
 Definitions stand at the top level, so that later lessons can import them. Experiments stand under
 `if __name__ == "__main__":`. A reader sees the code of definitions and only the output of
-experiments, unless the cell has the tag "show" or "hide".
+experiments, unless the cell has the tag "show" or "hide". A cell with the tag "answer" answers a
+prompt, and stays out of sight until the reader asks for it.
 """
 
 import re
@@ -23,13 +24,17 @@ class Cell:
 
     @property
     def code(self) -> str:
-        """The Python as a reader sees it: an experiment has no guard."""
+        """Return the Python as a reader sees it, without the `if` line of an experiment."""
         is_experiment = self.text.startswith(GUARD)
         return textwrap.dedent(self.text.removeprefix(GUARD)) if is_experiment else self.text
 
     @property
     def is_shown(self) -> bool:
-        return "show" in self.tags or not (self.tags or self.text.startswith(GUARD))
+        return "show" in self.tags or not ("hide" in self.tags or self.text.startswith(GUARD))
+
+    @property
+    def is_answer(self) -> bool:
+        return "answer" in self.tags
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Script:
 
     @property
     def number(self) -> int:
-        """The capstone comes after the numbered lessons."""
+        """Return the lesson's number. The capstone's comes after those of all the lessons."""
         return len(course()) if self == CAPSTONE else int(self.path.name[1:3])
 
     @property

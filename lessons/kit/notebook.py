@@ -1,45 +1,61 @@
-"""A lesson as a Jupyter notebook. This needs nothing but the standard library."""
+"""Turn a lesson into a Jupyter notebook. This needs no Jupyter."""
 
 import json
 import re
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from lessons.grading import notebook as exercises
-from lessons.kit.cells import CAPSTONE, Script, course
+from lessons.kit import folding
+from lessons.kit.cells import CAPSTONE, Cell, Script, course
 from lessons.kit.prose import HINT, blocks
 
-SETUP = """\
-# Run this cell first: it finds the course's folder. On Colab, put that folder in your Google Drive.
-# (This has not been tried on Colab.)
+Json: TypeAlias = dict[str, Any]
+
+ARCHIVE = "minimemnet-course"  # the name of the book's zip, and of the folder inside it
+LAST_CELL = "lesson.end()"  # in a terminal, this prints the command for the next lesson
+
+SETUP = f"""\
+# Run this cell first. It finds the course's folder, in which your answers are saved.
+# Keep that folder, or {ARCHIVE}.zip, beside this notebook. On Colab, put it in your Google Drive.
+COURSE = ""  # If you have several copies of the course, put the path of the right one here.
+
 import os
 import sys
+import zipfile
 from pathlib import Path
 
-places = [Path.cwd(), *Path.cwd().parents]
-found = [place for place in places if (place / "lessons/memnet.py").is_file()]
-if not found and "google.colab" in sys.modules:
-    from google.colab import drive
-
-    drive.mount("/content/drive")
-    for start in ("*", "drive/MyDrive/*", "drive/MyDrive/*/*"):
-        found += [path.parents[1] for path in Path("/content").glob(f"{start}/lessons/memnet.py")]
+here = Path(COURSE).expanduser().resolve()
+found = [place for place in (here, *here.parents) if (place / "lessons/memnet.py").is_file()][:1]
 if not found:
-    raise FileNotFoundError("Keep this notebook in the course's folder, which holds lessons/.")
+    places = [here]
+    if "google.colab" in sys.modules:
+        from google.colab import drive
+
+        drive.mount("/content/drive")
+        my_drive = Path("/content/drive/MyDrive")
+        places = [here] if COURSE else [my_drive, *my_drive.glob("*/"), here]
+    found = [path.parents[1] for place in places for path in place.glob("*/lessons/memnet.py")]
+    zips = [path for place in places for path in place.glob("{ARCHIVE}.zip")]
+    if zips and not found and not zips[0].with_suffix("").exists():
+        with zipfile.ZipFile(zips[0]) as archive:
+            archive.extractall(zips[0].parent)
+        found = [zips[0].with_suffix("")]
+if not found:
+    raise FileNotFoundError(f"Download {ARCHIVE}.zip from the book, and put it in {{places[0]}}.")
+if len(found) > 1:
+    raise RuntimeError(f"Set COURSE, above, to one of your copies: {{sorted(map(str, found))}}")
 os.chdir(found[0])
-sys.path.insert(0, str(found[0]))"""
+sys.path.insert(0, str(found[0]))
+get_ipython().run_line_magic("reload_ext", "{folding.__name__}")
+print(f"Your answers are saved in {{found[0]}}")"""
 
 
-def to_notebook(script: Script, for_reading: bool = False) -> dict[str, Any]:
-    """One that is `for_reading`, as in the book, has no set-up and no cells to write answers in."""
-    cells = [] if for_reading else [_cell("code", SETUP)]
-    for cell in script.cells():
-        if cell.is_prose:
-            cells.append(_cell("markdown", "\n\n".join(map(_fold_hint, blocks(cell.text)))))
-            if not for_reading and re.search(r"(?m)^## Exercises$", cell.text):
-                cells += [_cell("code", code) for code in exercises.cells(script.number)]
-        else:
-            cells.append(_cell("code", cell.code, *(() if cell.is_shown else ("hide-input",))))
+def to_notebook(script: Script, for_reading: bool = False) -> Json:
+    """Return a lesson's notebook. One `for_reading`, as in the book, has no cells to answer in."""
+    cells = _for_reading(script) if for_reading else _for_running(script)
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {
         "cells": [cell | {"id": f"cell-{i}"} for i, cell in enumerate(cells)],
@@ -49,22 +65,61 @@ def to_notebook(script: Script, for_reading: bool = False) -> dict[str, Any]:
     }
 
 
-def write_notebooks(folder: Path, for_reading: bool = False) -> list[Path]:
-    """A notebook for every lesson and for the capstone."""
+def write_notebooks(folder: Path) -> list[Path]:
+    """Write a notebook for every lesson and for the capstone, and return their paths."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = {folder / f"{script.path.stem}.ipynb": script for script in (*course(), CAPSTONE)}
     for path, script in paths.items():
-        text = json.dumps(to_notebook(script, for_reading), indent=1, ensure_ascii=False)
+        text = json.dumps(to_notebook(script), indent=1, ensure_ascii=False)
         path.write_text(text + "\n", encoding="utf-8")
     return list(paths)
 
 
-def _cell(kind: str, source: str, *tags: str) -> dict[str, Any]:
-    cell = {"cell_type": kind, "metadata": {"tags": list(tags)}, "source": source.splitlines(True)}
-    return cell if kind == "markdown" else {**cell, "outputs": [], "execution_count": None}
+def _for_running(script: Script) -> Iterator[Json]:
+    """Yield the cells of a student's notebook, in which each cell of an answer is folded."""
+    yield _code(SETUP)
+    for cell in script.cells():
+        if cell.is_answer and cell.is_prose:
+            yield _markdown(folding.folded("Answer", cell.text))
+        elif cell.is_answer:  # Jupyter and Colab each have their own way to hide a cell's code
+            hidden = {"jupyter": {"source_hidden": True}, "cellView": "form"}
+            yield _code(f"{folding.MAGIC}\n{cell.code}", **hidden)
+        else:
+            yield _plain(cell, script, ".ipynb")
+        if cell.is_prose and re.search(r"(?m)^## Exercises$", cell.text):
+            yield from map(_code, exercises.cells(script.number))
+
+
+def _for_reading(script: Script) -> Iterator[Json]:
+    """Yield the cells of a page of the book, in which one fold holds all the cells of an answer."""
+    for is_answer, cells in groupby(script.cells(), lambda cell: cell.is_answer):
+        if is_answer:
+            yield _markdown('<details class="answer"><summary>Answer</summary>')
+        yield from (_plain(cell, script, ".py") for cell in cells)
+        if is_answer:
+            yield _markdown("</details>")
+
+
+def _plain(cell: Cell, script: Script, suffix: str) -> Json:
+    """Return a lesson's cell as a notebook's. `suffix` is that of the next lesson's file."""
+    if cell.is_prose:
+        return _markdown("\n\n".join(map(_fold_hint, blocks(cell.text))))
+    if cell.code == LAST_CELL:
+        for later in [*course(), CAPSTONE][script.number + 1 :]:
+            return _markdown(f"Next is [{later.title}]({later.path.stem}{suffix}).")
+        return _markdown("That is the end of the course.")
+    return _code(cell.code, tags=[] if cell.is_shown else ["hide-input"])
 
 
 def _fold_hint(block: str) -> str:
-    if not block.startswith(HINT):
-        return block
-    return f"<details><summary>Hint</summary>\n\n{block.removeprefix(HINT).strip()}\n\n</details>"
+    is_hint = block.startswith(HINT)
+    return folding.folded("Hint", block.removeprefix(HINT).strip()) if is_hint else block
+
+
+def _markdown(text: str) -> Json:
+    return {"cell_type": "markdown", "metadata": {}, "source": text.splitlines(keepends=True)}
+
+
+def _code(text: str, **metadata: Any) -> Json:
+    unrun = {"outputs": [], "execution_count": None}
+    return _markdown(text) | {"cell_type": "code", "metadata": metadata} | unrun

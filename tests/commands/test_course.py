@@ -39,7 +39,7 @@ def test_the_copy_has_the_course_and_nothing_meant_for_teachers(original):
     assert lessons <= {path.stem for path in original.glob("notebooks/*.ipynb")}
     assert (original / "LICENSE").is_file() and not (original / "tests").exists()
     private = re.compile(
-        r"\]\([./\w]*(teaching|answers)\.md|solutions\.py|# Teaching with|# Answers", re.IGNORECASE
+        r"\]\([./\w]*(teaching|answers)\.md|solutions\.py|# Teaching with|# Answers for teachers", re.IGNORECASE
     )
     assert [p.name for p, text in texts(original).items() if private.search(p.name + text)] == []
 
