@@ -1,20 +1,24 @@
-"""The built book, in a browser. MINIMEMNET_BOOK names its folder."""
+"""Open the built book in a browser. MINIMEMNET_BOOK names its folder."""
 
 import os
 import re
 import shutil
+import zipfile
+from itertools import groupby
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import pytest
 
+from lessons.grading.catalog import FILES
 from lessons.kit.cells import CAPSTONE, course
 from tests.processes import ROOT
 
 BOOK = Path(os.environ.get("MINIMEMNET_BOOK", "")).resolve()
 LESSONS = {f"lessons/{script.path.stem}": script for script in (*course(), CAPSTONE)}
 MANUAL = [f"docs/{path.stem}" for path in sorted((ROOT / "docs").glob("*.md"))]
+MANUAL.remove("docs/answers")
 PHONE = {"width": 375, "height": 700}
 
 pytestmark = pytest.mark.skipif(
@@ -33,7 +37,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a page on a phone. It must raise no error, and load only files that the book has."""
+    """Open a page on a phone. It must raise no error, and load only files that the book has."""
     page, faults = browser.new_page(viewport=PHONE, color_scheme="dark"), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("requestfailed", lambda request: faults.append(request.url))
@@ -72,6 +76,24 @@ def check_lesson(page, script):
     assert page.locator("a.save").count() == page.locator(".cell_output img").count()
     assert page.locator(f"a[href$='{script.path.stem}.ipynb']").count() == 1
     assert "if __name__" not in page.locator("article").text_content()
+    assert "Next: python -m" not in page.locator("article").text_content()
+    for alt in page.evaluate("[...document.querySelectorAll('article img')].map(i => i.alt)"):
+        assert len(alt.split()) >= 3
+    check_answers(page, script)
+    if script.number in FILES:
+        page.locator(f"article a[href$='{FILES[script.number].module}.html']").first.click()
+        assert f"def {FILES[script.number].names[0]}(" in page.inner_text("article")
+
+
+def check_answers(page, script):
+    """Each answer is one closed fold, which holds all of its cells and nothing after them."""
+    runs = groupby(script.cells(), lambda cell: cell.is_answer)
+    answers = [list(cells) for is_answer, cells in runs if is_answer]
+    folds = page.locator("details.answer:not([open])").all()
+    assert len(folds) == len(answers)
+    for fold, cells in zip(folds, answers, strict=True):
+        assert fold.inner_text().strip() == "Answer"
+        assert fold.locator("div.cell").count() == sum(not cell.is_prose for cell in cells)
 
 
 def test_search_finds_a_lesson(visit):
@@ -79,5 +101,70 @@ def test_search_finds_a_lesson(visit):
     page.locator("#search-results a[href*=l04_anonymization]").first.wait_for()
 
 
-def test_the_sample_attention_page_shows_both_models(visit):
-    assert "anonymized, scaled" in visit("attention").inner_text("body")
+def test_the_teachers_answers_are_not_in_the_site(visit):
+    page = visit("search", "?q=label+smoothing")
+    page.locator("#search-results a[href*=l01_gradients]").first.wait_for()
+    assert (
+        page.locator("#search-results a[href*=answers], #search-results a[href*=teach]").all() == []
+    )
+    answer = b"the ordinary loss is never satisfied"
+    assert answer in (ROOT / "docs/answers.md").read_bytes()
+    assert [p for p in BOOK.rglob("*") if p.is_file() and answer in p.read_bytes()] == []
+
+
+@pytest.mark.parametrize(
+    ("lesson", "shown"), [("l05_attention_feature", "anonymized, scaled"), ("capstone", "pointer")]
+)
+def test_a_lessons_attention_page_opens(lesson, shown, visit):
+    page = visit(f"lessons/{lesson}")
+    page.goto(page.locator("a", has_text="the attention page").first.evaluate("link => link.href"))
+    assert shown in page.inner_text("body")
+
+
+def test_the_front_page_leads_to_lesson_0_and_lists_the_manual_in_order(visit):
+    page = visit("index")
+    listed = page.locator(".sidebar-tree a[href^='docs/']").evaluate_all("a => a.map(x => x.href)")
+    pages = [Path(address).stem for address in listed]
+    assert pages.index("model") < pages.index("data") < pages.index("results")
+    page.get_by_text("Start with lesson 0").click()
+    assert page.url.endswith("l00_task.html")
+
+
+def test_the_gradients_are_typeset(visit):
+    page = visit("docs/gradients")
+    assert page.locator("article mjx-container[display]").count() > 50
+    assert page.locator("article pre, mjx-merror, mjx-mtext[style*=red]").count() == 0
+    assert "$" not in page.inner_text("article")
+
+
+def download(page, link, folder):
+    with page.expect_download() as started:
+        page.locator(link).first.click()
+    path = folder / started.value.suggested_filename
+    started.value.save_as(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "link", "original"),
+    [
+        ("index", "a.save", "docs/network.svg"),
+        ("lessons/memnet", "a[download][href$='.py']", "lessons/memnet.py"),
+        ("lessons/exercises/e03_pointer", "a[download]", "lessons/exercises/e03_pointer.py"),
+    ],
+)
+def test_a_download_saves_its_file_from_a_site_on_disk(name, link, original, visit, tmp_path):
+    assert download(visit(name), link, tmp_path).read_bytes() == (ROOT / original).read_bytes()
+
+
+def test_a_downloaded_notebook_runs_beside_the_downloaded_course(visit, tmp_path):
+    import nbclient
+    import nbformat
+
+    page = visit("lessons/l00_task")
+    archive = download(page, "a[href$='.zip']", tmp_path)
+    assert not any("answers.md" in name for name in zipfile.ZipFile(archive).namelist())
+    notebook = nbformat.read(download(page, "a[href$='.ipynb']", tmp_path), 4)
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    assert str(archive.with_suffix("")) in notebook.cells[0].outputs[0].text
+    assert "not attempted" in nbformat.writes(notebook)

@@ -1,0 +1,88 @@
+"""A lesson's notebook: its answers are folded, and its first cell finds the right course."""
+
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from lessons.kit.cells import CAPSTONE, Script, course
+from lessons.kit.notebook import ARCHIVE, SETUP, to_notebook
+from lessons.kit.prose import HINT, TRY, blocks
+from tests.lessons.conftest import write, zipped
+from tests.processes import ROOT
+
+SCRIPTS = pytest.mark.parametrize("script", [*course(), CAPSTONE], ids=lambda s: s.path.stem)
+
+
+@SCRIPTS
+def test_no_answer_stands_open(script):
+    """After a prompt and its hint, the next thing that a reader meets is a folded cell."""
+    cells = script.cells()
+    for cell, following in zip(cells, cells[1:], strict=False):
+        if cell.is_prose and TRY in cell.text:
+            prompt, *rest = blocks(cell.text[cell.text.index(TRY) :])
+            assert not cell.is_answer and following.is_answer, prompt
+            assert all(block.startswith((HINT, "$$", "    ")) for block in rest), prompt
+    headings = [c for c in cells if c.is_answer and c.is_prose and "\n## " in f"\n{c.text}"]
+    assert headings == []  # a fold cannot reach into the next section
+
+
+@SCRIPTS
+def test_a_notebook_folds_every_answer_and_ends_without_a_terminal_command(script):
+    sources = ["".join(cell["source"]) for cell in to_notebook(script)["cells"]]
+    folded = [s for s in sources if s.startswith(("%%answer", "<details><summary>Answer"))]
+    assert len(folded) == sum(cell.is_answer for cell in script.cells())
+    assert not any("lesson.end()" in source for source in sources)
+
+
+def test_an_answers_output_is_folded_and_its_names_live_on(tmp_path):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    lesson = '# %% tags=["answer"]\nfrom lessons.kit import say\nx = 42\nsay(f"It is {x}.")\n'
+    write(tmp_path / "l99_a.py", f'{lesson}print("<b>")\n# %%\nprint(x + 1)\n')
+    notebook = nbformat.from_dict(to_notebook(Script(tmp_path / "l99_a.py")))
+    for cell in notebook.cells:
+        cell.source = "".join(cell.source)
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": ROOT}}).execute()
+    [folded], [later] = (cell.outputs for cell in notebook.cells[1:])
+    html = folded.data["text/html"]
+    assert html.startswith("<details>") and "It is 42." in html and "&lt;b&gt;" in html
+    assert notebook.cells[1].metadata.jupyter.source_hidden and later.text == "43\n"
+
+
+@pytest.fixture
+def on_colab(tmp_path, monkeypatch):
+    """Run the first cell as Colab would, with `tmp_path` in the place of /content."""
+    colab = SimpleNamespace(drive=SimpleNamespace(mount=lambda path: None))
+    monkeypatch.setitem(sys.modules, "google.colab", colab)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.chdir(tmp_path)
+    ipython = SimpleNamespace(run_line_magic=lambda *args: None)
+
+    def run(folder=""):
+        os.chdir(tmp_path)
+        code = SETUP.replace("/content", tmp_path.as_posix())
+        exec(code.replace('COURSE = ""', f"COURSE = {folder!r}"), {"get_ipython": lambda: ipython})
+        return Path.cwd().relative_to(tmp_path).as_posix()
+
+    return run
+
+
+def test_the_first_cell_unpacks_the_books_zip_once(on_colab):
+    with pytest.raises(FileNotFoundError, match=f"Download {ARCHIVE}.zip"):
+        on_colab()
+    zipped(f"drive/MyDrive/{ARCHIVE}.zip", {f"{ARCHIVE}/lessons/memnet.py": "blank"})
+    assert on_colab() == f"drive/MyDrive/{ARCHIVE}"
+    write("lessons/memnet.py", "mine")
+    assert on_colab() == f"drive/MyDrive/{ARCHIVE}"
+    assert Path("lessons/memnet.py").read_text() == "mine"
+
+
+def test_with_two_copies_in_google_drive_the_student_must_choose(on_colab, tmp_path):
+    for copy in ("course", "autumn/course (1)"):
+        write(f"drive/MyDrive/{copy}/lessons/memnet.py", "")
+    with pytest.raises(RuntimeError, match=r"Set COURSE.*course \(1\)"):
+        on_colab()
+    second = "drive/MyDrive/autumn/course (1)"
+    assert on_colab(str(tmp_path / second)) == second
