@@ -10,8 +10,9 @@ HOW = """
 A lesson prints its text and runs its experiments as it goes. It takes --data, --backend, --seed
 and --epochs. The same file reads well in an editor, and opens as a notebook (lessons/README.md).
 
-  python -m lessons.check [N]      marks your answers in lessons/exercises/
-  python -m lessons.train NAME     trains a network with your function in the place of ours"""
+  python -m lessons.check [N]               marks your answers in lessons/exercises/
+  python -m lessons.check --scratch FILE    marks a network that you wrote from an empty file
+  python -m lessons.train NAME              trains a network with your function in it"""
 
 
 def main(argv: Sequence[str]) -> int:

@@ -11,7 +11,15 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from lessons.grading import VERSION, classroom, downloads, gradebook, gradescope, homework
-from lessons.grading.catalog import EXERCISES, FILES, HOMEWORK, LESSON_OF, OWN_NETWORK
+from lessons.grading.catalog import (
+    EXERCISES,
+    FILES,
+    HOMEWORK,
+    LESSON_OF,
+    OWN_NETWORK,
+    SCRATCH,
+    SCRATCH_MODELS,
+)
 from lessons.grading.gradebook import Row
 from lessons.grading.isolation import OWN_ANSWERS, SECONDS, Job, mark_apart
 from lessons.grading.marking import RIGHT, Mark
@@ -31,6 +39,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument
     what = f"a lesson's number, an exercise's name, {OWN_NETWORK} or homework (default: all)"
     add("lessons", metavar="N", nargs="*", help=what)
+    what = "mark a network written from an empty file; with --from or --class, FILE is its name"
+    add("--scratch", metavar="FILE", nargs="?", const="", help=what)
     add("--json", action="store_true", help="print one line for each student")
     add("--seconds", type=float, help=f"for each exercise (default: {SECONDS})")
     add("--seed", type=int, help="repeat the inputs of an earlier marking")
@@ -59,13 +69,19 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error("--from, --gradescope and --student are for one student, not for --class")
     if (args.column or args.id_column) and not args.roster:
         parser.error("--column and --id-column need --roster")
+    if args.scratch is not None and not set(args.lessons) & set(SCRATCH_MODELS):
+        args.lessons += list(SCRATCH_MODELS)
+    if args.scratch is None and set(args.lessons) & set(SCRATCH_MODELS):
+        args.scratch = ""
+    if args.scratch == "" and not (args.folder or args.download):
+        parser.error("name the file to mark, as in --scratch my_network.py")
     args.seed = secrets.randbelow(10**6) if args.seed is None else abs(args.seed)
     return args
 
 
 def chosen(words: Sequence[str], with_homework: bool) -> list[str]:
-    """Return the names to mark, in the course's order, which ends with the learner's network."""
-    everything = [*EXERCISES, *HOMEWORK.names, OWN_NETWORK]
+    """Return the names to mark, in the course's order, which ends with the whole networks."""
+    everything = [*EXERCISES, *HOMEWORK.names, OWN_NETWORK, *SCRATCH_MODELS]
     groups = {str(number): file.names for number, file in FILES.items()}
     groups |= {"homework": HOMEWORK.names} | {name: [name] for name in everything}
     wanted: set[str] = set()
@@ -99,9 +115,11 @@ def main(argv: Sequence[str]) -> int:
 
 def check_one(args: argparse.Namespace, unpacked: Path) -> int:
     given = [] if args.student is None else [homework.student_id(args.student)]
-    submission = _submission(args.folder, given, unpacked)
+    submission = _submission(args, given, unpacked)
     if args.folder and not submission.files:
         cause = f"{args.folder} holds no exercise file, such as {FILES[1].module}.py"
+        if args.scratch is not None:
+            cause = f"{args.folder} holds no program that defines `gradients`"
         raise UserError(f"{cause}. {submission.found}")
     # A student's own file may name the id. One that was handed in may be a friend's, id and all.
     declared = submission.declared_id
@@ -131,7 +149,7 @@ def check_for_gradescope(args: argparse.Namespace, unpacked: Path) -> int:
     given = [homework.student_id(args.student)] if (args.student or "").strip() else []
     names = chosen(args.lessons, bool(given or (authors and not args.lessons)))
     with atomic.reserved_file(args.gradescope, overwrite=True, inputs=filter(None, [args.folder])):
-        submission = _submission(args.folder, given, unpacked)
+        submission = _submission(args, given, unpacked)
         if why := submission.objection(names):
             gradescope.write_refusal(args.gradescope, why)
             raise UserError(f"{args.folder} was not marked. {why}")
@@ -143,17 +161,23 @@ def check_for_gradescope(args: argparse.Namespace, unpacked: Path) -> int:
     return 0
 
 
-def _submission(folder: Path | None, ids: Sequence[str], unpacked: Path) -> Submission:
+def _submission(args: argparse.Namespace, ids: Sequence[str], unpacked: Path) -> Submission:
     """Return the work in `folder`, or else the learner's own, whose homework is written if new."""
-    if folder:
-        if not folder.exists():
-            raise UserError(f"{folder}: no such folder")
-        return collect([Upload(folder)], unpacked)
+    if args.folder:
+        if not args.folder.exists():
+            raise UserError(f"{args.folder}: no such folder")
+        return collect([Upload(args.folder)], unpacked, args.scratch)
+    files = own_files()
+    if args.scratch:
+        program = Path(args.scratch)
+        if not program.is_file() or program.suffix == ".ipynb":
+            raise UserError(f"{program}: no such Python file; save your program as a .py file")
+        files[SCRATCH] = str(program.resolve())
     path = OWN_ANSWERS / f"{HOMEWORK.module}.py"
     if ids and not path.exists():
         atomic.write_text(path, homework.homework_file(ids[0]))
         warn(f"Wrote the homework of {ids[0]} to {path}")
-    return Submission(own_files())
+    return Submission(files)
 
 
 def _show(
@@ -214,7 +238,7 @@ def _mark_class(
     if not any(work.uploads for work in works):
         raise UserError(f"{args.download} holds no student's work; for one student, use --from")
 
-    submissions = [collect(work.uploads, unpacked) for work in works]
+    submissions = [collect(work.uploads, unpacked, args.scratch) for work in works]
     was_set = any(HOMEWORK.module in submission.files for submission in submissions)
     names = chosen(args.lessons, was_set and not args.lessons)
     system = next((entry.system for entry in entries if entry.system), None)
@@ -239,7 +263,7 @@ def _mark_class(
 
 
 def as_json(folder: str, marks: Sequence[Mark], seed: int, student: str | None, found: str) -> str:
-    lessons = LESSON_OF | {OWN_NETWORK: 5}  # the final test ends lesson 5
+    lessons = LESSON_OF | dict.fromkeys([OWN_NETWORK, *SCRATCH_MODELS], 5)  # these end lesson 5
     return json.dumps(
         {
             "folder": folder,

@@ -91,7 +91,7 @@ class Answers:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         loader: Any = self
-        is_exercise_file = name.removeprefix(PACKAGE) in MODULE_OF.values()
+        is_exercise_file = name.removeprefix(PACKAGE) in (*MODULE_OF.values(), *self.files)
         return ModuleSpec(name, loader) if is_exercise_file else None
 
     def create_module(self, spec: ModuleSpec) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from lessons import memnet
 from lessons.grading import (
     homework,
     lesson0,
@@ -45,6 +46,10 @@ FILES = {
 EXERCISES = {exercise.name: exercise for file in FILES.values() for exercise in file.exercises}
 LESSON_OF = {name: number for number, file in FILES.items() for name in file.names}
 OWN_NETWORK = "own_network"  # the final test, which has no function of its own
+
+# The program from an empty file is loaded as a module of this name. Each model gets one mark.
+SCRATCH = "scratch"
+SCRATCH_MODELS = {f"scratch_{model.replace('-', '_')}": model for model in memnet.HEADS}
 
 # The homework's names are the same for every student. What the functions must compute is not.
 HOMEWORK = ExerciseFile("homework", homework.exercises("anyone"))

@@ -111,10 +111,11 @@ def _compare_numbers(name: str, yours: Array, right: Array) -> None:
     where = f"{name}{list(index)}" if index else name
     count = f" ({(~close).sum()} of {close.size} numbers differ)" if index else ""
     message = f"{where} is {yours[index]:.7g}, and should be {right[index]:.7g}{count}."
-    raise Fault(message, _constant_factor(yours, right), f"value of {name}")
+    raise Fault(message, constant_factor(yours, right), f"value of {name}")
 
 
-def _constant_factor(yours: Array, right: Array) -> str:
+def constant_factor(yours: Array, right: Array) -> str:
+    """Return a hint if every number is the same multiple of the right one, or else ""."""
     if np.count_nonzero(right) < 2 or not yours.any() or not np.isfinite(yours).all():
         return ""
     factor = (yours * right).sum() / (right * right).sum()

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 import minimemnet
-from lessons.grading.catalog import HOMEWORK, OWN_NETWORK
+from lessons.grading.catalog import HOMEWORK, OWN_NETWORK, SCRATCH_MODELS
 from lessons.grading.marking import ERROR, Mark
 from minimemnet import UserError
 
@@ -40,7 +40,9 @@ class Job:
     skipped: Sequence[str] = ()  # the top-level statements that stopped an earlier worker
 
     def limit(self, name: str) -> float:
-        """Return an exercise's seconds. The final test trains three networks, and gets more."""
+        """Return an exercise's seconds. The tests that train a network get more."""
+        if name in SCRATCH_MODELS:
+            return self.seconds * 3
         return self.seconds * (6 if name == OWN_NETWORK else 1)
 
 

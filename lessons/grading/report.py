@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from lessons.grading import VERSION
-from lessons.grading.catalog import LESSON_OF, MODULE_OF, OWN_NETWORK
+from lessons.grading.catalog import LESSON_OF, MODULE_OF, OWN_NETWORK, SCRATCH_MODELS
 from lessons.grading.marking import RIGHT, Mark
 
 
@@ -21,6 +21,8 @@ def report(marks: Sequence[Mark], seed: int, student: str | None = None) -> str:
             return f"Lesson {LESSON_OF[mark.name]}: {MODULE_OF[mark.name]}.py"
         if mark.name == OWN_NETWORK:
             return "The final test: a network made only of your functions"
+        if mark.name in SCRATCH_MODELS:
+            return "From an empty file: lessons/scratch.md"
         return f"Homework of {student}: homework.py"
 
     lines = []

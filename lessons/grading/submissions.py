@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lessons.grading import VERSION, homework, notebook_files, versions
-from lessons.grading.catalog import ALL_FILES, HOMEWORK, ExerciseFile
+from lessons.grading.catalog import ALL_FILES, HOMEWORK, SCRATCH, ExerciseFile
 from lessons.grading.isolation import OWN_ANSWERS
 from lessons.grading.unpacking import files_in
 
@@ -88,8 +88,11 @@ def own_files() -> dict[str, str]:
     return {module: str(path) for module, path in paths.items() if path.is_file()}
 
 
-def collect(uploads: Sequence[Upload], scratch: Path) -> Submission:
-    """Return the latest answers to each exercise file. Anything unpacked goes under `scratch`."""
+def collect(uploads: Sequence[Upload], scratch: Path, program: str | None = None) -> Submission:
+    """Return the latest answers to each exercise file. Anything unpacked goes under `scratch`.
+
+    If `program` is not None, the program from an empty file is looked for too, first by that name.
+    """
     submission = Submission()
     notes = submission.notes
     scripts: list[Script] = []
@@ -112,6 +115,9 @@ def collect(uploads: Sequence[Upload], scratch: Path) -> Submission:
             taken.append(best.name)
             if (count := len({script.text for script in candidates})) > 1:
                 notes.append(f"Of {count} versions, took {best.name}.")
+    if program is not None and (found := _program_among(scripts, program)):
+        submission.files[SCRATCH] = str(found.path)
+        taken.append(found.name)
     if taken:
         notes.insert(0, f"Found {_listing(taken)}.")
     elif seen:
@@ -198,6 +204,21 @@ def _preference(file: ExerciseFile, script: Script) -> tuple[object, ...]:
     """Prefer the latest attempt, and within it the right name, most answers, the latest date."""
     is_named = _is_named(file, script.path)
     return script.attempt, is_named, _written(file, script.text), script.saved, script.name
+
+
+def _program_among(scripts: Sequence[Script], name: str) -> Script | None:
+    """Return the latest script that has this name or defines the function `gradients`."""
+
+    def preference(script: Script) -> tuple[object, ...]:
+        return script.attempt, script.path.name == Path(name).name, script.saved, script.name
+
+    programs = [
+        script
+        for script in scripts
+        if script.path.name == Path(name).name
+        or (re.search(r"(?m)^def +gradients\b", script.text) and not _is_the_courses(script.path))
+    ]
+    return max(programs, key=preference, default=None)
 
 
 def _is_named(file: ExerciseFile, path: Path) -> bool:

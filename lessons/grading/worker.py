@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from lessons.grading.answers import Answers
-from lessons.grading.catalog import MODULE_OF
+from lessons.grading.catalog import MODULE_OF, SCRATCH_MODELS
 from lessons.grading.isolation import Job
 from lessons.grading.own_network import final_test
+from lessons.grading.scratch import mark_program
 
 
 def work(job: Job, folder: Path) -> None:
@@ -35,6 +36,8 @@ def work(job: Job, folder: Path) -> None:
             on_statement(None)
             if name in MODULE_OF:
                 report(asdict(answers.mark(name, job.seed)))
+            elif name in SCRATCH_MODELS:
+                report(asdict(mark_program(answers, name, job.seed)))
             else:
                 report(asdict(final_test(answers, job.seed)))
 

@@ -57,7 +57,9 @@ NO_GRADIENT = ("query", "windows", "φ")
 def show_network(stage: str = "vanilla", highlight: str = "") -> None:
     """Show the diagram of a model. `highlight` names the steps that a lesson adds or changes."""
     if in_notebook():
-        publish({"image/svg+xml": to_svg(stage, highlight), "text/plain": f"The {stage} network"})
+        steps = "; ".join(step.formula for step in STAGES[stage].values())
+        description = f"The steps of the {stage} network, from the ids to the loss: {steps}."
+        publish({"image/svg+xml": to_svg(stage, highlight), "text/plain": description})
         return
     rows = [["↓ forward", "shape", "↑ backward gives"]]
     for name, step in STAGES[stage].items():

@@ -85,7 +85,8 @@ def draw(file_name: str, title: str, panels: Sequence[Panel]) -> None:
         panel(axes)
     figure.savefig(png := io.BytesIO(), format="png")
     if in_notebook():
-        publish({"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": title})
+        description = " ".join([f"{title}.", *map(_describe, figure.axes[: len(panels)])])
+        publish({"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": description})
     try:
         FOLDER.mkdir(exist_ok=True)
         (FOLDER / file_name).write_bytes(png.getvalue())
@@ -94,3 +95,13 @@ def draw(file_name: str, title: str, panels: Sequence[Panel]) -> None:
         return
     if not in_notebook():
         say(f"(Plot: {FOLDER / file_name})")
+
+
+def _describe(axes: Any) -> str:
+    """Say in a sentence what a panel shows, for a reader who cannot see it."""
+    x, y = axes.get_xlabel(), axes.get_ylabel()
+    if axes.images:
+        return f"A heat map: {axes.get_title()}."
+    if axes.lines:
+        return f"Lines of {y} against {x}, for {', '.join(axes.get_legend_handles_labels()[1])}."
+    return f"Bars of {x}, for {', '.join(label.get_text() for label in axes.get_yticklabels())}."

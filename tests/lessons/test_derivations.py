@@ -1,8 +1,12 @@
 """The formulas that the lessons and the teachers' page state, against numbers."""
 
+import re
+
 import numpy as np
 import pytest
 
+from lessons import l10_hops, l11_transformer, memnet
+from lessons.kit.cells import course
 from lessons.l05_attention_feature import ceiling
 from lessons.l06_flattery import chance_with_ten
 from lessons.l07_gpu import distance_travelled
@@ -89,3 +93,36 @@ def test_a_gate_with_bias_4_97_keeps_half_the_gradient_for_100_tokens():
     _, backward = through_time(np.zeros((101, 1)), W, 0 * W, b, steps)
     d_x = backward((np.arange(101) == 100)[:, None] * 1.0)[0]
     assert d_x[0, 0] / d_x[100, 0] == pytest.approx(0.5, abs=0.002)
+
+
+def numbers_to_check_by():
+    """For each lesson, what its derivation on paper gives for the inputs that its check names."""
+    smoothed = 0.8 * (np.arange(5) == 0) + 0.2 / 5
+    alpha = softmax(np.array([1, 0]) / 0.5)
+    d_u = memnet.softmax_backward(np.array([[-1.0, 0]]), alpha[None])[0]
+    attention, holds = np.array([0.5, 0.3, 0.2]), np.array([1, 1, 0])
+    f, z, half = np.array([0.6, 0.3, 0.1]), 1 / (1 + np.exp(-3)), 0.5 ** (1 / 20)
+    u, m, c = np.array([[1.0, 0]]), np.array([[[2.0, 0]] * 2]), np.array([[[0.0, 1]] * 2])
+    normalised = l11_transformer.layer_norm(np.array([[[1.0, 2, 3, 6]]]), np.ones(4))
+    return {
+        1: [0.2 - smoothed[0], np.log(smoothed[0] / smoothed[1])],
+        2: [*d_u / 0.5, -d_u[0] / 0.5**2],
+        3: [*attention - holds / 2, *attention - holds * attention / 0.8],
+        4: [np.log(f[0] / f[2]), -f @ np.log(f), np.log(3)],
+        5: [np.log(9 * 29) / 2, np.log(9 * 29)],
+        8: [z**10, np.log(half / (1 - half))],
+        9: [softmax(np.array([0, 0]))[0], softmax(np.array([1, 0]))[0]],
+        10: [*l10_hops.memory_hop(u, m, c, True)[0][0], *u[0] + (m[0] @ u[0]) @ c[0]],
+        11: [normalised[0, 0, -1], np.sqrt(64) * 0.5],
+    }
+
+
+def test_every_derivation_on_paper_has_the_right_numbers_to_check_it_by():
+    expected = numbers_to_check_by()
+    for script in course():
+        text = "\n\n".join(cell.text for cell in script.cells()).partition("**On paper.**")[2]
+        if text:
+            check = re.search(r"(?s)\*\*Check\.\*\*(.*?)\n\n", text)[1]
+            stated = re.findall(r"-?\d+(?:\.\d+)?", check)
+            for number in expected.get(script.number, []):
+                assert any(float(x) == pytest.approx(number, 2e-3, 5e-4) for x in stated), check
