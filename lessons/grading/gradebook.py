@@ -10,7 +10,7 @@ from pathlib import Path
 from lessons.grading.downloads import Work
 from lessons.grading.marking import RIGHT, Mark
 from lessons.grading.report import report
-from lessons.grading.roster import Roster
+from lessons.grading.roster import POINTS, Roster
 from minimemnet.atomic import atomic_entries
 
 
@@ -80,7 +80,7 @@ def as_sheet(rows: Sequence[Row], roster: Roster, column: int) -> bytes:
 
 def _scaled(points: Sequence[int], worth: str, separator: str) -> str:
     """Return a score out of what the assignment is `worth`, with the sheet's own decimal sign."""
-    number = re.fullmatch(r"(\d+)(?:([.,])(\d{1,2}|\d{4,}))?", worth)
+    number = POINTS.fullmatch(worth)
     most = float(f"{number[1]}.{number[3] or 0}") if number else 0
     score = sum(points) * most / len(points) if most else sum(points)
     decimal_sign = number[2] if number and number[2] else "," if separator == ";" else "."

@@ -32,6 +32,7 @@ MOODLE = System(
 BLACKBOARD = System("Blackboard", ("Username",), "Username", "Username", r".*\|\d+")
 SYSTEMS = (MOODLE, BLACKBOARD, CANVAS)
 HEADERS_OF_A_LIST = {"id", "ids", "student", "students", "student id", "username", "email"}
+POINTS = re.compile(r"(\d+)(?:([.,])(\d{1,2}|\d{4,}))?")  # 1,000 could be one or a thousand
 TEST_STUDENT = {"Student, Test", "Test Student"}  # Canvas adds this account to every course
 
 
@@ -83,6 +84,12 @@ class Roster:
         if len(columns) != 1:
             cause = f"no one column is {wanted!r}" if wanted else "several columns can take marks"
             raise UserError(f"{self.path}: {cause}; give --column one of {choices}")
+        for points in {self.points(student, columns[0]) for student in self.students}:
+            if points and not POINTS.fullmatch(points):
+                raise UserError(
+                    f"{self.path} gives the assignment's points as {points!r}; write them as a "
+                    "plain number, such as 1000 or 2.5"
+                )
         return columns[0]
 
     def points(self, student: Student, column: int) -> str:

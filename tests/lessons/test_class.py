@@ -249,6 +249,7 @@ CANVAS = "Student,ID,SIS Login ID,Section,HW (1)\nA,5,ada,S,\n"
         (CANVAS, ["--csv", "m.csv", "--column", "Quiz"], 'one of "HW (1)"'),
         (CANVAS.replace("(1)", "(1),Quiz (2)"), ["--csv", "m.csv"], "several columns"),
         (CANVAS.replace("HW (1)", "Notes"), ["--csv", "m.csv"], "no column for an assignment"),
+        (CANVAS.replace("\nA", '\nPoints,,,,"1,000"\nA'), ["--csv", "m.csv"], "plain number"),
         (CANVAS.replace("SIS Login ID", "Login"), [], "`SIS Login ID`"),
         (CANVAS.replace(",5,", ",6,"), [], "no file in class matches"),
         (CANVAS + "B,6,Ada,S,\n", [], "two rows for ada"),

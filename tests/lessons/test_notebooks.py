@@ -2,6 +2,7 @@
 
 import os
 import sys
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,10 +10,11 @@ import pytest
 
 from lessons.kit.cells import CAPSTONE, Script, course
 from lessons.kit.notebook import ARCHIVE, SETUP, to_notebook
-from lessons.kit.prose import HINT, TRY, blocks
+from lessons.kit.prose import HINT, blocks
 from tests.lessons.conftest import write, zipped
 from tests.processes import ROOT
 
+TRY = "**Try it.**"
 SCRIPTS = pytest.mark.parametrize("script", [*course(), CAPSTONE], ids=lambda s: s.path.stem)
 
 
@@ -20,7 +22,7 @@ SCRIPTS = pytest.mark.parametrize("script", [*course(), CAPSTONE], ids=lambda s:
 def test_no_answer_stands_open(script):
     """After a prompt and its hint, the next thing that a reader meets is a folded cell."""
     cells = script.cells()
-    for cell, following in zip(cells, cells[1:], strict=False):
+    for cell, following in pairwise(cells):
         if cell.is_prose and TRY in cell.text:
             prompt, *rest = blocks(cell.text[cell.text.index(TRY) :])
             assert not cell.is_answer and following.is_answer, prompt
