@@ -49,12 +49,12 @@ class Work:
     authors: list[Student] = field(default_factory=list)
 
 
-def entries_in(download: Path, scratch: Path, roster: Roster | None) -> list[Entry]:
-    """Return the entries of a folder, or of a zip, which is unpacked under `scratch`."""
+def entries_in(download: Path, unpacked: Path, roster: Roster | None) -> list[Entry]:
+    """Return the entries of a folder, or of a zip, which is opened under `unpacked`."""
     if not download.exists():
         raise UserError(f"{download}: no such folder or zip")
     try:
-        folder = download if download.is_dir() else unzip(download, scratch, MOST_MEGABYTES)
+        folder = download if download.is_dir() else unzip(download, unpacked, MOST_MEGABYTES)
     except ValueError as error:
         raise UserError(f"{download} cannot be unpacked: {error}") from None
     entries = _entries(folder, roster)

@@ -88,8 +88,8 @@ def own_files() -> dict[str, str]:
     return {module: str(path) for module, path in paths.items() if path.is_file()}
 
 
-def collect(uploads: Sequence[Upload], scratch: Path, program: str | None = None) -> Submission:
-    """Return the latest answers to each exercise file. Anything unpacked goes under `scratch`.
+def collect(uploads: Sequence[Upload], unpacked: Path, program: str | None = None) -> Submission:
+    """Return the latest answers to each exercise file. Zips are opened under `unpacked`.
 
     If `program` is not None, the program from an empty file is looked for too, first by that name.
     """
@@ -97,13 +97,13 @@ def collect(uploads: Sequence[Upload], scratch: Path, program: str | None = None
     notes = submission.notes
     scripts: list[Script] = []
     seen, taken = [], []
-    renamed = Path(tempfile.mkdtemp(dir=scratch))
+    renamed = Path(tempfile.mkdtemp(dir=unpacked))
     for upload in sorted(uploads, key=lambda upload: upload.attempt, reverse=True):
         place = _under_original_name(upload, renamed)
-        for path, name in files_in(place, upload.path.name, scratch, notes):
+        for path, name in files_in(place, upload.path.name, unpacked, notes):
             seen.append(name)
             try:
-                scripts += _scripts_in(path, name, upload.attempt, scratch)
+                scripts += _scripts_in(path, name, upload.attempt, unpacked)
             except (OSError, ValueError, SyntaxError) as error:
                 notes.append(f"Could not open {name}: {error}.")
 
@@ -138,7 +138,7 @@ def _under_original_name(upload: Upload, folder: Path) -> Path:
     return upload.path.resolve()
 
 
-def _scripts_in(path: Path, name: str, attempt: float, scratch: Path) -> Iterator[Script]:
+def _scripts_in(path: Path, name: str, attempt: float, unpacked: Path) -> Iterator[Script]:
     """Yield a Python file as it is. For a notebook, yield each exercise file that it answers."""
     is_notebook = path.suffix.lower() == ".ipynb"
     if not (is_notebook or path.name.lower().endswith((".py", ".py.txt"))):
@@ -159,7 +159,7 @@ def _scripts_in(path: Path, name: str, attempt: float, scratch: Path) -> Iterato
             # A blank cell must not undo the answer in an earlier one.
             kept = [cell for cell in cells if _written(file, cell.code) or not _bodies(cell.code)]
             source = notebook_files.joined(_opening(file), kept, path.name)
-            joined = Path(tempfile.mkdtemp(dir=scratch), f"{file.module}.py")
+            joined = Path(tempfile.mkdtemp(dir=unpacked), f"{file.module}.py")
             joined.write_text(source, encoding="utf-8", errors="replace")
             yield replace(script, path=joined, text=source, saved=0)  # an equal file is preferred
 

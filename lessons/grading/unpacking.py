@@ -19,20 +19,20 @@ COURSE_FOLDERS = {"grading", "kit", "tests"}  # a whole copy has these, and they
 
 
 def files_in(
-    place: Path, name: str, scratch: Path, notes: list[str], depth: int = 0
+    place: Path, name: str, unpacked: Path, notes: list[str], depth: int = 0
 ) -> Iterator[tuple[Path, str]]:
     """Yield each file's path and the name that the teacher knows it by.
 
-    Zips are unpacked under `scratch`. What cannot be opened is added to `notes`.
+    Zips are opened under `unpacked`. What cannot be opened is added to `notes`.
     """
     try:
         if place.is_dir():
             for path in sorted(place.iterdir()):
                 if _may_hold_answers(path):
-                    yield from files_in(path, f"{name}/{path.name}", scratch, notes, depth)
+                    yield from files_in(path, f"{name}/{path.name}", unpacked, notes, depth)
         elif place.suffix.lower() == ".zip" and depth < MOST_ZIPS_DEEP:
-            folder = unzip(place, scratch, MOST_MEGABYTES, only_readable=True)
-            yield from files_in(folder, name, scratch, notes, depth + 1)
+            folder = unzip(place, unpacked, MOST_MEGABYTES, only_readable=True)
+            yield from files_in(folder, name, unpacked, notes, depth + 1)
         elif place.is_file():
             yield place, name
     except (OSError, ValueError) as error:
@@ -46,12 +46,12 @@ def _may_hold_answers(path: Path) -> bool:
     return not (is_library or may_loop or is_ignored)
 
 
-def unzip(path: Path, scratch: Path, megabytes: int, only_readable: bool = False) -> Path:
-    """Unpack a zip into a new folder under `scratch`, and return it. Files keep their dates.
+def unzip(path: Path, unpacked: Path, megabytes: int, only_readable: bool = False) -> Path:
+    """Unpack a zip into a new folder under `unpacked`, and return it. Files keep their dates.
 
     Raise ValueError if the zip is damaged, or if it unpacks to more than `megabytes`.
     """
-    folder = Path(tempfile.mkdtemp(dir=scratch))
+    folder = Path(tempfile.mkdtemp(dir=unpacked))
     try:
         with zipfile.ZipFile(path) as archive:
             members = [m for m in archive.infolist() if "site-packages" not in m.filename]

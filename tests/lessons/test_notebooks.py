@@ -1,8 +1,8 @@
 """A lesson's notebook: its answers are folded, and its first cell finds the right course."""
 
 import os
+import re
 import sys
-from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,18 +15,22 @@ from tests.lessons.conftest import write, zipped
 from tests.processes import ROOT
 
 TRY = "**Try it.**"
+# A call that shows a result. `show_errors` shows only a gradient check.
+SHOWS = re.compile(r"\b(print|say|show_(?!errors)\w+|lesson\.(table|compare|training|plot\w*))\(")
 SCRIPTS = pytest.mark.parametrize("script", [*course(), CAPSTONE], ids=lambda s: s.path.stem)
 
 
 @SCRIPTS
 def test_no_answer_stands_open(script):
-    """After a prompt and its hint, the next thing that a reader meets is a folded cell."""
+    """Between a prompt and its folded answer stand only a hint, and code that shows no result."""
     cells = script.cells()
-    for cell, following in pairwise(cells):
+    for place, cell in enumerate(cells):
         if cell.is_prose and TRY in cell.text:
             prompt, *rest = blocks(cell.text[cell.text.index(TRY) :])
-            assert not cell.is_answer and following.is_answer, prompt
             assert all(block.startswith((HINT, "$$", "    ")) for block in rest), prompt
+            later = cells[place + 1 :]
+            following = next(c for c in later if c.is_answer or c.is_prose or SHOWS.search(c.text))
+            assert following.is_answer and not cell.is_answer, prompt
     headings = [c for c in cells if c.is_answer and c.is_prose and "\n## " in f"\n{c.text}"]
     assert headings == []  # a fold cannot reach into the next section
 
