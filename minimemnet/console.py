@@ -13,6 +13,15 @@ from minimemnet.errors import UserError
 from minimemnet.settings import PARTS, Settings, flag
 
 
+class Once(argparse.Action):
+    """Refuse a second, different value of a flag, where argparse would drop the first."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(args, self.dest) not in (None, value):
+            parser.error(f"{flag} is given twice; for several files, repeat --train")
+        setattr(args, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
     """A parser whose help ends with one example, and whose errors are one line."""
 
@@ -44,6 +53,23 @@ class Parser(argparse.ArgumentParser):
                 default=unset,
                 help=about["help"] + (f" (default: {setting.default})" if has_default else ""),
             )
+
+    def add_data(self) -> None:
+        """Add the flags that name a data set, or the files of its splits."""
+        group = self.add_argument_group("data")
+        group.add_argument(
+            "--data",
+            metavar="SOURCE",
+            action=Once,
+            help="toy-clinic (the default) or toy-stories, both generated; the name of a download; "
+            "a folder of splits; or one file",
+        )
+        for name, about in (
+            ("--train", "training questions, in place of --data"),
+            ("--dev", "default: about a fifth of --train"),
+            ("--test", "questions for the final score"),
+        ):
+            group.add_argument(name, metavar="FILE", nargs="+", action="extend", help=about)
 
     def add_model(self) -> None:
         about = "your own model, for a run that was trained with it; give it once for each"

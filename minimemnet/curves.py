@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from minimemnet.console import Parser, run_command
 from minimemnet.reports.learning_curves import plot_curves
-from minimemnet.runs.saving import load_run
 
 
 def main(argv: Sequence[str]) -> int:
@@ -16,11 +15,10 @@ def main(argv: Sequence[str]) -> int:
     add("runs", metavar="RUN", nargs="+", help="a folder that `train` wrote")
     add("--out", metavar="PICTURE", required=True, help="a .png, .svg or .pdf file")
     add("--overwrite", action="store_true", help="replace that file")
-    parser.add_model()
+    add("--model", action="append", help="never needed here, because no model is run")
     args = parser.parse_args(argv)
 
-    runs = [load_run(path, model=args.model) for path in args.runs]
-    plot_curves(runs, args.out, overwrite=args.overwrite)
+    plot_curves(args.runs, args.out, overwrite=args.overwrite)
     print(f"saved {args.out}")
     return 0
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from minimemnet.atomic import reserved_file, write_json
+from minimemnet.atomic import atomic_file, reserved_file, write_json
 from minimemnet.console import Parser, run_command, table, warn
 from minimemnet.corpus.books.names import names_in_passage
 from minimemnet.corpus.files import Malformed, excerpt, read_text
@@ -24,6 +24,7 @@ from minimemnet.errors import UserError
 from minimemnet.models.base import WORDS
 from minimemnet.reports.hops import hops_table, sentences_by_hop
 from minimemnet.reports.page.supporting_window import quote, unit_of, window_behind
+from minimemnet.reports.spreadsheet import to_csv
 from minimemnet.run_arguments import add_run_arguments, input_files, open_runs
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Prediction, average, within_limits, without_answers
@@ -49,8 +50,9 @@ def main(argv: Sequence[str]) -> int:
     )
     candidate = "an entity of the passage, in place of brackets; give it once for each"
     add("--candidate", metavar="TEXT", action="append", default=[], help=candidate)
-    add("--questions", metavar="FILE", help="answer all of these, which need not have answers")
-    add("--out", metavar="FILE", type=Path, help="for those answers, as JSON; default: print them")
+    questions = "answer all of these, which need not have answers; repeat it for several files"
+    add("--questions", metavar="FILE", action="append", help=questions)
+    add("--out", metavar="FILE", type=Path, help="a .json or .csv file; default: print JSON")
     add("--overwrite", action="store_true", help="replace that file")
     add("--json", action="store_true", help="print one object: answer, ranking and windows")
     args = parser.parse_args(argv)
@@ -68,15 +70,28 @@ def main(argv: Sequence[str]) -> int:
 
 def _answer_file(args: argparse.Namespace) -> int:
     if args.out is None:
-        print(json.dumps(_answers(args), indent=1))
+        print(json.dumps(answers_by_id(_predictions(args)), indent=1))
         return 0
+    if args.out.suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv", ".jsonl", ".parquet", ".gz"):
+        raise UserError(f"{args.out}: the answers are JSON or CSV; end --out in .json or .csv")
     with reserved_file(args.out, args.overwrite, input_files(args, args.questions)):
-        write_json(args.out, _answers(args))
+        predictions = _predictions(args)
+        if args.out.suffix.lower() == ".csv":
+            with atomic_file(args.out) as file:
+                file.write(to_csv([["id", "answer", "probability"], *map(_csv_row, predictions)]))
+        else:
+            write_json(args.out, answers_by_id(predictions))
     warn(f"saved in {args.out}")
     return 0
 
 
-def _answers(args: argparse.Namespace) -> dict[str, str]:
+def _csv_row(prediction: Prediction) -> list[str | float | None]:
+    question = prediction.question
+    probability = None if question.fault else round(float(prediction.probabilities.max()), 6)
+    return [question.id, prediction.written_answer, probability]
+
+
+def _predictions(args: argparse.Namespace) -> list[Prediction]:
     with within_limits():
         runs = open_runs(args)
         split = load_split(args.questions, need_answers=False)
@@ -86,7 +101,7 @@ def _answers(args: argparse.Namespace) -> dict[str, str]:
         warn(f"note: question {excerpt(question.id)} gets an empty answer: {question.fault}")
     answered = len(predictions) - len(unanswered)
     warn(f"answered {answered:,} questions and skipped {len(split.skipped):,}")
-    return answers_by_id(predictions)
+    return predictions
 
 
 def _answer_one(args: argparse.Namespace) -> int:

@@ -1,7 +1,8 @@
-"""Make the paper's tables on any data set, with error bars, and rank the rivals beside them."""
+"""Make the paper's tables on any data set, with error bars, or a study of any settings."""
 
 import argparse
 import os
+import re
 import shlex
 import sys
 import textwrap
@@ -11,22 +12,28 @@ from pathlib import Path
 from minimemnet.atomic import refuse_inputs, reserved_folder
 from minimemnet.backend import BACKENDS, get_backend
 from minimemnet.console import Parser, run_command, warn
-from minimemnet.corpus.files import NOT_TEXT
+from minimemnet.corpus.files import NOT_TEXT, display_name
+from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.sources import files_of, load_data
 from minimemnet.errors import UserError
+from minimemnet.reports.figures import render
 from minimemnet.reports.reproduction import babi
 from minimemnet.reports.reproduction.cache import Cache
 from minimemnet.reports.reproduction.markdown import to_markdown
+from minimemnet.reports.reproduction.options import PAPER_GRID, Grid, parse_grid
 from minimemnet.reports.reproduction.report import make_report
 from minimemnet.reports.reproduction.results import RESULT_FILES, check_results, save_results
 from minimemnet.reports.reproduction.rows import (
     BESIDE_USERS,
     DEFAULT_GROUPS,
     GROUPS,
+    Row,
     select_rows,
-    user_row,
 )
-from minimemnet.reports.reproduction.study import Plan, Study
+from minimemnet.reports.reproduction.study import Findings, Plan, Study, can_vary
+from minimemnet.reports.reproduction.sweep import Sweep, markdown_blocks, sweep_csv, sweep_latex
+from minimemnet.reports.reproduction.sweep_plot import plot_sweep
+from minimemnet.settings import flag
 
 MOST_JOBS_UNASKED = 4  # each holds a model and a copy of the data
 
@@ -35,22 +42,25 @@ def make_parser() -> Parser:
     parser = Parser(
         "minimemnet reproduce",
         f"{__doc__}\n\ngroups and their rows (* only with --embeddings):\n{_listed_rows()}",
-        "minimemnet reproduce --data toy-clinic --rows paper --seeds 2 --out results",
+        "minimemnet reproduce --data toy-clinic --rows pointer --vary window=1,2,3 --out results",
     )
     add = parser.add_argument
-    add("--data", metavar="SOURCE", help="as for `train`; default: toy-clinic, which is generated")
-    add("--train", metavar="FILE", help="training questions, in place of --data")
-    add("--dev", metavar="FILE", help="default: about a fifth of --train")
-    add("--test", metavar="FILE", help="needed with --train")
+    parser.add_data()
     add("--embeddings", metavar="FILE", help="word vectors, which add the pretrained rows")
     groups = " ".join(DEFAULT_GROUPS)
-    rows = f"groups, rows, or all (default: {groups}); with settings, as in qanet:epochs=1,seeds=2"
-    add("--rows", metavar="NAME", nargs="+", help=rows)
+    rows = (
+        f"groups, rows, or all (default: {groups}). Each may bring any settings of `train`, "
+        "as in qanet:epochs=1,seeds=2"
+    )
+    add("--rows", metavar="NAME", nargs="+", action="extend", help=rows)
     own = f"your own model, as one more row (the default rows are then {' '.join(BESIDE_USERS)})"
     add("--model", metavar="FILE.py:NAME", action="append", help=own)
     add("--seeds", metavar="N", type=int, default=Plan.seeds, help=f"default: {Plan.seeds}")
     add("--epochs", metavar="N", type=int, help="default: each model's own")
-    add("--tune", action="store_true", help="first search the paper's grid, on dev")
+    vary = "try these values of a setting for every row, and choose on dev; give it once for each"
+    add("--vary", metavar="SETTING=A,B", action="append", help=vary)
+    grid = " ".join(f"--vary {k}={','.join(map(str, values))}" for k, values in PAPER_GRID.items())
+    add("--tune", action="store_true", help=f"the paper's grid: {grid}")
     add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
     jobs = f"runs at a time (default: one a core, up to {MOST_JOBS_UNASKED}; one on a GPU)"
     add("--jobs", metavar="N", type=int, help=jobs)
@@ -67,51 +77,83 @@ def main(argv: Sequence[str]) -> int:
     for name in ("seeds", "epochs", "jobs"):
         if getattr(args, name) is not None and getattr(args, name) < 1:
             parser.error(f"--{name} must be at least 1")
-    if args.out.exists() and not args.out.is_dir():
-        raise UserError(f"{args.out} is a file, and --out must be a folder")
     inputs = files_of(args.data, args.train, args.dev, args.test, args.embeddings)
     refuse_inputs([args.out / name for name in RESULT_FILES], inputs)
-    own_rows = [user_row(source) for source in args.model or ()]
+    grid = parse_grid(args.vary or ())
     get_backend(args.backend)
 
     data = load_data(args.data, train=args.train, dev=args.dev, test=args.test)
     if data.test is None:
         raise UserError(f"{data.name} has no test split; give --train FILE --test FILE")
-    if is_babi := data.test.questions[0].any_word:
-        if args.tune or args.embeddings:
-            raise UserError("--tune and --embeddings are for cloze questions, not for bAbI")
-        rows = babi.select_rows(args.rows)
-    else:
-        default = BESIDE_USERS if args.model else DEFAULT_GROUPS
-        rows = select_rows(args.rows or default, has_vectors=bool(args.embeddings))
-    for row in own_rows:
-        if row not in rows and any(row.name == other.name for other in rows):
-            raise UserError(f"two models are called {row.name}; rename one of the files")
-        rows += [row] * (row not in rows)
-    cores = min(os.cpu_count() or 1, MOST_JOBS_UNASKED) if args.backend == "numpy" else 1
-    plan = Plan(
-        rows, args.seeds, args.epochs, args.embeddings, args.tune, args.backend, args.jobs or cores
-    )
-    cache = Cache(args.out / "cache")
-    study = Study(data, plan, cache)
+    study = Study(data, _plan(args, data, grid), Cache(args.out / "cache"))
     with reserved_folder(args.out):
         check_results(args.out, args.overwrite)
-        cache.folder.mkdir(exist_ok=True)
         try:
             findings = study.run()
         except KeyboardInterrupt:
             raise KeyboardInterrupt("interrupted; repeat the command to continue") from None
-        report = (babi.make_report if is_babi else make_report)(
-            data, findings, _command(parser, args)
-        )
-        page = babi.to_markdown(report) if is_babi else to_markdown(report)
-        page = NOT_TEXT.sub("?", page)  # a file's name need not be UTF-8
-        save_results(args.out, report, {"results.md": page.encode()})
-    print(page, end="")
-    warn(f"saved {args.out / 'results.md'} and results.json")
+        _report(data, findings, _command(parser, args), args.out)
     if findings.failures:
         raise UserError(f"the report lacks the rows that failed: {', '.join(findings.failures)}")
     return 0
+
+
+def _plan(args: argparse.Namespace, data: Dataset, grid: Grid) -> Plan:
+    rows = _rows(args, data)
+    for setting in grid:
+        if not any(can_vary(row, setting) for row in rows.values()):
+            raise UserError(f"--vary: {flag(setting)} is fixed or has no effect in all these rows")
+    if args.tune:
+        can_be_tuned = [k for k in PAPER_GRID if any(can_vary(row, k) for row in rows.values())]
+        grid = {setting: PAPER_GRID[setting] for setting in can_be_tuned} | grid
+    cores = min(os.cpu_count() or 1, MOST_JOBS_UNASKED) if args.backend == "numpy" else 1
+    processes = args.jobs or cores
+    return Plan(rows, args.seeds, args.epochs, args.embeddings, grid, args.backend, processes)
+
+
+def _rows(args: argparse.Namespace, data: Dataset) -> dict[str, Row]:
+    own_models = args.model or []
+    if _is_babi(data):
+        if args.tune or args.embeddings:
+            raise UserError("--tune and --embeddings are for cloze questions, not for bAbI")
+        return select_rows([*(args.rows or ["all"]), *own_models], False, {"babi": babi.ROWS})
+    default = BESIDE_USERS if own_models else DEFAULT_GROUPS
+    return select_rows([*(args.rows or default), *own_models], has_vectors=bool(args.embeddings))
+
+
+def _is_babi(data: Dataset) -> bool:
+    return data.train.questions[0].any_word
+
+
+def _report(data: Dataset, findings: Findings, command: str, folder: Path) -> None:
+    """Save the report's files, and print its page."""
+    if _is_babi(data):
+        report = babi.make_report(data, findings, command)
+        page = babi.to_markdown(report)
+    else:
+        report = make_report(data, findings, command)
+        page = to_markdown(report)
+    page = NOT_TEXT.sub("?", page)  # A file's name need not be UTF-8.
+    files = {"results.md": page.encode()}
+    if report["sweep"]:
+        files |= _sweep_files(report["sweep"])
+    save_results(folder, report, files)
+    print(page, end="")
+    warn(f"saved in {folder}: results.json, {', '.join(files)}")
+
+
+def _sweep_files(sweep: Sweep) -> dict[str, bytes]:
+    files = {
+        "sweep.md": ("\n\n".join(markdown_blocks(sweep)) + "\n").encode(errors="replace"),
+        "sweep.csv": sweep_csv(sweep),
+        "sweep.tex": sweep_latex(sweep).encode(errors="replace"),
+    }
+    try:
+        figure = plot_sweep(sweep)
+    except UserError as error:  # Matplotlib is optional.
+        warn(f"note: {error}, and repeat the command to draw the plot from the finished jobs")
+        return files
+    return files | {f"sweep.{format}": render(figure, format) for format in ("pdf", "png")}
 
 
 def _listed_rows() -> str:
@@ -128,19 +170,25 @@ def _listed_rows() -> str:
 
 
 def _command(parser: Parser, args: argparse.Namespace) -> str:
-    """The command that repeats this one, from the same working folder."""
+    """Return the command that repeats this one."""
     words = ["minimemnet", "reproduce"]
     for name, value in vars(args).items():
         if value == parser.get_default(name) or name == "overwrite":
             continue
         values = [] if value is True else value if isinstance(value, list) else [value]
-        # A page is for publishing, so a path inside the working folder is made relative.
-        values = [str(one).removeprefix(os.path.join(os.getcwd(), "")) for one in values]
-        if name == "model":
-            words += [word for one in values for word in ("--model", one)]
-        else:
+        values = [_without_private_folders(str(one)) for one in values]
+        if name == "rows" or not values:
             words += [f"--{name}", *values]
+        else:
+            words += [word for one in values for word in (f"--{name}", one)]
     return shlex.join(words)
+
+
+def _without_private_folders(argument: str) -> str:
+    """A report is for publishing, so make each absolute path relative, or keep only its name."""
+    pieces = re.split("([=,])", argument)
+    pieces = [piece.removeprefix(os.path.join(os.getcwd(), "")) for piece in pieces]
+    return "".join(display_name(Path(p)) if os.path.isabs(p) else p for p in pieces)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ def add_run_arguments(parser: Parser) -> None:
 
 def add_test_arguments(parser: Parser) -> None:
     add = parser.add_argument
-    add("--test", metavar="FILE", required=True, help="questions, or a data set for its test split")
+    questions = "questions, or a data set for its test split; repeat it for several files"
+    add("--test", metavar="FILE", required=True, action="append", help=questions)
     trained = "also score questions that a run trained or chose its epoch on, and label the result"
     add("--include-trained", action="store_true", help=trained)
 
@@ -39,7 +40,7 @@ def open_test(args: argparse.Namespace, runs: Sequence[Run]) -> Split:
     return held_out(load_split(args.test), [run.origin for run in runs], args.include_trained)
 
 
-def input_files(args: argparse.Namespace, source: str) -> list[Path]:
+def input_files(args: argparse.Namespace, source: Sequence[str]) -> list[Path]:
     """Return the files that a command reads to put the questions of `source` to these runs."""
     model_files = [Path(model.rpartition(":")[0]) for model in args.model or ()]
     return [

@@ -36,16 +36,7 @@ def make_parser() -> Parser:
         __doc__,
         "minimemnet train --data toy-stories --model pointer --epochs 5",
     )
-    data = parser.add_argument_group("data")
-    data.add_argument(
-        "--data",
-        metavar="SOURCE",
-        help="toy-clinic (the default) or toy-stories, both generated; the name of a download; "
-        "a folder of splits; or one file",
-    )
-    data.add_argument("--train", metavar="FILE", help="training questions, in place of --data")
-    data.add_argument("--dev", metavar="FILE", help="default: about a fifth of --train")
-    data.add_argument("--test", metavar="FILE", help="optional")
+    parser.add_data()
 
     run = parser.add_argument_group("run")
     run.add_argument("--backend", choices=BACKENDS, default="numpy", help="default: numpy")

@@ -45,7 +45,8 @@ def _parser() -> Parser:
 
     command = add(stats, "test.jsonl --train train.jsonl")
     command.add_argument("source", metavar="SOURCE", help="a file, a folder or a data set's name")
-    command.add_argument("--train", metavar="FILE", help="count the answers unseen in this file")
+    train = "count the answers that are unseen in this file"
+    command.add_argument("--train", metavar="FILE", action="append", help=train)
     command.add_argument("--json", action="store_true", help="print one JSON object")
 
     command = add(get, "cbt-ne")

@@ -31,8 +31,16 @@ class Malformed(UserError):
     """A fault in a piece of text, raised by code that does not know where the text came from."""
 
 
+class Item(int):
+    """The number of an item in a JSON array, which stands where another file has a line number."""
+
+
+def position(line: int) -> str:
+    return f"item {line}" if isinstance(line, Item) else f"line {line}"
+
+
 def place(path: Path, line: int) -> str:
-    return f"{'standard input' if path == STDIN else path}, line {line}"
+    return f"{'standard input' if path == STDIN else path}, {position(line)}"
 
 
 def error_at(path: Path, line: int, cause: str) -> UserError:

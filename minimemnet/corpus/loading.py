@@ -1,21 +1,32 @@
-"""Reading questions in any format, which is recognised from how the file starts."""
+"""Read questions in any format, which is recognised from how the file starts."""
 
+import os
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from minimemnet.corpus import cloze
 from minimemnet.corpus.bad_records import BadRecord
-from minimemnet.corpus.files import Malformed, error_at, excerpt, read_blocks, read_lines
+from minimemnet.corpus.files import (
+    Malformed,
+    display_name,
+    error_at,
+    excerpt,
+    read_blocks,
+    read_lines,
+)
 from minimemnet.corpus.formats import babi, cbt, clicr, cnn, jsonl, pubtator, record, table
 from minimemnet.corpus.formats.json_records import Record, read_records
 from minimemnet.corpus.question import Split
 from minimemnet.corpus.raw_questions import RawQuestion, collect
+from minimemnet.corpus.split_names import files_of_one_split
 from minimemnet.errors import UserError
 
 Reader = Callable[[Path], Iterator[Any]]  # of what `collect` takes, or of bAbI's questions
+Paths = str | Path | Sequence[str | Path]
 
 _JSON = re.compile(r'\{|\[[\s\[]*([\]{"]|$)')  # but not text that starts with an [[entity]]
 _NUMBERED = re.compile(r"[0-9]{1,2}(\s|$)")
@@ -28,35 +39,55 @@ _SPAN_ANSWERS = (
 _NOT_READ = {
     ("paragraphs",): _SPAN_ANSWERS,
     ("context", "question", "answers"): _SPAN_ANSWERS,
+    ("story",): "Hugging Face's export of bAbI; for bAbI's own files, use --data babi",
     ("supports", "candidates"): "WikiHop's format, whose query is a relation, with no gap to fill",
     ("abstracts", "titles"): "BioMRC as parallel lists; its Hugging Face export, by rows, is read",
 }
 
 
-def read_questions(path: str | Path, *, need_answers: bool = True) -> Split:
-    """The usable questions of a file, and the others with the reason why they were skipped.
+def read_questions(path: Paths, *, need_answers: bool = True) -> Split:
+    """Return the usable questions, and the others with the reason why they were skipped.
 
-    The path `-` is standard input. Unless `need_answers`, a question is usable even if it has no
-    answer, or none among its candidates.
+    `path` is a file, a folder of files, or a list of those. The path `-` is standard input. Unless
+    `need_answers`, a question is usable even if it has no answer, or none among its candidates.
     """
-    path = Path(path)
+    paths = as_paths(path)
+    if len(paths) == 1 and not paths[0].is_dir() and recognise(paths[0]) is babi.read:
+        return babi.read_split(paths[0], need_answers)  # It has no gaps or entities to check.
+    split = collect(paths[0], chain.from_iterable(map(_raw_questions, paths)), need_answers)
+    return replace(split, name=name_of(paths))
+
+
+def as_paths(path: Paths) -> list[Path]:
+    """Return one path or several as a list, in which no file comes twice."""
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    return list({os.path.realpath(each): Path(each) for each in paths}.values())
+
+
+def name_of(paths: Sequence[Path]) -> str:
+    return display_name(paths[0]) + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
+
+
+def _raw_questions(path: Path) -> Iterator[Any]:
     if path.is_dir():
         if files := cnn.question_files(path):
-            return collect(path, cnn.read_files(files), need_answers)
-        raise UserError(f"{path}: this folder has no .question files; name a file, not a folder")
-    if reader := recognise(path):
-        if reader is babi.read:  # it has no gaps or entities for `collect` to check
-            return babi.read_split(path, need_answers)
-        return collect(path, reader(path), need_answers)
-    raise _unrecognised(path)
+            return cnn.read_files(files)
+        return chain.from_iterable(map(_raw_questions, files_of_one_split(path)))
+    reader = recognise(path)
+    if reader is None:
+        raise _unrecognised(path)
+    if reader is babi.read:
+        raise UserError(f"{path}: to read several of bAbI's files, give their folder as --data")
+    return reader(path)
 
 
 def recognise(path: Path) -> Reader | None:
-    """The reader for this file, or None if it is in no format of questions."""
+    """Return the reader for this file, or None if it is in no format of questions."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise UserError(f'{path}: a workbook is not read; save its sheet as "CSV UTF-8"')
-    if path.suffix.lower() == ".parquet":
-        raise UserError(f"{path}: Parquet is not read; export it as JSON Lines, with `to_json`")
+    if path.suffix.lower() in (".parquet", ".arrow"):
+        format = path.suffix[1:].capitalize()
+        raise UserError(f"{path}: {format} is not read; export it as JSON Lines, with `to_json`")
     lines = [text for _, text in _head(path)]
     symbols = [bool(cnn.SYMBOL.fullmatch(text)) for text in lines]
     if path.name.lower().endswith(cnn.SUFFIXES) or symbols[3:4] == [True]:
@@ -68,7 +99,7 @@ def recognise(path: Path) -> Reader | None:
     if _JSON.match(lines[0]):
         return _read_json
     if any(map(table.delimiter_of, lines)):
-        return table.read
+        return _read_table
     if pubtator.starts_file(lines):
         return cloze.read
     if all(_NUMBERED.match(text) for text in lines[:2]):
@@ -76,12 +107,12 @@ def recognise(path: Path) -> Reader | None:
     if any(text.startswith('{"') for text in lines):  # its reader will name the line in the way
         return _read_json
     if {".csv", ".tsv"} & set(map(str.lower, path.suffixes)):  # and this one the missing header
-        return table.read
+        return _read_table
     return None
 
 
 def _head(path: Path) -> list[tuple[int, str]]:
-    """The first lines that are not blank, as far as they are in the first blocks."""
+    """Return the first lines that are not blank, as far as they are in the first blocks."""
     if path.is_fifo() or path.is_char_device():
         raise UserError(f"{path}: this is a pipe or a device; save the questions to a file")
     lines = "".join(islice(read_blocks(path), 2)).split("\n")
@@ -97,9 +128,20 @@ def _read_json(path: Path) -> Iterator[RawQuestion | BadRecord]:
     return read_records(path, _read_record)
 
 
+def _read_table(path: Path) -> Iterator[RawQuestion | BadRecord]:
+    return table.read_records(path, _read_record)
+
+
 def _read_record(path: Path, line: int, fields: Record) -> Iterable[RawQuestion | BadRecord]:
-    """A record's keys tell its format."""
+    """Read a record by the format that its keys belong to."""
     keys = fields.keys()
+    if isinstance(fields.get("query", fields.get("question")), dict) or keys >= {
+        "columns",
+        "index",
+    }:
+        raise Malformed(
+            'pandas wrote this by columns; use `to_json(path, orient="records", lines=True)`'
+        )
     if isinstance(fields.get("passage"), dict) and "qas" in keys:
         return record.read_record(path, line, fields)
     if keys >= {"passage", "entities", "answers"} and "answer" not in keys:

@@ -114,6 +114,7 @@ class Question:
     task: str = ""  # scores are also given by task
     support: tuple[int, ...] = ()  # the sentences that the answer rests on; no model sees them
     fault: str = ""  # why no model can be asked this question, such as a query with no gap
+    number: int = 0  # its place in its file, from 1
 
     @property
     def gap(self) -> int:

@@ -1,4 +1,4 @@
-"""From what a format's reader found to a `Split`: ids, targets, shared passages, skips."""
+"""Turn what a format's reader found into a `Split`, with ids, targets and skipped questions."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from minimemnet.corpus.bad_records import BadRecord, tolerate
-from minimemnet.corpus.files import display_name, error_at, excerpt
+from minimemnet.corpus.files import display_name, error_at, excerpt, position
 from minimemnet.corpus.question import (
     GAP,
     Question,
@@ -37,11 +37,11 @@ def collect(
     raw_questions: Iterable[RawQuestion | Skipped | BadRecord],
     need_answers: bool = True,
 ) -> Split:
-    """Every raw question becomes a question or, with the reason, a skipped question."""
+    """Make of every raw question a question or, with the reason, a skipped question."""
     questions: list[Question] = []
     skipped: list[Skipped] = []
     bad_records: list[BadRecord] = []
-    lines: dict[str, int] = {}  # where each id was first used
+    first_use: dict[str, tuple[Path, int]] = {}  # the file and the line of each id
     passages: dict[tuple[object, ...], Text] = {}
     for number, raw in enumerate(raw_questions, 1):
         if isinstance(raw, Skipped):
@@ -54,10 +54,12 @@ def collect(
         if need_answers and raw.no_answer:
             raise error_at(raw.path, raw.line, raw.no_answer)
         id = str(number) if raw.id is None else raw.id
-        if id in lines:
-            cause = f"the id {excerpt(id)} is repeated from line {lines[id]}"
+        if id in first_use and first_use[id][0] != raw.path:  # Each file may start again at 1.
+            id = f"{raw.path.name}:{id}"
+        if id in first_use:
+            cause = f"the id {excerpt(id)} is repeated from {position(first_use[id][1])}"
             raise error_at(raw.path, raw.line, f"{cause}; give each question its own")
-        lines[id] = raw.line
+        first_use[id] = raw.path, raw.line
         key = (raw.passage.pieces(), raw.passage.sentence_ends, raw.passage.mentions)
         passage = passages.setdefault(key, raw.passage)
         question = Question(
@@ -68,6 +70,7 @@ def collect(
             target=find_target(passage, raw.answers),
             ignores_marks=raw.ignores_marks,
             fault=_why_not_askable(raw),
+            number=number,
         )
         if reason := question.fault or (need_answers and _why_not_answerable(question)):
             skipped.append(Skipped(id, reason, question))

@@ -1,16 +1,17 @@
-"""What `--data`, `--train`, `--dev` and `--test` stand for."""
+"""Load what `--data`, `--train`, `--dev` and `--test` stand for."""
 
 from pathlib import Path
 
 from minimemnet.corpus import cloze, public_sets, tasks
 from minimemnet.corpus.downloads import cache_folder
 from minimemnet.corpus.files import STDIN, display_name
-from minimemnet.corpus.folders import find_split, missing_split, split_files
+from minimemnet.corpus.folders import find_split, missing_split
 from minimemnet.corpus.formats.cnn import question_files
 from minimemnet.corpus.generated import NAMES, generate, is_generated
-from minimemnet.corpus.loading import read_questions, recognise
+from minimemnet.corpus.loading import Paths, as_paths, name_of, read_questions, recognise
 from minimemnet.corpus.overlap import separate, separated
 from minimemnet.corpus.question import Dataset, Split
+from minimemnet.corpus.split_names import USUAL_NAMES, entries, part_of, split_files
 from minimemnet.corpus.splitting import cut_dataset
 from minimemnet.errors import UserError
 
@@ -20,11 +21,11 @@ DEFAULT_SOURCE = "toy-clinic"
 def load_data(
     source: str | Path | None = None,
     *,
-    train: str | Path | None = None,
-    dev: str | Path | None = None,
-    test: str | Path | None = None,
+    train: Paths | None = None,
+    dev: Paths | None = None,
+    test: Paths | None = None,
 ) -> Dataset:
-    """A data set from a source, or from a training file and, if given, dev and test files.
+    """Return a data set from a source, or from training files and any dev and test files.
 
     A source is the name of a generated or a public set, a folder whose splits have their usual
     names, or one file, which is split by document. With no argument it is `toy-clinic`.
@@ -32,7 +33,7 @@ def load_data(
     if source is not None and (train, dev, test) != (None, None, None):
         raise UserError("give either --data, or --train with --dev and --test, but not both")
     if train is not None:
-        return _from_files(display_name(Path(train)), train, dev, test)
+        return _from_files(name_of(as_paths(train)), train, dev, test)
     if (dev, test) != (None, None):
         raise UserError("--dev and --test need --train FILE")
     source = DEFAULT_SOURCE if source is None else source
@@ -45,10 +46,11 @@ def load_data(
         whole = read_questions(path)
         is_pubtator = not path.is_dir() and recognise(path) is cloze.read
         return separated(cut_whole(whole, by_document_id=is_pubtator))
-    if (train := find_split(path, "train")) is None:
+    if not (train := find_split(path, "train")):
         remedy = "name the files with --train FILE --test FILE, or give --data one file to split"
         raise missing_split(path, "train", remedy)
-    return _from_files(display_name(path), train, find_split(path, "dev"), find_split(path, "test"))
+    dev, test = find_split(path, "dev"), find_split(path, "test")
+    return _from_files(display_name(path), train, dev or None, test or None)
 
 
 def cut_whole(whole: Split, by_document_id: bool) -> Dataset:
@@ -58,8 +60,12 @@ def cut_whole(whole: Split, by_document_id: bool) -> Dataset:
     return cloze.cut_by_id(whole) if by_document_id else cut_dataset(whole)
 
 
-def load_split(source: str | Path, need_answers: bool = True) -> Split:
-    """All the questions of a file, or the test split of any other source."""
+def load_split(source: Paths, need_answers: bool = True) -> Split:
+    """Return all the questions of some files, or the test split of any other source."""
+    if not isinstance(source, str | Path):
+        if len(source) > 1:
+            return read_questions(source, need_answers=need_answers)
+        source = source[0]
     if _names_generated(source):
         test = generate(str(source)).test
         assert test is not None  # every generated set has one
@@ -69,33 +75,41 @@ def load_split(source: str | Path, need_answers: bool = True) -> Split:
         return test
     if is_one_file(path):
         return read_questions(path, need_answers=need_answers)
-    if (test_file := find_split(path, "test")) is None:
+    if not (test_files := find_split(path, "test")):
         raise missing_split(path, "test", "name the file you mean")
-    return read_questions(test_file, need_answers=need_answers)
+    return read_questions(test_files, need_answers=need_answers)
 
 
-def files_of(*sources: str | Path | None) -> list[Path]:
+def files_of(*sources: Paths | None) -> list[Path]:
     """Return the files that these sources may be read from, so that no command replaces one."""
     files = []
     for source in filter(None, sources):
+        if not isinstance(source, str | Path):
+            files += files_of(*source)
+            continue
         name = str(source).partition(":task=")[0]
         path = Path(name)
         if name in public_sets.PUBLIC and not path.exists():
             path = cache_folder() / name
         if path.is_dir():
-            files += files_of(*split_files(tasks.task_folder(path) or path))
-            files += question_files(path)
+            splits = split_files(tasks.task_folder(path) or path)
+            files += files_of(*splits) if splits else entries(path)
         else:
             files.append(path)
     return files
 
 
 def is_one_file(source: str | Path) -> bool:
-    """Whether this is questions with no splits: a file, or a folder of `.question` files."""
+    """Tell whether this is a single set of questions: a file, or a folder for one split."""
     path = Path(source)
     if _names_generated(source) or not _exists(path):
         return False
-    return not path.is_dir() or bool(question_files(path))
+    if not path.is_dir() or question_files(path):
+        return True
+    own_part = part_of(path)
+    if display_name(path).lower() not in USUAL_NAMES.get(own_part or "", ()):
+        return False
+    return all(part_of(entry) in (None, own_part) for entry in entries(path))
 
 
 def _exists(path: Path) -> bool:
@@ -107,7 +121,7 @@ def _names_generated(source: str | Path) -> bool:
 
 
 def _locate_task(source: str | Path) -> tuple[Path, str | None]:
-    """A path, and the task's number if the source is like `babi:task=2` or `FOLDER:task=2`."""
+    """Return a path, and the task's number if the source is like `FOLDER:task=2`."""
     name, has_task, task = str(source).rpartition(":task=")
     if not has_task or _exists(Path(source)):
         return _locate(source), None
@@ -117,7 +131,7 @@ def _locate_task(source: str | Path) -> tuple[Path, str | None]:
 
 
 def _locate(source: str | Path) -> Path:
-    """A path that exists, or else a public set's folder in the cache."""
+    """Return a path that exists, or else a public set's folder in the cache."""
     if source != "" and _exists(Path(source)):
         return Path(source)
     if source == public_sets.VECTORS:
@@ -128,10 +142,8 @@ def _locate(source: str | Path) -> Path:
     raise UserError(f"{source or repr('')}: no such file, folder or data set (the sets: {names})")
 
 
-def _from_files(
-    name: str, train: str | Path, dev: str | Path | None, test: str | Path | None
-) -> Dataset:
-    # The small files first, so that a mistake in them does not wait for the large one.
+def _from_files(name: str, train: Paths, dev: Paths | None, test: Paths | None) -> Dataset:
+    # The small files are read first, so that a mistake in them shows at once.
     test_split = None if test is None else read_questions(test)
     dev_split = None if dev is None else read_questions(dev)
     return separate(name, read_questions(train), dev_split, test_split)

@@ -1,8 +1,9 @@
 """Pretrained word vectors in the text formats of GloVe and word2vec."""
 
 import re
+import statistics
 from collections.abc import Collection, Container, Iterable
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -35,11 +36,8 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[
         if not width and (header := _HEADER.fullmatch(text)):
             promised, width = map(int, header.groups())
             continue
-        # Only spaces and tabs divide fields: a word may be, or hold, a no-break space.
-        fields = text.replace("\t", " ").strip(" ").split(" ")
-        if "" in fields:
-            fields = [field for field in fields if field]
-        width = width or len(fields) - 1
+        fields = _fields(text)
+        width = width or _usual_width(path)
         rows += 1
         if not text.isascii() and NOT_TEXT.search(text):  # word2vec cuts long words mid-character
             odd_words.append(BadRecord(path, line, NOT_UTF8))
@@ -74,11 +72,30 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[
     return vectors
 
 
+def _fields(text: str) -> list[str]:
+    """Only spaces and tabs divide fields, because a word may be or hold a no-break space."""
+    fields = text.replace("\t", " ").strip(" ").split(" ")
+    return [field for field in fields if field] if "" in fields else fields
+
+
+def _usual_width(path: Path) -> int:
+    """Return the commonest width among the first rows, since the very first may be a phrase."""
+    rows = (text for _, text in read_lines(path, strict=False))
+    first_rows = list(islice(rows, 5))
+    with_a_word = [text for text in first_rows if text[0] not in " \t"] or first_rows
+    return statistics.mode(len(_fields(text)) - 1 for text in with_a_word)
+
+
 def _word(fields: list[str], width: int) -> str:
     if len(fields) == 1:
         raise Malformed("expected a word and then its numbers, divided by spaces")
-    # A few words of glove.840B hold spaces, such as ". . ."; a number is no part of a word.
-    if len(fields) <= width or any(map(_is_number, fields[1:-width])):
+    # A word may hold spaces, as ". . ." and "route 66" do. A number that is written like those of
+    # the vector is no part of a word.
+    has_decimals = (
+        all("." in field for field in fields[-width:]) if len(fields) > width + 1 else False
+    )
+    extra = [field for field in fields[1:-width] if not (has_decimals and field.isdecimal())]
+    if len(fields) <= width or any(map(_is_number, extra)):
         cause = f"{len(fields) - 1} numbers where {width} are expected"
         raise Malformed(f"{cause}; the file is cut off, or its widths are uneven")
     return clean(" ".join(fields[:-width]))

@@ -1,4 +1,4 @@
-"""Figures and names as pieces of Markdown."""
+"""Format figures and names as pieces of Markdown."""
 
 import re
 import textwrap
@@ -9,7 +9,7 @@ NONE = "–"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
-    """The first columns are text, and the others figures, aligned to the right."""
+    """Return a table whose first columns are text. The others are figures, aligned right."""
     rule = ["---" if column < text_columns else "--:" for column in range(len(header))]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows))
 
@@ -20,13 +20,13 @@ def paragraph(*sentences: str) -> str:
 
 
 def code(text: str) -> str:
-    """A user's text, on one line and with no meaning as Markdown or HTML."""
+    """Return a user's text on one line and with no meaning as Markdown or HTML."""
     text, ticks = " ".join(text.split()), fence(text, 1)
     return f"{ticks} {text} {ticks}" if "`" in text else f"{ticks}{text}{ticks}"
 
 
 def fence(text: str, least: int) -> str:
-    """More backticks than `text` has in a row."""
+    """Return more backticks than `text` has in a row."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
@@ -48,6 +48,10 @@ def with_interval(found: Mapping[str, Any] | None) -> str:
     if found["low"] is None:
         return f"{signed(found['value'])} (too few documents)"
     return f"{signed(found['value'])} [{signed(found['low'])}, {signed(found['high'])}]"
+
+
+def bounds(low: float | None, high: float | None) -> str:
+    return "(too few documents)" if low is None else f"[{low:.1f}, {high:.1f}]"
 
 
 def seconds(value: float) -> str:

@@ -8,6 +8,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from minimemnet.atomic import atomic_entries, write_json
 from minimemnet.backend import Array, Backend, get_backend
 from minimemnet.corpus.files import display_name
@@ -55,7 +57,7 @@ def fit(
     backend = get_backend(backend)
     say = _printer(verbose)
     folder = None if out is None else Path(out)
-    changes = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in changes.items()}
+    changes = {name: _plain(value) for name, value in changes.items()}
     if resume and not folder:
         raise UserError("--resume needs --out, the folder of the run to continue")
     with ExitStack() as afterwards, ExitStack() as locks, within_limits(LESS_MEMORY):
@@ -79,6 +81,13 @@ def fit(
             saving.restore_best(run, folder)
         _finish(run, data, dev, say)
     return run
+
+
+def _plain(value: Any) -> Any:
+    """Return a path as text, and a NumPy number as a Python number, so that JSON can hold it."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _start(

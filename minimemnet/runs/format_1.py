@@ -46,8 +46,19 @@ def fingerprint_with(data: Dataset, vectors: Mapping[str, Array]) -> str:
     return fingerprint(data, {token: vectors[token] for token in tokens})
 
 
-def ways_to_split(data: Dataset) -> Iterator[Dataset]:
-    """Yield the data as it is, and as a run of format 1 had it, with the shared questions in."""
+def ways_to_read(data: Dataset) -> Iterator[Dataset]:
+    """Yield the data as it is, and then as the releases that saved format 1 would have read it."""
+    for version in _with_shared_questions(data):
+        yield version
+        yield Dataset.of(version.name, {p: _numbered(s) for p, s in version.splits().items()})
+
+
+def _numbered(split: Split) -> Split:
+    """Those releases ignored the ids of ReCoRD's exports, and numbered the questions."""
+    return replace(split, questions=tuple(replace(q, id=str(q.number)) for q in split.questions))
+
+
+def _with_shared_questions(data: Dataset) -> Iterator[Dataset]:
     yield data
     if data.as_read:
         train, dev = data.as_read

@@ -56,7 +56,7 @@ def same_data(
 ) -> Dataset:
     """Return the data as the saved run had it, and refuse any other data."""
     vectors_in_fingerprint = vectors if saved.version == 1 else {}
-    for version in format_1.ways_to_split(data):
+    for version in format_1.ways_to_read(data):
         if format_1.fingerprint_with(version, vectors_in_fingerprint) == saved.fingerprint:
             return version
     raise UserError(

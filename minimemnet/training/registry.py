@@ -64,7 +64,7 @@ def configure(
     for name in unused:
         is_default = changes[name] in (known[name], getattr(Settings, name))
         if name in PARTS and not is_default and not _has_effect(base, defaults, name):
-            takers = [other for other in MODELS if _has_effect(*find_model(other), name)]
+            takers = [other for other in MODELS if takes(other, name)]
             raise UserError(
                 f"{settings.model} has no part for {flag(name)} to change; "
                 f"it is for {', '.join(takers)}"
@@ -93,6 +93,11 @@ def _has_effect(model: AnyModel, settings: Settings, name: str) -> bool:
     if name == "attention":  # a model may take some kinds of attention, and not others
         return parts_of(model).get(name) == settings.attention
     return name in parts_of(model) or name not in PARTS
+
+
+def takes(model: str, name: str) -> bool:
+    """Return whether the setting of this name can change the results of the model."""
+    return _has_effect(*find_model(model), name)
 
 
 def make_settings(model: str = Settings.model, **changes: Any) -> Settings:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from minimemnet.backend import Backend
+from minimemnet.backend import Array, Backend
 from minimemnet.corpus.formats.babi import parse_story
 from minimemnet.corpus.question import Question, Split, as_split
 from minimemnet.corpus.untokenized import has_gap, parse_question
@@ -46,11 +46,7 @@ class Run:
     @cached_property
     def metrics(self) -> dict[str, Any]:
         """The content of `metrics.json`."""
-        path = Path(self.folder or "", "metrics.json")
-        try:
-            return dict(json.loads(path.read_text(encoding="utf-8")))
-        except (OSError, ValueError, TypeError) as error:
-            raise UserError(f"{path} cannot be read: {error}") from None
+        return read_metrics(self.folder or Path())
 
     @property
     def oracle(self) -> str | None:
@@ -89,6 +85,13 @@ class Run:
         """Return the answer to each question by its id, as in `predictions.json`."""
         return answers_by_id(self.read(as_split(questions).all_questions))
 
+    def attention(self, questions: Split | Iterable[Question]) -> dict[str, Array]:
+        """Return each question's attention weights by its id, as a NumPy array in passage order."""
+        predictions = self.read(as_split(questions).questions)
+        if not len(predictions[0].attention):
+            raise UserError(f"{self.settings.model} has no attention")
+        return {p.question.id: p.attention.copy() for p in predictions}
+
     def predict(self, passage: str, query: str) -> list[tuple[str, float]]:
         """Return the passage's [[bracketed]] entities with their probabilities, best first.
 
@@ -100,6 +103,17 @@ class Run:
     def takes_story(self, query: str) -> bool:
         """Tell whether to read this query as bAbI's are: with no gap, and any word as answer."""
         return not (self.model.needs_gap or self.model.needs_entities or has_gap(query))
+
+
+def read_metrics(folder: Path) -> dict[str, Any]:
+    path = folder / "metrics.json"
+    try:
+        metrics = dict(json.loads(path.read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError) as error:
+        raise UserError(f"{path} cannot be read: {error}") from None
+    if not metrics.keys() >= {"settings", "data", "oracle", "history", "dev"}:
+        raise UserError(f"{path} is not one that `train` wrote")
+    return metrics
 
 
 def read_together(runs: Sequence[Run], questions: Sequence[Question]) -> list[Prediction]:

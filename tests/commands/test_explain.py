@@ -14,8 +14,8 @@ from minimemnet.corpus.question import Text
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.reports.page.content import gather
 from minimemnet.reports.page.document import to_html
-from minimemnet.reports.page.question_types import question_type
 from minimemnet.reports.page.typed_text import typed_tokens
+from minimemnet.reports.question_types import question_type
 from tests.corpus.samples import jsonl
 
 DATA = "toy-clinic:questions=120,candidates=8"

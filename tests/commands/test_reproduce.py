@@ -8,7 +8,7 @@ import pytest
 
 from minimemnet import UserError, fit
 from minimemnet.__main__ import main
-from minimemnet.reports.reproduction import study
+from minimemnet.reports.reproduction import cache, study
 from minimemnet.reports.reproduction.cache import Cache
 
 DATA = "toy-clinic:questions=120,candidates=12"
@@ -31,7 +31,12 @@ def finished(tmp_path_factory):
 def again(command, finished):
     """Runs the command in a copy of that folder."""
     shutil.copytree(finished, ".", dirs_exist_ok=True)
-    return lambda *flags: command(*QUICK, "--out", "results", *flags)
+
+    def run(*flags):
+        quick = QUICK[:1] + QUICK[3:] if "--data" in flags else QUICK
+        return command(*quick, "--out", "results", *flags)
+
+    return run
 
 
 def read(folder):
@@ -110,7 +115,8 @@ def test_other_settings_or_data_are_other_jobs(again, monkeypatch, flags, finish
 
     monkeypatch.setattr(study, "run_jobs", stop)
     Path("other.txt").write_text("the 0.1 0.2 0.3\nwas 0.3 -0.1 0.9\n")
-    status, _, err = again("--rows", "pointer", *flags)
+    rows = [] if "--rows" in flags else ["--rows", "pointer"]
+    status, _, err = again(*rows, *flags)
     assert status == 130
     assert f"{finished_jobs} jobs are already finished" in err
 
@@ -125,16 +131,9 @@ def test_a_damaged_job_is_run_again(again, finished):
     assert read(".")[0]["rows"]["random"]["test"] == read(finished)[0]["rows"]["random"]["test"]
 
 
-def test_tuning_keeps_the_best_trial_and_does_not_run_it_twice(command):
-    flags = "--rows", "query-only", "--tune", "--jobs", "1", "--out", "results"
-    status, out, err = command(*QUICK, *flags)
-    assert status == 0
-    assert "1 of 2 jobs are already finished" in err
-    report = read(".")[0]
-    trials = [trial["dev_em"] for trial in report["tuning"]["query-only"]]
-    assert len(trials) == 12
-    assert report["rows"]["query-only"]["dev_em"]["by_seed"][0] == max(trials)
-    assert "## Tuning" in out
+def test_an_edit_to_the_library_gives_new_results(again, monkeypatch):
+    monkeypatch.setattr(cache, "_code", lambda: "edited")
+    assert "0 of 1 jobs are already finished" in again("--rows", "max-freq")[2]
 
 
 def test_a_failed_row_gives_status_2_and_a_report_of_the_others(again, monkeypatch):
@@ -172,15 +171,22 @@ def test_an_interrupt_ends_the_workers_and_keeps_finished_jobs(command, monkeypa
         (["--rows", "best-window-pretrained"], "give --embeddings"),
         (["--rows", "pointer", "--embeddings", "file"], "none of these rows reads"),
         (["--embeddings", "missing.txt"], "missing.txt"),
+        (["--vary", "windows=1,2"], "'windows' is not a setting"),
+        (["--vary", "window"], "has no values"),
+        (["--vary", "window=0,1"], "--window must be at least 1"),
+        (["--vary", "lr=fast"], "lr needs a number"),
+        (["--vary", "seed=1,2"], "give --seeds N"),
+        (["--rows", "max-freq", "--vary", "lr=0.1,0.2"], "has no effect in all these rows"),
         (["--seeds", "0"], "--seeds must be at least 1"),
         (["--jobs", "-1"], "--jobs must be at least 1"),
-        (["--out", "file"], "must be a folder"),
+        (["--out", "file"], "a folder is needed"),
         (["--train", "file", "--dev", "other"], "has no test split"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_is_written(command, flags, message):
     for name in "file", "other":
-        Path(name).write_text('{"passage": "[[Ann]] ran", "query": "___ ran", "answer": "Ann"}')
+        record = {"passage": "[[Ann]] ran", "query": f"___ {name}", "answer": "Ann"}
+        Path(name).write_text(json.dumps(record))
     status, _, err = command("reproduce", "--out", "results", *flags)
     assert status == 2
     assert message in err

@@ -32,7 +32,7 @@ def test_one_in_a_hundred_is_skipped_and_more_are_refused(read, refusal, capsys,
     assert [question.id for question in split.questions] == [str(n) for n in range(3, 201)]
     assert [skipped.id for skipped in split.skipped] == ["1", "2"]
     warning = capsys.readouterr().err
-    assert "skipped 2 of 200 questions" in warning and "questions.txt, line " in warning
+    assert "skipped 2 of 200 questions" in warning and "questions.txt, " in warning
     assert "(3 of 200 questions cannot be read)" in refusal(with_odd_records(format, 3))
 
 

@@ -69,7 +69,7 @@ def test_a_file_that_is_no_file_of_questions(refusal, content, name, cause):
 def test_a_missing_file_and_a_folder(tmp_path):
     with pytest.raises(UserError, match=r"absent\.txt: No such file"):
         read_questions(tmp_path / "absent.txt")
-    with pytest.raises(UserError, match=r"no \.question files"):
+    with pytest.raises(UserError, match="no file of questions"):
         read_questions(tmp_path)
     with pytest.raises(UserError, match="a folder, not a file"):
         read_text(tmp_path)
@@ -119,4 +119,4 @@ def test_the_limit_on_nesting(read, refusal):
 def test_a_json_file_may_be_one_line_of_any_length(read, refusal):
     record = jsonl({"note": "n" * (MAX_LINE // 4)}).strip()
     assert len(read(f'{{"data": [{",".join([record] * 12)}]}}').questions) == 12
-    assert refusal(f"{record}\n" * 12 + "{").startswith(", line 13: the JSON is cut off")
+    assert refusal(f"{record}\n" * 12 + "{").startswith(", line 13: the line is cut off")

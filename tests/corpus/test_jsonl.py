@@ -22,11 +22,8 @@ def test_one_passage_is_stored_once_wherever_its_questions_stand(read):
     "layout",
     [
         json.dumps,
-        lambda records: json.dumps(records).replace("}", ", }").removesuffix("]") + ",]",
         lambda records: json.dumps(records, indent=2),
         lambda records: json.dumps({"data": records, "about": {"by": ["a"]}}),
-        lambda records: "\n".join(json.dumps(record, indent=2) for record in records),
-        lambda records: "".join(json.dumps(record) + ",\n" for record in records),
         lambda records: "".join("\ufeff" + json.dumps(record) + "\n" for record in records),
         lambda records: "\n".join(json.dumps({"data": [], **record}) for record in records),
         lambda records: "\n".join(json.dumps({**record, "data": [1]}) for record in records),
@@ -91,12 +88,12 @@ def test_a_file_with_no_usable_question_is_an_error(refusal):
             "\"query\" is missing (the keys here: 'passage', 'q",
         ),
         ('{"passage": "\\ud83d"}\n', "not a character of text"),
-        ('{"passage": "[[Ada]] me\n', "the line is cut off inside quotes"),
+        ('{"passage": "[[Ada]] me\n', "the line is cut off"),
         ('{"passage": "She said "no"."}\n', "expecting ',' before 'no"),
         ("{“passage”: “a”}\n", "straight double quotes"),
         ("{'passage': 'a'}\n", "straight double quotes"),
-        ("// a note\n", "before '// a note'"),
-        ("[1]\n", "must be an object"),
+        ("// a note\n", "'// a note' follows a whole value"),
+        ("[1]\n", "write one object a line"),
     ],
 )
 def test_a_wrong_line_is_named_with_its_cause(refusal, second_line, cause):
@@ -115,10 +112,10 @@ def test_a_file_cut_off_anywhere_in_its_last_question(refusal, layout):
         assert "cut off" in refusal(text[:end])
 
 
-def test_an_item_of_an_array_is_named_by_its_line_or_its_number(refusal):
+def test_an_item_of_an_array_is_named_by_its_number(refusal):
     items = f"[\n{jsonl({})},{jsonl({'query': 'no gap'})}]"
-    assert refusal(items).startswith(", line 3: the query has no gap")
-    assert 'item 2 of "data": the query has no gap' in refusal(f'{{"data": {items}}}')
+    assert refusal(items).startswith(", item 2: the query has no gap")
+    assert "item 2: the query has no gap" in refusal(f'{{"data": {items}}}')
 
 
 def test_keys_of_other_formats_are_the_users_own_beside_a_passage_and_a_query(read):
@@ -159,6 +156,5 @@ def test_a_question_without_an_answer_is_read_only_on_request(save, refusal, tex
     assert "answer" in refusal(text)
 
 
-def test_a_last_comma_is_dropped_outside_quotes_only(read):
-    (question,) = read(jsonl({"id": 'a",}'}).removesuffix("}\n") + ",}").questions
-    assert question.id == 'a",}'
+def test_a_last_comma_is_named(refusal):
+    assert "remove the comma before the closing }" in refusal(jsonl({}).replace("}", ",}"))

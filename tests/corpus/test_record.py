@@ -16,7 +16,7 @@ ANSWERS = ["Ida Marsh", "Marsh", "Marsh"]
 
 
 def article(spans=SPANS, query=QUERY):
-    qa = {"query": query, "answers": [{"text": text} for text in ANSWERS], "idx": 0}
+    qa = {"query": query, "answers": [{"text": text} for text in ANSWERS]}
     return {"passage": {"text": TEXT, "entities": spans}, "qas": [qa]}
 
 

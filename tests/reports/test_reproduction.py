@@ -10,12 +10,14 @@ from minimemnet.corpus.question import Skipped
 from minimemnet.corpus.untokenized import parse_passage, parse_question
 from minimemnet.reports import formatting
 from minimemnet.reports.bootstrap import Bootstrap, documents, interval
+from minimemnet.reports.question_types import question_type
 from minimemnet.reports.reproduction import jobs, published, study
 from minimemnet.reports.reproduction.cache import Cache
 from minimemnet.reports.reproduction.claims import CLAIMS, judge
 from minimemnet.reports.reproduction.evidence import Evidence, together
 from minimemnet.reports.reproduction.jobs import Job, Outcome, run_job
 from minimemnet.reports.reproduction.markdown import to_markdown
+from minimemnet.reports.reproduction.options import PAPER_GRID
 from minimemnet.reports.reproduction.report import make_report
 from minimemnet.reports.reproduction.rows import ROWS, select_rows
 from minimemnet.reports.reproduction.study import Findings, Plan, Result, Study
@@ -188,15 +190,15 @@ def run_study(data, tmp_path, monkeypatch):
     return run
 
 
-def test_tuning_chooses_on_dev_and_every_row_of_the_model_follows(run_study, data):
+def test_each_row_chooses_on_dev_among_the_settings_that_it_can_vary(run_study, data):
     def end_of(settings):
         if settings.lr == 0.01:
             return UserError("the loss is nan")
         dev_em = (settings.lr == 0.001) + (settings.dim == 200) + (settings.hops == 2)
         return outcome(em=dev_em == 0, dev_em=dev_em)  # the test split prefers the worst
 
-    names = ["vanilla-3-hops", "query-only", "max-freq", "stanford"]
-    findings = run_study(end_of, names, tune=True)
+    names = ["vanilla-3-hops", "query-only", "max-freq"]
+    findings = run_study(end_of, names, grid=PAPER_GRID, seeds=1)
     chosen = {
         n: (r.settings.lr, r.settings.dim, r.settings.hops) for n, r in findings.results.items()
     }
@@ -206,8 +208,12 @@ def test_tuning_chooses_on_dev_and_every_row_of_the_model_follows(run_study, dat
     assert {model: len(own) for model, own in findings.trials.items()} == {
         "vanilla": 27,
         "query-only": 9,
+        "max-freq": 1,
+        "vanilla-3-hops": 9,
     }
-    assert "| `vanilla` | 0.001 | 200 | 2 | 3.0 |" in to_markdown(make_report(data, findings, ""))
+    assert "| `vanilla` | `0.001` | `200` | `2` | **3.0** |" in to_markdown(
+        make_report(data, findings, "")
+    )
 
 
 def test_the_untrained_pointer_stays_untrained(run_study):
@@ -281,7 +287,7 @@ def named(data, *splits):
 def test_published_figures_are_marked_unless_the_data_is_the_papers(data, train, test, clicr, cbt):
     renamed = named(data, train, ("dev", 6391), test)
     page = to_markdown(make_report(renamed, Findings(results(vanilla=[outcome()])), ""))
-    assert f"| Paper, CliCR{clicr}: EM / F1 | Paper, CBT-{cbt}: EM |" in page
+    assert f"| Paper, CliCR{clicr}: EM / F1 |" in page and f"| Paper, CBT-{cbt}: EM |" in page
     assert ("| 67.5 (68.1) |" if cbt.startswith("V") else "| 44.5 (57.1) |") in page
 
 
@@ -324,28 +330,45 @@ def test_rows_take_settings_and_later_ones_take_precedence():
         "recurrent:epochs=1,lr=0.1",
         "qanet:epoch-size=9,epochs=2,seeds=3 pointer-untrained:epochs=4",
     ]
-    rows = {row.name: row for row in select_rows(asked, has_vectors=False)}
-    assert (rows["qanet"].changes, rows["qanet"].seeds) == (
-        {"epochs": 2, "lr": 0.1, "epoch_size": 9},
-        3,
-    )
-    assert rows["stanford-real-names"].changes == {"epochs": 1, "lr": 0.1, "names": "real"}
-    assert rows["pointer-untrained"].changes == {"epochs": 0}
+    rows = select_rows(asked, has_vectors=False)
+    assert (rows["qanet"].label(), rows["qanet"].seeds) == ("qanet:epochs=2,lr=0.1,epoch-size=9", 3)
+    assert rows["stanford-real-names"].given == {"epochs": 1, "lr": 0.1}
+    assert rows["pointer-untrained"].label() == "pointer-untrained"
+
+
+def test_a_row_that_is_named_twice_with_other_settings_is_two_rows():
+    asked = ["pointer", "pointer:window=1", "pointer:window=3,attention=scaled", "pointer:window=1"]
+    assert list(select_rows(asked, has_vectors=False)) == asked[:3]
 
 
 def test_an_ablation_brings_its_plain_model_with_the_same_settings():
-    plain, ablated = select_rows(["attentive-bilinear:freeze-embeddings"], has_vectors=False)
-    assert (plain.changes, ablated.changes) == (
-        {"freeze_embeddings": True},
-        {"freeze_embeddings": True, "attention": "bilinear"},
-    )
+    plain, ablated = select_rows(["attentive-bilinear:freeze-embeddings"], False).values()
+    assert plain.given == ablated.given == {"freeze_embeddings": True}
+
+
+def test_each_of_the_papers_tables_has_its_own_seen_questions(data):
+    run = fit(data, "max-freq")
+    as_entity = np.array([q.target in run.origin.entities for q in data.test.questions])
+    as_answer = np.array([q.target in run.origin.answers for q in data.test.questions])
+    assert as_entity.sum() > as_answer.sum()
+    report = make_report(data, Findings(results(vanilla=[outcome(as_answer)])), "")
+    em, on_entities = 100 * as_answer.mean(), 100 * as_answer.sum() / as_entity.sum()
+    line = f"| {em:.1f} / {em:.1f} ({on_entities:.1f}) | 12.8 / 16.8 (21.0) | {em:.1f} (100.0) |"
+    assert line in to_markdown(report)
+
+
+def test_the_kinds_of_question_have_their_own_scores_and_intervals(data):
+    verbatim = np.array([question_type(q) == "verbatim" for q in data.test.questions])
+    report = make_report(data, Findings(results(vanilla=[outcome(verbatim)])), "")
+    assert report["rows"]["vanilla"]["by_kind"]["verbatim"]["n"] == verbatim.sum()
+    assert "| 100.0 [100.0, 100.0] | 0.0 [0.0, 0.0] | 0.0 [0.0, 0.0] |" in to_markdown(report)
 
 
 @pytest.mark.parametrize(
     ("asked", "message"),
     [
-        ("qanet:candidates=2", "not NAME=NUMBER"),
-        ("qanet:epochs=1,bidaf", "not NAME=NUMBER"),
+        ("pointer:hidden=2", "has no part for --hidden"),
+        ("qanet:epochs=1,bidaf", "'bidaf' is not a setting"),
         ("qanet:epochs", "a whole number"),
         ("qanet:lr=fast", "needs a number"),
         ("qanet:seeds=0", "at least 1"),

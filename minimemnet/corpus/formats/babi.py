@@ -26,6 +26,10 @@ _NUMBERED = re.compile(r"\s*([0-9]{1,9})(?:\s+|$)(.*)", re.DOTALL)
 _CLOZE = re.compile(r"XXXXX|xxxxx|\t.*\|")  # CBT's lines are numbered too
 # A question line whose tabs an editor has turned into spaces.
 _SPACED = re.compile(r"([^?]*\?) +([^\s,]+(?:, ?[^\s,]+)*)((?: +[0-9]+)*)")
+_DIALOG = (
+    "this is dialog bAbI, whose lines hold a turn and its reply; only the question answering "
+    "tasks of bAbI are read"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!\bMrs\.)\s+")
 _LAYOUT = "the question, a tab, the answer, a tab, and the numbers of the supporting lines"
 
@@ -120,6 +124,8 @@ def read(path: Path) -> Iterator[Question]:
                     f"not {excerpt(text)}"
                 )
             last, text = int(numbered[1]), numbered[2].strip()
+            if "<SILENCE>" in text or (last == 1 and "\t" in text and "?" not in text):
+                raise Malformed(_DIALOG)
             if last == 1:
                 statements, passage, length = {}, None, 0
             check_length(length := length + len(text))
@@ -148,13 +154,21 @@ def read(path: Path) -> Iterator[Question]:
 def _question_fields(text: str) -> Sequence[str] | None:
     """The question, the answer and the supporting lines, or None if the line is a statement."""
     if "\t" in text:
-        query, answer, *support = re.sub(r"\t+(?=[^\W\d])", "\t", text).split("\t")
+        fields = re.sub(r'\t+(?=[^\W\d]|")', "\t", text).split("\t")
+        query, answer, *support = map(_unquoted, fields)
         return query, answer, " ".join(support)
     if "?" not in text:
         return None
     if spaced := _SPACED.fullmatch(text):
         return spaced.groups()
+    if text[-1].isalnum():  # A statement would end in a mark.
+        raise Malformed(f"{excerpt(text)} has spaces for tabs; a question's line is {_LAYOUT}")
     return (text, "", "") if text.endswith("?") else None
+
+
+def _unquoted(field: str) -> str:
+    """Remove the quotes that a spreadsheet puts around a field with a comma."""
+    return field[1:-1].replace('""', '"') if re.fullmatch(r'".*,.*"', field) else field
 
 
 def _support(field: str, numbers: list[int]) -> tuple[int, ...]:

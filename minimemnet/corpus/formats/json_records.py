@@ -1,8 +1,9 @@
-"""The records of a JSON file, and their fields.
+"""Read the records of a JSON file, and their fields.
 
 A file may be JSON Lines, one array, or an object that holds the array under "data".
 """
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -10,81 +11,83 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
-from minimemnet.corpus.files import NOT_TEXT, Malformed, error_at, excerpt, located, read_blocks
-from minimemnet.errors import UserError
+from minimemnet.corpus.files import (
+    NOT_TEXT,
+    Item,
+    Malformed,
+    error_at,
+    excerpt,
+    located,
+    read_blocks,
+)
 
 Record = dict[str, Any]  # its keys are lower-cased
 T = TypeVar("T")
 
-# What may stand between records. Files joined end to end keep their byte-order marks.
-_BETWEEN = re.compile(r"[\s\ufeff,\[\]]*")
-_TEXT_OR_LAST_COMMA = re.compile(r'("[^"\\\n]*(?:\\.[^"\\\n]*)*"?)|,(?=\s*[\]}])')
 _CUT_OFF = "the JSON is cut off: the file ends inside it"
 
 
 def read_records(path: Path, read: Callable[[Path, int, Record], Iterable[T]]) -> Iterator[T]:
-    """All that `read(path, line, record)` finds in the file's records."""
+    """Yield all that `read(path, line, record)` finds in the file's records."""
     for line, value in _values(path):
-        with located(path, line):
-            record = as_record(value, "each record")
-            items = record.get("data")
-            # A question may have a "data" of its user's own.
-            if not isinstance(items, list) or record.keys() & {"passage", "sentences"}:
-                yield from read(path, line, record)
-                continue
-            for index in range(len(items)):
-                item, items[index] = items[index], None  # its memory is freed once it is read
-                try:
-                    yield from read(path, line, as_record(item, "each record"))
-                except Malformed as fault:
-                    raise Malformed(f'item {index + 1} of "data": {fault}') from None
+        for place, item in _items(line, value):
+            with located(path, place):
+                yield from read(path, place, as_record(item, "each record"))
 
 
 def _values(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each outermost JSON value with its line. An outermost array counts as its items."""
-    # Numbers stay as they were typed, so an answer or an id may be 1984 as well as "1984".
-    decoder = json.JSONDecoder(object_pairs_hook=_record, parse_int=str, parse_float=str)
+    """Yield the value on each line of JSON Lines, or the one value of any other JSON file."""
     text = "".join(read_blocks(path))
-    line, start, end, open_arrays = 1, 0, 0, 0
-    was_mended = False
-    while between := _BETWEEN.match(text, end):
-        open_arrays += between[0].count("[") - between[0].count("]")
-        if between.end() == len(text):
-            break
-        line += text.count("\n", start, between.end())
-        start = between.end()
-        try:
-            with located(path, line):
-                value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            # People leave a comma before a closing bracket. Blank those out, and try again.
-            mended = _TEXT_OR_LAST_COMMA.sub(lambda match: match[1] or " ", text)
-            if was_mended or mended == text:
-                raise _not_json(path, line, error) from None
-            text, end, was_mended = mended, start, True
-            continue
-        except RecursionError:
-            raise error_at(path, line, "the JSON is nested deeper than Python's limit") from None
+    if not re.search(r"\}\s*\n\s*\ufeff?\{", text):  # In one JSON value, a comma would be between.
+        yield 1, _parse(path, 1, text)
+        return
+    for line, row in enumerate(io.StringIO(text), 1):
+        if row := row.strip(" \t\n\ufeff"):  # Joined files keep their byte-order marks.
+            yield line, _parse(path, line, row, is_line=True)
+
+
+def _items(line: int, value: Any) -> Iterator[tuple[int, Any]]:
+    """Yield the items of an array, or of an object's "data". Any other value is one item."""
+    # A question may have a "data" of its user's own.
+    if isinstance(value, dict) and not value.keys() & {"passage", "sentences"}:
+        value = value["data"] if isinstance(value.get("data"), list) else value
+    if not isinstance(value, list):
         yield line, value
-    if open_arrays > 0:
-        raise error_at(path, line, _CUT_OFF)
+        return
+    for index in range(len(value)):
+        item, value[index] = value[index], None  # Its memory is freed once it is read.
+        yield Item(index + 1), item
 
 
-def _not_json(path: Path, since: int, error: json.JSONDecodeError) -> UserError:
-    """The parser's complaint in plain words, about a record that began on line `since`."""
+def _parse(path: Path, line: int, text: str, is_line: bool = False) -> Any:
+    try:
+        with located(path, line):
+            # Numbers stay as they were typed, so an answer or an id may be 1984 as well as "1984".
+            return json.loads(text, object_pairs_hook=_record, parse_int=str, parse_float=str)
+    except json.JSONDecodeError as error:
+        raise error_at(path, line + error.lineno - 1, _complaint(error, is_line)) from None
+    except RecursionError:
+        raise error_at(path, line, "the JSON is nested deeper than Python's limit") from None
+
+
+def _complaint(error: json.JSONDecodeError, is_line: bool) -> str:
+    """Return the parser's complaint in plain words."""
     rest = error.doc[error.pos : error.pos + 60]
     if not rest.strip() or error.msg.startswith("Unterminated"):
-        return error_at(path, since, _CUT_OFF)
+        cut_line = "the line is cut off; in JSON Lines each object is whole on one line"
+        return cut_line if is_line else _CUT_OFF
     if rest[0] == "\n":
         cause = "the line is cut off inside quotes; close them, or write a line break as \\n"
     elif rest[0] in "“”„‘’'":
         cause = f'it needs straight double quotes ("), not {rest[0]}'
+    elif error.doc[: error.pos].rstrip().endswith(",") and rest[0] in "]}":
+        cause = f"remove the comma before the closing {rest[0]}"
+    elif error.msg == "Extra data":
+        cause = f"{excerpt(rest.splitlines()[0])} follows a whole value; write one object a line"
     else:
         complaint = error.msg.removesuffix(" at").removesuffix(" delimiter").lower()
         cause = f"{complaint} before {excerpt(rest.splitlines()[0])}"
-    if since != error.lineno:
-        cause += f", in what began on line {since}"
-    return error_at(path, error.lineno, f"not valid JSON: {cause}")
+    return f"not valid JSON: {cause}"
 
 
 def _record(pairs: list[tuple[str, Any]]) -> Record:
@@ -97,7 +100,7 @@ def _record(pairs: list[tuple[str, Any]]) -> Record:
 
 
 def absence(record: Record, key: str) -> str | None:
-    """The message for a key that is missing or null, or None if it has a value."""
+    """Return the message for a key that is missing or null, or None if it has a value."""
     if record.get(key) is not None:
         return None
     keys = ", ".join(map(excerpt, list(record)[:8])) or "none"
@@ -123,7 +126,7 @@ def text_field(record: Record, key: str) -> str:
 
 
 def as_texts(value: Any, key: str) -> list[str]:
-    """One text or a list of texts. A missing value is no text."""
+    """Return one text or several as a list. A missing value gives an empty list."""
     if value is None:
         return []
     return [as_text(item, key) for item in (value if isinstance(value, list) else [value])]

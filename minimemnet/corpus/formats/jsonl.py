@@ -1,5 +1,6 @@
-"""Our own format: one JSON object a line, with text as people type it."""
+"""Read our own format: one JSON object a line, with text as people type it."""
 
+import re
 from pathlib import Path
 
 from minimemnet.corpus.files import Malformed
@@ -15,13 +16,20 @@ def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
     candidates = record.get("candidates") or []
     if not isinstance(candidates, list):
         raise Malformed('"candidates" must be a list, such as ["aspirin", "heparin"]')
-    passage = parse_passage(
-        text_field(record, "passage"), tuple(as_texts(candidates, "candidates"))
-    )
+    text = text_field(record, "passage")
+    names = [_as_in_passage(name, text) for name in as_texts(candidates, "candidates")]
+    passage = parse_passage(text, tuple(names))
     query = parse_query(text_field(record, "query"), passage)
-    answers = parse_answers(as_texts(record.get("answer"), "answer"), passage)
+    given = [_as_in_passage(answer, text) for answer in as_texts(record.get("answer"), "answer")]
+    answers = parse_answers(given, passage)
     return [
         RawQuestion(
             path, line, record_id(record), passage, query, answers, absence(record, "answer")
         )
     ]
+
+
+def _as_in_passage(name: str, passage: str) -> str:
+    """Return 1950 for 1950.0, as pandas writes a whole number, unless the passage has it so."""
+    whole_number = re.fullmatch(r"(-?\d+)\.0*", name.strip())
+    return whole_number[1] if whole_number and whole_number[1] + ".0" not in passage else name

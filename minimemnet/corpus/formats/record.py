@@ -59,7 +59,15 @@ def read_row(path: Path, line: int, row: Record) -> list[RawQuestion | BadRecord
 def _question(path: Path, line: int, qa: Record, passage: Text, answers: list[str]) -> RawQuestion:
     query = parse_query(text_field(qa, "query"), passage)
     accepted = parse_answers(dict.fromkeys(answers), passage)
-    return RawQuestion(path, line, record_id(qa), passage, query, accepted)
+    return RawQuestion(path, line, _id(qa), passage, query, accepted)
+
+
+def _id(qa: Record) -> str | None:
+    """Return a query's id. SuperGLUE calls it "idx", and Hugging Face has that under "query"."""
+    index = qa.get("idx")
+    return record_id(qa) or record_id(
+        {"id": index.get("query") if isinstance(index, dict) else index}
+    )
 
 
 def _article(record: Record, key: str) -> str:

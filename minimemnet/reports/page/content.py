@@ -10,9 +10,9 @@ import numpy as np
 from minimemnet.backend import Array
 from minimemnet.corpus.files import display_name
 from minimemnet.corpus.question import GAP, Question, Split, Text
-from minimemnet.reports.page.question_types import question_type
 from minimemnet.reports.page.supporting_window import unit_of
 from minimemnet.reports.page.typed_text import typed_tokens
+from minimemnet.reports.question_types import question_type
 from minimemnet.settings import Settings, flag
 from minimemnet.training.inference import Prediction
 from minimemnet.training.metrics import is_right

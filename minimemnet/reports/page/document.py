@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from minimemnet.corpus.files import NOT_TEXT
 from minimemnet.reports.page.content import Content
-from minimemnet.reports.page.question_types import QUESTION_TYPES
+from minimemnet.reports.question_types import QUESTION_TYPES
 
 TITLE = "<title>Where the network looked:"  # by which `explain` knows a page of its own
 

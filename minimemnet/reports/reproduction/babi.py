@@ -1,7 +1,6 @@
-"""`reproduce` on bAbI: test error by task for 1, 2 and 3 hops, beside the published table."""
+"""The report of `reproduce` on bAbI: each task's test error, beside the published table."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -9,10 +8,10 @@ import numpy as np
 
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.tasks import TASKS
-from minimemnet.errors import UserError
 from minimemnet.reports.formatting import code, mean_and_spread, paragraph, seconds, table
 from minimemnet.reports.reproduction.rows import Row
 from minimemnet.reports.reproduction.study import Findings, Result
+from minimemnet.reports.reproduction.sweep import make_sweep, markdown_blocks
 
 ROWS = [Row("memn2n"), Row("memn2n", "2-hops", {"hops": 2}), Row("memn2n", "1-hop", {"hops": 1})]
 FAILED = 5  # a task with more test error than this, in percent, counts as failed
@@ -45,14 +44,6 @@ PUBLISHED = {
 }
 
 
-def select_rows(asked: Sequence[str] | None) -> list[Row]:
-    names = " ".join(asked or ["all"]).replace(",", " ").split()
-    known = [row.name for row in ROWS]
-    if not names or set(names) - {*known, "all"}:
-        raise UserError(f"with bAbI, --rows takes {', '.join(known)} or all")
-    return [row for row in ROWS if row.name in names or "all" in names]
-
-
 def make_report(data: Dataset, findings: Findings, command: str) -> dict[str, Any]:
     assert data.test is not None
     tasks = [question.task for question in data.test.all_questions]
@@ -61,12 +52,13 @@ def make_report(data: Dataset, findings: Findings, command: str) -> dict[str, An
         "data": data.name,
         "columns": [_column(result, tasks) for result in reversed(findings.results.values())],
         "published": _published(data),
+        "sweep": make_sweep(data, findings),
         "failures": findings.failures,
     }
 
 
 def _column(result: Result, tasks: list[str]) -> dict[str, Any]:
-    """Every run of one model, and the seed with the least training error."""
+    """Return every run of one model, and the seed with the least training error."""
     masks = {task: np.array(tasks) == task for task in dict.fromkeys(tasks)}
     runs: list[dict[str, Any]] = []
     for outcome in result.outcomes:
@@ -81,9 +73,10 @@ def _column(result: Result, tasks: list[str]) -> dict[str, Any]:
                 "cpu_seconds": outcome.cpu_seconds,
             }
         )
+    is_plain = result.row.source is None and result.label == result.row.name
     hops, errors_of_runs = result.settings.hops, [run["test_error"] for run in runs]
     return {
-        "name": f"{hops} hop{'s' * (hops > 1)}" if result.row in ROWS else result.row.name,
+        "name": f"{hops} hop{'s' * (hops > 1)}" if is_plain else result.label,
         "settings": asdict(result.settings),
         "hardware": result.outcomes[0].hardware,
         "runs": runs,
@@ -94,7 +87,7 @@ def _column(result: Result, tasks: list[str]) -> dict[str, Any]:
 
 
 def _published(data: Dataset) -> dict[str, dict[str, float]]:
-    """The paper's columns, if the data has its tasks and sizes: all twenty, or one alone."""
+    """Return the paper's columns, if the data has all twenty of its tasks or just one of them."""
     assert data.test is not None
     as_read = filter(None, data.as_read or (data.train, data.dev))
     sizes = Counter(question.task for split in as_read for question in split.questions)
@@ -125,6 +118,8 @@ def to_markdown(report: dict[str, Any]) -> str:
             _single_runs(columns),
             paragraph(f"Hardware: {'; '.join(dict.fromkeys(c['hardware'] for c in columns))}."),
         ]
+    if report["sweep"]:
+        blocks += markdown_blocks(report["sweep"])
     blocks += [f"{code(name)} failed: {code(why)}" for name, why in report["failures"].items()]
     return "\n\n".join(blocks) + "\n"
 

@@ -1,7 +1,8 @@
-"""Finished jobs, one small file each, so that none is run twice."""
+"""Keep each finished job in a small file, so that none is run twice."""
 
 import hashlib
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 
 from minimemnet.backend import Array, get_backend
@@ -9,9 +10,9 @@ from minimemnet.console import warn
 from minimemnet.errors import UserError
 from minimemnet.reports.reproduction.jobs import Job, Outcome
 from minimemnet.runs.archive import open_archive, write_archive
-from minimemnet.settings import Settings
 
 _ARRAYS = ("em", "f1", "peak", "weights", "probabilities")
+_CODE_THAT_TRAINS = ("backend", "nn", "data", "models", "rivals", "training", "runs")
 
 
 class Cache:
@@ -22,19 +23,18 @@ class Cache:
         facts = asdict(outcome)
         arrays: dict[str, Array] = {name: facts.pop(name) for name in _ARRAYS}
         sizes = {name: len(array) for name, array in arrays.items()}
-        header = {"job": _identity(job), "facts": facts, "sizes": sizes}
+        header = {"facts": facts, "sizes": sizes}
+        self.folder.mkdir(exist_ok=True)
         write_archive(self._path(job), "outcome", header, arrays, get_backend("numpy"))
 
     def load(self, job: Job) -> Outcome | None:
-        """Nothing if the job has yet to be run, or its file is damaged."""
+        """Return the job's outcome, or None if it has yet to be run or its file is damaged."""
         path = self._path(job)
         if not path.exists():
             return None
         try:
             with open_archive(path, "outcome") as archive:
                 header = archive.header
-                if not header["job"].items() <= _identity(job).items():
-                    return None  # a default has changed since
                 arrays = {name: archive.floats(name, (header["sizes"][name],)) for name in _ARRAYS}
                 return Outcome(**(header["facts"] | arrays))
         except UserError as error:
@@ -42,13 +42,22 @@ class Cache:
             return None
 
     def _path(self, job: Job) -> Path:
-        """Named by the settings that are not defaults, so a later, new setting renames nothing."""
-        changes = _identity(job).items() - asdict(Settings()).items()
-        digest = hashlib.sha256(repr(sorted(changes)).encode()).hexdigest()
+        digest = hashlib.sha256(repr(sorted(_identity(job).items())).encode()).hexdigest()
         return self.folder / f"{job.settings.model.replace(':', '.')}.{digest[:16]}.npz"
 
 
 def _identity(job: Job) -> dict[str, object]:
-    """All that decides an outcome. The fingerprint stands for the vectors, so they may move."""
+    """Return all that decides an outcome. The fingerprint stands for the data and the vectors."""
     settings = asdict(replace(job.settings, embeddings=None))
-    return settings | {"fingerprint": job.fingerprint, "backend": job.backend}
+    return settings | {"fingerprint": job.fingerprint, "backend": job.backend, "code": _code()}
+
+
+@cache
+def _code() -> str:
+    """Return a digest of the library's source, so that an edit or an upgrade gives new results."""
+    digest = hashlib.sha256()
+    for folder in _CODE_THAT_TRAINS:
+        for path in sorted((Path(__file__).parents[2] / folder).rglob("*")):
+            if path.suffix in (".py", ".cu"):
+                digest.update(path.read_bytes())
+    return digest.hexdigest()

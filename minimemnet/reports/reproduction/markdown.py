@@ -1,10 +1,12 @@
 """A report as a page that explains itself. A section with no rows is left out."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from minimemnet.reports.formatting import (
     NONE,
+    bounds,
     code,
     fence,
     mean,
@@ -15,17 +17,25 @@ from minimemnet.reports.formatting import (
     table,
     with_interval,
 )
+from minimemnet.reports.question_types import QUESTION_TYPES
 from minimemnet.reports.reproduction import published
 from minimemnet.reports.reproduction.report import Report
 from minimemnet.reports.reproduction.rows import COMPARED_GROUPS, ROWS
+from minimemnet.reports.reproduction.sweep import markdown_blocks
 
 Figures = Mapping[str, Any]
 
 
 def to_markdown(report: Report) -> str:
-    sections = (_opening, _claims, _paper, _ranking, _variants, _ablations, _attention, _answers)
-    blocks = [block for section in (*sections, _tuning, _method) for block in section(report)]
-    return "\n\n".join(blocks) + "\n"
+    sections = [_opening, _sweep, _claims, _paper, _ranking, _kinds, _variants, _ablations]
+    sections += [_attention, _answers, _method]
+    return "\n\n".join(block for section in sections for block in section(report)) + "\n"
+
+
+def _label(report: Report, name: str) -> str:
+    """Return a row's name with the settings that were changed for it."""
+    row = report["rows"][name]
+    return code(row["label"]).replace("|", "\\|") + (" (**oracle**)" if row["oracle"] else "")
 
 
 def _opening(report: Report) -> Iterator[str]:
@@ -45,17 +55,13 @@ def _opening(report: Report) -> Iterator[str]:
     if data["generated"]:
         yield "**This data is generated.** Its figures say nothing about real text."
     yield f"{fence(command, 3)}sh\n{command}\n{fence(command, 3)}"
-    counts = [
-        f"{stats['questions']:,} {name}"
-        + (f" ({stats['skipped']:,} more skipped)" if stats["skipped"] else "")
-        for name, stats in data["splits"].items()
-    ]
+    counts = [_count(part, stats) for part, stats in data["splits"].items()]
     yield paragraph(
         "Questions: {}, {} and {},".format(*counts),
         f"with {test['candidates']['mean']:.0f} candidates on average. Scores are test exact match",
         "(EM) and F1 in percent: the mean over seeds, ± their standard deviation. Brackets hold a",
         f"{report['bootstrap']['level']}% interval. *Seen* is EM where the answer was also a",
-        "training answer, and *unseen* is EM on the rest.",
+        "training answer, and *unseen* is EM on the rest. Unanswerable test questions count too.",
     )
     if data["vector_coverage"] is not None:
         yield paragraph(
@@ -63,7 +69,24 @@ def _opening(report: Report) -> Iterator[str]:
             f"cover {data['vector_coverage']:.0f}% of the training vocabulary.",
         )
     for name, reason in report["failures"].items():
-        yield f"**`{name}` failed, and is left out:** {code(reason)}"
+        yield f"**{code(name)} failed, and is left out:** {code(reason)}"
+
+
+def _count(part: str, stats: Figures) -> str:
+    notes = []
+    if stats["skipped"]:
+        fate = "skipped" if part == "train" else "skipped or unanswerable"
+        notes.append(f"{stats['skipped']:,} more {fate}")
+    if stats["left_out"]:
+        notes.append(f"{stats['left_out']:,} left out because another split has them")
+    return f"{stats['questions']:,} {part}" + (f" ({'; '.join(notes)})" if notes else "")
+
+
+def _sweep(report: Report) -> Iterator[str]:
+    if report["sweep"]:
+        yield "## Settings"
+        yield from markdown_blocks(report["sweep"])
+        yield "In the tables below, each row has the settings that it chose on dev."
 
 
 def _claims(report: Report) -> Iterator[str]:
@@ -79,9 +102,8 @@ def _claims(report: Report) -> Iterator[str]:
         title = [claim["claim"], claim["made_on"], f"**{claim['verdict']}**"]
         for condition in claim["conditions"]:
             needs = f"{condition['side']} {condition['limit']}"
-            lines.append(
-                [*title, condition["measure"], needs, with_interval(condition["interval"])]
-            )
+            measure = re.sub("`(.+?)`", lambda row: _label(report, row[1]), condition["measure"])
+            lines.append([*title, measure, needs, with_interval(condition["interval"])])
             title = ["", "", ""]
     yield table(["Claim", "Made on", "Verdict", "Measure", "Needs", "Found"], lines, text_columns=5)
     most = report["data"]["splits"]["test"]["candidates"]["max"]
@@ -96,24 +118,27 @@ def _paper(report: Report) -> Iterator[str]:
     if not rows:
         return
     yield "## Beside the paper's Tables 1 and 2"
-    header = ["Row", "EM", "F1", "Seen", "Unseen"]
-    header += [f"{_clicr(report)}: EM / F1", f"{_cbt(report)}: EM"]
+    header = ["Row", "EM / F1 (on training entities)", f"{_clicr(report)}: EM / F1"]
+    header += ["EM (on training answers)", f"{_cbt(report)}: EM"]
     lines = []
     for name, row in rows.items():
-        test = row["test"]
-        ours = [test["all"]["em"], test["all"]["f1"], test["seen"]["em"], test["unseen"]["em"]]
-        theirs = [_published(row["published"].get(source)) for source in ("clicr", "cbt")]
-        label = f"`{name}`" + (" (**oracle**)" if row["oracle"] else "")
-        lines.append([label, *map(mean_and_spread, ours), *theirs])
+        ours, theirs = row["as_in_the_paper"], row["published"]
+        em, f1 = ours["answerable"]["em"], ours["answerable"]["f1"]
+        table_1 = f"{mean(em)} / {mean(f1)} ({mean(ours['training_entity']['em'])})"
+        table_2 = f"{mean_and_spread(em)} ({mean(ours['training_answer']['em'])})"
+        clicr, cbt = _published(theirs.get("clicr")), _published(theirs.get("cbt"))
+        lines.append([_label(report, name), table_1, clicr, table_2, cbt])
     yield table(header, lines)
     notes = {
         "vanilla-ten-candidates": "The oracle row chooses among the answer and nine others.",
         "anonymized-shuffled": "`shuffled` numbers entities at random, not by first occurrence.",
         "sim-window": "`sim-window` gives each word a fixed vector derived from its spelling.",
     }
-    borrowed = any(line[-2].endswith("†") for line in lines)
+    borrowed = any(cell.endswith("†") for line in lines for cell in line)
     yield paragraph(
-        "The paper is Šuster, Sushil and Daelemans (2019), with EM on seen answers in parentheses.",
+        "The paper is Šuster, Sushil and Daelemans (2019). Like it, this table scores only",
+        "the answerable questions. In parentheses is EM on its *seen* questions: in Table 1",
+        "the answer was an entity of a training passage, and in Table 2 a training answer.",
         "† Its row used pretrained vectors, and this one does not." if borrowed else "",
         *(note for name, note in notes.items() if name in rows),
     )
@@ -147,30 +172,56 @@ def _costs(row: Figures) -> list[str]:
     return [str(row["seeds"]), f"{row['parameters']:,}", *times]
 
 
-def _ranking(report: Report) -> Iterator[str]:
+def _ranked(report: Report) -> list[tuple[str, Figures]]:
+    """Return the rows that compete with each other, best first."""
     rows = [
         (name, row)
         for name, row in report["rows"].items()
         if row["group"] not in COMPARED_GROUPS and not row["oracle"]
     ]
+    return sorted(rows, key=lambda item: -item[1]["test"]["all"]["em"]["mean"])
+
+
+def _ranking(report: Report) -> Iterator[str]:
+    rows = _ranked(report)
     if not rows:
         return
-    rows.sort(key=lambda item: -item[1]["test"]["all"]["em"]["mean"])
     leader = next((row["comparison"]["against"] for _, row in rows if row["comparison"]), None)
     lines = []
     for rank, (name, row) in enumerate(rows, 1):
         test, comparison = row["test"], row["comparison"]
         scores = [mean_and_spread(test["all"]["em"]), mean(test["all"]["f1"])]
         scores += [mean(test["seen"]["em"]), mean(test["unseen"]["em"])]
+        scores += [mean(test["answerable"]["em"])] if "answerable" in test else []
         gap = [with_interval(comparison["test_em"]) if comparison else NONE] if leader else []
-        lines.append([str(rank), f"`{name}`", *scores, *gap, *_costs(row)])
+        lines.append([str(rank), _label(report, name), *scores, *gap, *_costs(row)])
     yield "## Ranking"
-    gap = [f"EM − `{leader}`"] if leader else []
-    yield table(["", "Row", "EM", "F1", "Seen", "Unseen", *gap, *_COSTS], lines, text_columns=2)
+    gap = [f"EM − {_label(report, leader)}"] if leader else []
+    subsets = [name.capitalize() for name in rows[0][1]["test"] if name != "all"]
+    yield table(["", "Row", "EM", "F1", *subsets, *gap, *_COSTS], lines, text_columns=2)
     if any(row["group"] == "recurrent" and row["seeds"] == 1 for _, row in rows):
         yield "Slow readers were run with one seed only, so a small gap between them may be luck."
-    if any(name in ROWS and ROWS[name].ensemble for name, _ in rows):
+    if any(row["name"] in ROWS and ROWS[row["name"]].ensemble for _, row in rows):
         yield "The ensemble averages the probabilities of its model's seeds, and costs their sum."
+
+
+def _kinds(report: Report) -> Iterator[str]:
+    rows = _ranked(report)
+    if not rows:
+        return
+    counts = {kind: found["n"] for kind, found in rows[0][1]["by_kind"].items()}
+    lines = []
+    for name, row in rows:
+        scores = [found["em"] for found in row["by_kind"].values()]
+        cells = [f"{s['value']:.1f} {bounds(s['low'], s['high'])}" if s else NONE for s in scores]
+        lines.append([_label(report, name), *cells])
+    yield "## By kind of question"
+    meanings = "; ".join(f"*{kind}* if {meaning}" for kind, meaning in QUESTION_TYPES.items())
+    yield paragraph(
+        "Chen et al. (2016) sorted 100 questions by how closely the passage repeats the query.",
+        f"Here a rule sorts all answerable ones, and a question matches {meanings}.",
+    )
+    yield table(["Row", *(f"{k.capitalize()}: {n:,} questions" for k, n in counts.items())], lines)
 
 
 def _variants(report: Report) -> Iterator[str]:
@@ -190,7 +241,7 @@ def _compared(report: Report, group: str, title: str, note: str) -> Iterator[str
             if change:
                 changes = [with_interval(change["test_em"]), signed(change["dev_em"])]
             em = mean_and_spread(row["test"]["all"]["em"])
-            lines.append([f"`{name}`", em, *changes, *_costs(row)])
+            lines.append([_label(report, name), em, *changes, *_costs(row)])
     if lines:
         yield title
         yield paragraph(note, "The change is from the plain model, with the same seeds.")
@@ -201,13 +252,12 @@ def _attention(report: Report) -> Iterator[str]:
     lines = []
     for name, row in report["rows"].items():
         found = row["attention"]
-        is_of_interest = (
-            name not in ROWS or not ROWS[name].suffix or "attention" in ROWS[name].changes
-        )
+        listed = ROWS.get(row["name"])
+        is_of_interest = not listed or not listed.suffix or "attention" in listed.changes
         if found and is_of_interest:
             shares = [f"{found[key]:.3f}" for key in ("even", "peak", "deviation")]
             bound = f"{found['bound']:.3f}" if found["bound"] else NONE
-            lines.append([f"`{name}`", f"{found['weights']:.0f}", *shares, bound])
+            lines.append([_label(report, name), f"{found['weights']:.0f}", *shares, bound])
     if not lines:
         return
     theirs = [str(published.ATTENTION[key]) for key in ("peak", "deviation")]
@@ -236,20 +286,6 @@ def _answers(report: Report) -> Iterator[str]:
         lines.append([f"Test questions whose answer {label}, %", f"{share:.0f}", NONE])
     yield "## Answers, as in the paper's Table 3"
     yield table(["", "Here", _cbt(report)], lines)
-
-
-def _tuning(report: Report) -> Iterator[str]:
-    lines = []
-    for model, trials in report["tuning"].items():
-        best, worst = trials[0], trials[-1]
-        chosen = [str(best.get(key, NONE)) for key in ("lr", "dim", "hops")]
-        dev = [f"{trial['dev_em']:.1f}" for trial in (best, worst)]
-        lines.append([f"`{model}`", *chosen, *dev, str(len(trials))])
-    if lines:
-        yield "## Tuning"
-        yield "The paper's grid, chosen by dev EM on seed 0. All rows of a model use its choice."
-        header = ["Model", "Learning rate", "Dimension", "Hops", "Dev EM", "Worst", "Trials"]
-        yield table(header, lines)
 
 
 _STRETCHES = (

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,12 +15,14 @@ from minimemnet.corpus.public_sets import PUBLIC
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.stats import describe
 from minimemnet.reports.bootstrap import DRAWS, LEVEL, interval
+from minimemnet.reports.question_types import QUESTION_TYPES
 from minimemnet.reports.reproduction import published
 from minimemnet.reports.reproduction.claims import CBT_CLAIMS, CLAIMS, judge
 from minimemnet.reports.reproduction.evidence import Evidence
 from minimemnet.reports.reproduction.jobs import Outcome
 from minimemnet.reports.reproduction.rows import COMPARED_GROUPS, GROUP_OF, PAPER_MODELS
 from minimemnet.reports.reproduction.study import Findings, Result
+from minimemnet.reports.reproduction.sweep import make_sweep
 
 Report: TypeAlias = dict[str, Any]
 
@@ -28,7 +30,7 @@ Report: TypeAlias = dict[str, Any]
 def make_report(data: Dataset, findings: Findings, command: str) -> Report:
     results, relation = findings.results, published.relate(data)
     evidence = Evidence(data, results)
-    plain = [name for name, result in results.items() if not result.row.suffix]
+    plain = [name for name, result in results.items() if _can_lead(result)]
     leader = max(plain, key=lambda name: evidence.em(name)[0], default=None)
     sizes = np.bincount(evidence.bootstrap.document_of)
     return {
@@ -43,13 +45,18 @@ def make_report(data: Dataset, findings: Findings, command: str) -> Report:
         },
         "claims": judge(evidence, CBT_CLAIMS if relation.cbt_part else CLAIMS),
         "rows": {
-            name: _row(result, evidence, leader) | {"published": published.figures(name, relation)}
+            name: _row(name, results, evidence, leader)
+            | {"published": published.figures(result.row.name, relation)}
             for name, result in results.items()
         },
         "answers": {"ours": _answers(data), "published": published.answer_statistics(relation)},
-        "tuning": findings.trials,
+        "sweep": make_sweep(data, findings),
         "failures": findings.failures,
     }
+
+
+def _can_lead(result: Result) -> bool:
+    return not result.row.suffix and result.settings.candidates is None
 
 
 def _data(data: Dataset, relation: published.Relation) -> dict[str, Any]:
@@ -69,7 +76,7 @@ def _data(data: Dataset, relation: published.Relation) -> dict[str, Any]:
 
 
 def _answers(data: Dataset) -> dict[str, float]:
-    """The paper's Table 3. An answer type is a lower-cased answer."""
+    """Return the figures of the paper's Table 3. An answer type is a lower-cased answer."""
     assert data.test is not None
     train, test = ({q.target for q in split.questions} for split in (data.train, data.test))
     return {
@@ -80,24 +87,37 @@ def _answers(data: Dataset) -> dict[str, float]:
     }
 
 
-def _row(result: Result, evidence: Evidence, leader: str | None) -> dict[str, Any]:
+def _row(
+    name: str, results: Mapping[str, Result], evidence: Evidence, leader: str | None
+) -> dict[str, Any]:
+    result = results[name]
     row, settings = result.row, asdict(result.settings)
-    runs, seen = evidence.runs[row.name], evidence.seen
+    runs, seen, answerable = evidence.runs[name], evidence.seen, evidence.answerable
     del settings["seed"]
-    if row.pretrained:
+    if settings["embeddings"]:
         settings["embeddings"] = display_name(Path(settings["embeddings"]))
     subsets = {"all": np.ones_like(seen), "seen": seen, "unseen": ~seen}
-    if not evidence.answerable.all():
-        subsets["answerable"] = evidence.answerable
+    if not answerable.all():
+        subsets["answerable"] = answerable
+    # The paper scores answerable questions only, and each of its tables has its own "seen".
+    papers_subsets = {
+        "answerable": answerable,
+        "training_entity": evidence.seen_entity,
+        "training_answer": seen & answerable,
+    }
     return {
+        "label": result.label,
+        "name": row.name,
         "group": GROUP_OF[row.name],
         "oracle": result.settings.candidates is not None,
         "settings": settings,
         "seeds": len(result.outcomes),
         "best_epochs": [outcome.best_epoch for outcome in result.outcomes],
         "dev_em": None if row.ensemble else _over_seeds([run.dev_em for run in runs]),
-        "test": {name: _scores(runs, where) for name, where in subsets.items()},
-        "comparison": _comparison(result, evidence, leader),
+        "test": {key: _scores(runs, where) for key, where in subsets.items()},
+        "as_in_the_paper": {key: _scores(runs, where) for key, where in papers_subsets.items()},
+        "by_kind": {kind: _kind(name, evidence, kind) for kind in QUESTION_TYPES},
+        "comparison": _comparison(name, results, evidence, leader),
         "attention": None if row.ensemble else _attention(result),
         "parameters": runs[0].parameters,
         "seconds": statistics.fmean(run.seconds for run in runs),
@@ -115,15 +135,28 @@ def _scores(runs: Sequence[Outcome], where: Array) -> dict[str, Any]:
     return {"n": int(where.sum()), "em": em, "f1": f1}
 
 
+def _kind(name: str, evidence: Evidence, kind: str) -> dict[str, Any]:
+    where = evidence.kinds == kind
+    found = interval(evidence.em(name, where))
+    return {"n": int(where.sum()), "em": found and asdict(found)}
+
+
 def _over_seeds(values: list[float]) -> dict[str, Any]:
     spread = statistics.stdev(values) if len(values) > 1 else None
     return {"mean": statistics.fmean(values), "sd": spread, "by_seed": values}
 
 
-def _comparison(result: Result, evidence: Evidence, leader: str | None) -> dict[str, Any] | None:
-    """A variant or ablation against its plain model on the same seeds; others against the best."""
-    name, compared = result.row.name, GROUP_OF[result.row.name] in COMPARED_GROUPS
-    other = result.row.model if compared else leader
+def _comparison(
+    name: str, results: Mapping[str, Result], evidence: Evidence, leader: str | None
+) -> dict[str, Any] | None:
+    """Set a variant or an ablation against its plain model, and any other row against the best."""
+    result = results[name]
+    compared = GROUP_OF[result.row.name] in COMPARED_GROUPS
+    other = leader
+    if compared:
+        plain = [key for key in results if results[key].row.name == result.row.model]
+        alike = [key for key in plain if results[key].row.given == result.row.given]
+        other = next(iter(alike + plain), None)
     if other is None or other == name or other not in evidence.runs:
         return None
     seeds = len(result.outcomes) if compared else None

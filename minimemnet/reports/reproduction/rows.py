@@ -1,42 +1,48 @@
-"""Every row that `reproduce` can make: a name for a model with some settings."""
+"""The rows that `reproduce` can make. A row is a name for a model with some settings."""
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from minimemnet.errors import UserError
+from minimemnet.reports.reproduction.options import format_settings, parse_row_settings
 from minimemnet.rivals.passage_readers.attentive import EXTRAS
 from minimemnet.rivals.window_readers.entity_features import FEATURES
 from minimemnet.rivals.window_readers.memnet_plus import INGREDIENTS
 from minimemnet.rivals.window_readers.sharp_pointer import CHANGES
-from minimemnet.settings import Settings
-from minimemnet.training.registry import find_model
+from minimemnet.training.registry import find_model, make_settings, takes
+from minimemnet.training.user_models import names_a_file
 
 
 @dataclass(frozen=True)
 class Row:
     model: str
     suffix: str = ""
-    changes: Mapping[str, Any] = field(default_factory=dict)  # to the model's own settings
-    one_seed: bool = False  # it is slow, or no seed changes it
-    pretrained: bool = False  # it starts from the vectors of --embeddings
-    ensemble: bool = False  # its seeds answer together
-    seeds: int | None = None  # if the user gave this row a number of its own
+    changes: Mapping[str, Any] = field(default_factory=dict)  # the settings that define the row
+    given: Mapping[str, Any] = field(default_factory=dict)  # the settings that the user gave it
+    seeds: int | None = None  # 1 if it is slow or no seed changes it, unless the user says more
+    pretrained: bool = False  # whether it starts from the vectors of --embeddings
+    ensemble: bool = False  # whether its seeds answer together
     source: str | None = None  # FILE.py:NAME, for a user's own model
 
     @property
     def name(self) -> str:
         return f"{self.model}-{self.suffix}" if self.suffix else self.model
 
+    def label(self, point: Mapping[str, Any] | None = None) -> str:
+        """Return the name with what the user or a point of the grid changed, as --rows takes it."""
+        changed = {**self.given, **(point or {})}
+        return f"{self.name}:{format_settings(changed)}" if changed else self.name
 
-def _pretrained(model: str, one_seed: bool = False) -> Row:
-    return Row(model, "pretrained", one_seed=one_seed, pretrained=True)
+
+def _pretrained(model: str, seeds: int | None = None) -> Row:
+    return Row(model, "pretrained", seeds=seeds, pretrained=True)
 
 
 def _ablations(model: str, parts: Sequence[str]) -> list[Row]:
-    return [Row(model, f"without-{part}", {"without": part}, one_seed=True) for part in parts]
+    return [Row(model, f"without-{part}", {"without": part}, seeds=1) for part in parts]
 
 
 GROUPS: dict[str, list[Row]] = {
@@ -55,9 +61,9 @@ GROUPS: dict[str, list[Row]] = {
         _pretrained("best-window"),
         Row("query-only"),
         Row("random"),
-        Row("max-freq", one_seed=True),
-        Row("sim-window", one_seed=True),
-        _pretrained("sim-window", one_seed=True),
+        Row("max-freq", seeds=1),
+        Row("sim-window", seeds=1),
+        _pretrained("sim-window", seeds=1),
     ],
     "variants": [
         Row("vanilla", "2-hops", {"hops": 2}),
@@ -71,7 +77,7 @@ GROUPS: dict[str, list[Row]] = {
         Row("attention-feat", "frozen", {"freeze_embeddings": True}, pretrained=True),
     ],
     "rivals": [
-        Row("word-distance", one_seed=True),
+        Row("word-distance", seeds=1),
         Row("entity-features"),
         Row("lambdamart"),
         Row("self-supervised"),
@@ -82,30 +88,28 @@ GROUPS: dict[str, list[Row]] = {
         _pretrained("memnet-plus"),
     ],
     "recurrent": [
-        Row("stanford", one_seed=True),
-        Row("stanford", "real-names", {"names": "real"}, one_seed=True),
-        Row("attention-sum", one_seed=True),
-        Row("gated-attention", one_seed=True),
-        Row("attentive", one_seed=True),
-        Row("impatient", one_seed=True),
-        Row("attention-over-attention", one_seed=True),
-        Row("bidaf", one_seed=True),
-        Row("qanet", one_seed=True),
+        Row("stanford", seeds=1),
+        Row("stanford", "real-names", {"names": "real"}, seeds=1),
+        Row("attention-sum", seeds=1),
+        Row("gated-attention", seeds=1),
+        Row("attentive", seeds=1),
+        Row("impatient", seeds=1),
+        Row("attention-over-attention", seeds=1),
+        Row("bidaf", seeds=1),
+        Row("qanet", seeds=1),
     ],
     "ablations": [
         *_ablations("entity-features", FEATURES),
         *_ablations("memnet-plus", INGREDIENTS),
-        Row("sharp-pointer", "without-scale", {"attention": "cosine"}, one_seed=True),
+        Row("sharp-pointer", "without-scale", {"attention": "cosine"}, seeds=1),
         *_ablations("sharp-pointer", CHANGES),
-        Row("attentive", "bilinear", {"attention": "bilinear"}, one_seed=True),
+        Row("attentive", "bilinear", {"attention": "bilinear"}, seeds=1),
         *_ablations("attentive", EXTRAS),
     ],
 }
 DEFAULT_GROUPS = ("paper", "rivals")
 BESIDE_USERS = ("vanilla", "pointer")  # the default rows with --model
 COMPARED_GROUPS = ("variants", "ablations")  # each of their rows is set against its plain model
-# What a user may set for a row. These change how a model trains, and not which model it is.
-ROW_SETTINGS = ("epochs", "epoch_size", "batch_size", "lr", "dim", "hidden", "window", "dropout")
 PAPER_MODELS = frozenset(row.model for row in GROUPS["paper"])
 
 ROWS = {row.name: row for rows in GROUPS.values() for row in rows}
@@ -113,71 +117,92 @@ GROUP_OF = defaultdict(lambda: "yours", {r.name: g for g, rows in GROUPS.items()
 
 
 def user_row(source: str) -> Row:
-    """The row for --model. Its name is safe in a table and as a file's name."""
-    if source in ROWS:
-        return ROWS[source]
+    """Return the row of a user's own model. Its name is safe in a table and as a file's name."""
     return Row(re.sub(r"[^\w.:-]", "_", find_model(source)[1].model), source=source)
 
 
-def select_rows(asked: Sequence[str], has_vectors: bool) -> list[Row]:
-    """The rows of these groups and names, and those they are set against, in the tables' order.
+def select_rows(
+    asked: Sequence[str], has_vectors: bool, groups: Mapping[str, list[Row]] = GROUPS
+) -> dict[str, Row]:
+    """Return the rows that these words ask for, by their names in the report, in the tables' order.
 
-    A name may bring settings, as in `recurrent:epochs=1,dim=64`. Later ones take precedence.
+    A word that names one row, as `pointer:window=3` does, makes a row of its own. A word that names
+    a group or a list, as `recurrent:epochs=1` does, gives its settings to all rows of those names.
     """
-    chosen: dict[str, dict[str, Any]] = {}
-    for word in " ".join(asked).split():
-        names, _, settings = word.partition(":")
-        for name in names.replace(",", " ").split():
-            for row in _rows_called(name, has_vectors):
-                chosen[row.name] = chosen.get(row.name, {}) | _parse_settings(settings)
+    known = {row.name: row for rows in groups.values() for row in rows}
+    shared: dict[str, dict[str, Any]] = {}  # the settings from groups and lists, by row
+    own: dict[str, list[dict[str, Any]]] = {}  # the settings of each word that names only that row
+    for word in asked:
+        for names, settings in _split(word):
+            if len(names) == 1 and names[0] not in (*groups, "all"):
+                name = _add_row(names[0], known, groups, has_vectors)
+                own.setdefault(name, []).append(shared.get(name, {}) | settings)
+                continue
+            for name in _expand(names, known, groups, has_vectors):
+                shared[name] = shared.get(name, {}) | settings
+                own[name] = [earlier | settings for earlier in own.get(name, [])]
+    chosen = {name: own[name] or [shared[name]] for name in own}
     if not chosen:
         raise UserError("--rows needs the name of a group or a row; --help lists them")
-    if has_vectors and not any(ROWS[name].pretrained for name in chosen):
+    if has_vectors and not any(known[name].pretrained for name in chosen):
         raise UserError("none of these rows reads --embeddings; --help marks those that do")
     for name in [name for name in chosen if GROUP_OF[name] in COMPARED_GROUPS]:
-        chosen.setdefault(ROWS[name].model, chosen[name])
-    return [_with_settings(row, chosen[name]) for name, row in ROWS.items() if name in chosen]
+        chosen.setdefault(known[name].model, chosen[name])  # It is set against its plain model.
+
+    rows: dict[str, Row] = {}
+    for name, row in known.items():
+        versions = [_with_settings(row, settings) for settings in chosen.get(name, ())]
+        by_label = {version.label(): version for version in versions}
+        rows |= {name: versions[-1]} if len(by_label) == 1 else by_label
+    return rows
 
 
-def _rows_called(name: str, has_vectors: bool) -> list[Row]:
-    if name in ROWS:
-        if ROWS[name].pretrained and not has_vectors:
-            raise UserError(f"the row {name} needs word vectors; give --embeddings FILE")
-        return [ROWS[name]]
-    if name in GROUPS or name == "all":
-        return [row for row in GROUPS.get(name, ROWS.values()) if has_vectors or not row.pretrained]
-    raise UserError(
-        f"there is no row or group {name!r}; the groups are {', '.join(GROUPS)} and all, "
-        "and --help lists their rows"
-    )
+def _split(word: str) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    """Yield the names and the settings in a word, which may hold several with spaces between."""
+    if own_model := re.fullmatch(r"(.+\.py(?::\w+)?)(?::(.*))?", word):
+        yield [own_model[1]], parse_row_settings(own_model[2] or "")
+        return
+    for part in word.split():
+        names, _, settings = part.partition(":")
+        yield names.replace(",", " ").split(), parse_row_settings(settings)
 
 
-def _parse_settings(text: str) -> dict[str, Any]:
-    kinds = {s.name: s.metadata["kind"] for s in fields(Settings) if s.name in ROW_SETTINGS}
-    kinds["seeds"] = int
-    settings: dict[str, Any] = {}
-    for pair in filter(None, text.split(",")):
-        name, _, value = pair.partition("=")
-        name = name.replace("-", "_")
-        if pair == "freeze-embeddings":
-            settings[name] = True
-            continue
-        if name not in kinds:
-            known = ", ".join(kinds).replace("_", "-")
-            raise UserError(
-                f"in --rows, {pair!r} is not NAME=NUMBER with one of {known}, nor freeze-embeddings"
-            )
-        try:
-            settings[name] = kinds[name](value)
-        except ValueError:
-            kind = "a whole number" if kinds[name] is int else "a number"
-            raise UserError(f"in --rows, {pair!r} needs {kind} after the =") from None
-    if settings.get("seeds", 1) < 1:
-        raise UserError("in --rows, seeds must be at least 1")
-    return settings
+def _expand(
+    names: list[str], known: dict[str, Row], groups: Mapping[str, list[Row]], has_vectors: bool
+) -> Iterator[str]:
+    """Yield the name of every row that these groups and rows stand for."""
+    for name in names:
+        if name in groups or name == "all":
+            rows = groups.get(name, list(known.values()))
+            yield from (row.name for row in rows if has_vectors or not row.pretrained)
+        else:
+            yield _add_row(name, known, groups, has_vectors)
+
+
+def _add_row(
+    name: str, known: dict[str, Row], groups: Mapping[str, list[Row]], has_vectors: bool
+) -> str:
+    """Check one row's name, and return it. A user's own model is added to the `known` rows."""
+    if names_a_file(name):
+        row = user_row(name)
+        if known.setdefault(row.name, row) != row:
+            raise UserError(f"two models are called {row.name}; rename one of the files")
+        return row.name
+    if name not in known:
+        choices = groups if len(groups) > 1 else known
+        raise UserError(
+            f"there is no row or group {name!r}; --rows takes {', '.join(choices)} or all, "
+            "and --help lists every row"
+        )
+    if known[name].pretrained and not has_vectors:
+        raise UserError(f"the row {name} needs word vectors; give --embeddings FILE")
+    return name
 
 
 def _with_settings(row: Row, settings: Mapping[str, Any]) -> Row:
-    """What defines the row, such as the untrained pointer's 0 epochs, comes first."""
-    changes = {name: value for name, value in settings.items() if name != "seeds"}
-    return replace(row, changes=changes | dict(row.changes), seeds=settings.get("seeds"))
+    """Give a row those of the user's settings that it leaves open and that affect it."""
+    model = row.source or row.model
+    given = {k: v for k, v in settings.items() if k != "seeds" and k not in row.changes}
+    make_settings(model, **given)  # This refuses a part that the model lacks.
+    given = {name: value for name, value in given.items() if takes(model, name)}
+    return replace(row, given=given, seeds=settings.get("seeds", row.seeds))

@@ -1,155 +1,177 @@
-"""From rows to their outcomes: tune if asked, then run whatever the cache lacks."""
+"""Train every row with every combination of the grid, and choose each row's best one on dev."""
 
+import statistics
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from minimemnet.console import warn
 from minimemnet.corpus.question import Dataset
-from minimemnet.corpus.vectors import coverage, vectors_for
+from minimemnet.corpus.vectors import coverage, tokens_of, vectors_for
 from minimemnet.errors import UserError
-from minimemnet.models.variants import parts_of
 from minimemnet.reports.reproduction.cache import Cache
 from minimemnet.reports.reproduction.jobs import Job, Outcome
-from minimemnet.reports.reproduction.rows import PAPER_MODELS, Row
+from minimemnet.reports.reproduction.options import Grid
+from minimemnet.reports.reproduction.rows import Row
 from minimemnet.reports.reproduction.workers import run_jobs
 from minimemnet.settings import Settings
-from minimemnet.training.registry import MODELS, make_settings
+from minimemnet.training.registry import make_settings, takes
 from minimemnet.training.trainer import fingerprint
 from minimemnet.training.user_models import code_digest
-
-GRID: dict[str, Sequence[float]] = {  # the paper's, §3
-    "lr": (0.01, 0.005, 0.001, 0.0005),
-    "dim": (50, 100, 200),
-    "hops": (1, 2, 3),
-}
 
 
 @dataclass(frozen=True)
 class Plan:
-    rows: Sequence[Row]
+    rows: Mapping[str, Row]  # by the names that they have in the report
     seeds: int = 3
-    epochs: int | None = None  # None: each model's own
+    epochs: int | None = None  # With None, each model has its own.
     embeddings: str | None = None
-    tune: bool = False
+    grid: Grid = field(default_factory=dict)
     backend: str = "numpy"
     processes: int = 1
 
 
 @dataclass(frozen=True)
 class Result:
+    """One row at one point of the grid."""
+
     row: Row
     settings: Settings  # of seed 0
     outcomes: list[Outcome]  # for seeds 0, 1, ...
+    point: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return self.row.label(self.point)
+
+    @property
+    def dev_em(self) -> float:
+        return statistics.fmean(outcome.dev_em for outcome in self.outcomes)
 
 
 @dataclass
 class Findings:
-    results: dict[str, Result] = field(default_factory=dict)  # by the row's name
-    failures: dict[str, str] = field(default_factory=dict)  # why a row has no result
-    trials: dict[str, list[dict[str, float]]] = field(default_factory=dict)  # best first, by model
+    results: dict[str, Result] = field(default_factory=dict)  # each row's best result on dev
+    failures: dict[str, str] = field(default_factory=dict)  # the reason, by label
+    trials: dict[str, list[Result]] = field(default_factory=dict)  # all the results of each row
+    grid: Grid = field(default_factory=dict)
     vector_coverage: float | None = None
+
+
+class _Trial(NamedTuple):
+    name: str
+    row: Row
+    point: dict[str, Any]
+    jobs: list[Job]  # one for each seed
+
+
+class _Vectors(NamedTuple):
+    fingerprint: str
+    width: int
+    coverage: float
 
 
 class Study:
     def __init__(self, data: Dataset, plan: Plan, cache: Cache) -> None:
+        """Plan the jobs. Whatever can be refused is refused here, before any training."""
         self.data, self.plan, self.cache = data, plan, cache
-        self.fingerprint, self.findings = fingerprint(data), Findings()
-        self.finished: dict[Job, Outcome | UserError] = {}
-        if plan.embeddings:
-            vectors = vectors_for(data, plan.embeddings)
-            self.vector_fingerprint = fingerprint(data, vectors)
-            self.vector_width = len(next(iter(vectors.values())))
-            texts = {text for q in data.train.questions for text in (q.passage, q.query)}
-            words = {token.lower() for text in texts for token in text.tokens}
-            self.findings.vector_coverage = coverage(vectors, words)
-
-    def run(self) -> Findings:
-        chosen = self._tune() if self.plan.tune else {}
-        jobs = {row.name: self._jobs(row, chosen.get(row.model, {})) for row in self.plan.rows}
-        self._finish(jobs)
-        for row in self.plan.rows:
-            ends = [self.finished[job] for job in jobs[row.name]]
-            outcomes = [end for end in ends if isinstance(end, Outcome)]
-            if len(outcomes) < len(ends):
-                reason = next(end for end in ends if isinstance(end, UserError))
-                self.findings.failures[row.name] = str(reason)
-            elif len(outcomes) > 1 or not row.ensemble:  # one run is no ensemble
-                self.findings.results[row.name] = Result(row, jobs[row.name][0].settings, outcomes)
-        return self.findings
-
-    def _jobs(self, row: Row, chosen: Mapping[str, Any]) -> list[Job]:
-        """One for each seed. What a row sets itself comes before the plan and the tuning."""
-        plan, changes = self.plan, dict(chosen)
-        if plan.epochs is not None:
-            changes["epochs"] = plan.epochs
-        if row.pretrained:
-            changes |= {"embeddings": plan.embeddings, "dim": self.vector_width}
-        settings = make_settings(row.source or row.model, **(changes | dict(row.changes)))
-        digest = self.vector_fingerprint if row.pretrained else self.fingerprint
-        if row.source:  # an edited model is trained again
-            digest += code_digest(row.source)
-        seeds = range(row.seeds or (1 if row.one_seed else plan.seeds))
-        return [
-            Job(replace(settings, seed=seed), digest, plan.backend, row.source) for seed in seeds
+        self.fingerprint = fingerprint(data)
+        self.vectors: dict[str, _Vectors] = {}  # by the path of their file
+        self.trials = [
+            _Trial(name, row, point, self._jobs(row, point))
+            for name, row in plan.rows.items()
+            for point in _points(row, plan.grid)
         ]
 
-    def _tune(self) -> dict[str, dict[str, float]]:
-        """For each of the paper's models, the point of the grid with the best dev EM on seed 0."""
-        models = dict.fromkeys(row.model for row in self.plan.rows if row.model in PAPER_MODELS)
-        points = {model: _grid(model) for model in models if _learns(model)}
-        jobs = {
-            model: [self._jobs(Row(model), point)[0] for point in points[model]] for model in points
-        }
-        self._finish(jobs)
-        chosen = {}
-        for model in points:
-            ends = zip(points[model], map(self.finished.get, jobs[model]), strict=True)
-            tried = [(point, end.dev_em) for point, end in ends if isinstance(end, Outcome)]
-            tried.sort(key=lambda trial: -trial[1])  # stable: a tie goes to the earlier point
-            if tried:
-                chosen[model] = tried[0][0]
-                self.findings.trials[model] = [point | {"dev_em": em} for point, em in tried]
-        return chosen
+    def run(self) -> Findings:
+        findings = Findings(grid=self.plan.grid)
+        if self.plan.embeddings:
+            findings.vector_coverage = self._vectors(self.plan.embeddings).coverage
+        ends = self._finish_jobs()
+        for name, row, point, jobs in self.trials:
+            errors = [ends[job] for job in jobs if isinstance(ends[job], UserError)]
+            outcomes = [end for job in jobs if isinstance(end := ends[job], Outcome)]
+            if errors:
+                findings.failures[row.label(point)] = str(errors[0])
+            elif len(outcomes) > 1 or not row.ensemble:  # One run is no ensemble.
+                result = Result(row, jobs[0].settings, outcomes, point)
+                findings.trials.setdefault(name, []).append(result)
+        for name, results in findings.trials.items():
+            # Only dev decides, and a tie goes to the earlier point. An oracle is a last resort.
+            fair = [result for result in results if result.settings.candidates is None]
+            findings.results[name] = max(fair or results, key=lambda result: result.dev_em)
+        return findings
 
-    def _finish(self, jobs: Mapping[str, Sequence[Job]]) -> None:
-        """Put an end for every job in `finished`. Rows may share a job."""
-        names = {job: name for name in reversed(list(jobs)) for job in jobs[name]}
-        wanted = dict.fromkeys(job for own in jobs.values() for job in own)
-        for job in wanted:
-            if job not in self.finished and (outcome := self.cache.load(job)):
-                self.finished[job] = outcome
-        missing = [job for job in wanted if job not in self.finished]
-        warn(f"{len(wanted) - len(missing)} of {len(wanted)} jobs are already finished")
+    def _jobs(self, row: Row, point: Mapping[str, Any]) -> list[Job]:
+        """Return a job for each seed. A row's own settings override those of the plan."""
+        plan = self.plan
+        changes: dict[str, Any] = {} if plan.epochs is None else {"epochs": plan.epochs}
+        if row.pretrained:
+            changes["embeddings"] = plan.embeddings
+        changes |= {**point, **row.given, **row.changes}
+        digest = self.fingerprint
+        if changes.get("embeddings"):
+            vectors = self._vectors(changes["embeddings"])
+            changes["dim"] = vectors.width
+            digest = vectors.fingerprint
+        if row.source:  # An edited model is trained again.
+            digest += code_digest(row.source)
+        settings = make_settings(row.source or row.model, **changes)
+        seeds = range(row.seeds or plan.seeds)
+        return [Job(replace(settings, seed=s), digest, plan.backend, row.source) for s in seeds]
+
+    def _vectors(self, path: str) -> _Vectors:
+        if path not in self.vectors:
+            vectors = vectors_for(self.data, path)
+            width = len(next(iter(vectors.values())))
+            share = coverage(vectors, tokens_of(self.data.train.questions))
+            self.vectors[path] = _Vectors(fingerprint(self.data, vectors), width, share)
+        return self.vectors[path]
+
+    def _finish_jobs(self) -> dict[Job, Outcome | UserError]:
+        """Run the jobs that the cache lacks, and return how each job ended."""
+        labels: dict[Job, str] = {}
+        for trial in self.trials:
+            for job in trial.jobs:
+                labels.setdefault(job, f"{trial.row.label(trial.point)}, seed {job.settings.seed}")
+        ends: dict[Job, Outcome | UserError] = {}
+        for job in labels:
+            if outcome := self.cache.load(job):
+                ends[job] = outcome
+        missing = [job for job in labels if job not in ends]
+        warn(f"{len(ends)} of {len(labels)} jobs are already finished")
         if not missing:
-            return
-        with closing(run_jobs(missing, self.data, self.plan.processes)) as ends:
-            for job, end in tqdm(ends, total=len(missing), unit="job", leave=False, disable=None):
-                self.finished[job] = end
+            return ends
+        with closing(run_jobs(missing, self.data, self.plan.processes)) as ending:
+            for job, end in tqdm(ending, total=len(missing), unit="job", leave=False, disable=None):
+                ends[job] = end
                 if isinstance(end, Outcome):
                     self.cache.save(job, end)
-                tqdm.write(f"{self._label(names[job], job)}: {_describe(end)}", sys.stderr)
+                tqdm.write(f"{labels[job]}: {_describe(end)}", sys.stderr)
+        return ends
 
-    def _label(self, name: str, job: Job) -> str:
-        shown = [*GRID, "seed"] if self.plan.tune else ["seed"]
-        return ", ".join([name, *(f"{key} {getattr(job.settings, key)}" for key in shown)])
+
+def can_vary(row: Row, setting: str) -> bool:
+    """Tell whether the setting has an effect on this row, and the row leaves it open."""
+    fixed = {*row.changes, *row.given}
+    if row.pretrained or row.given.get("embeddings"):  # The vectors decide the dimension.
+        fixed |= {"embeddings", "dim"}
+    return setting not in fixed and takes(row.source or row.model, setting)
+
+
+def _points(row: Row, grid: Grid) -> list[dict[str, Any]]:
+    """Return every combination of the settings that can vary for this row."""
+    names = [name for name in grid if can_vary(row, name)]
+    combinations = product(*(grid[name] for name in names))
+    return [dict(zip(names, values, strict=True)) for values in combinations]
 
 
 def _describe(end: Outcome | UserError) -> str:
     if isinstance(end, UserError):
         return f"failed: {end}"
     return f"dev EM {end.dev_em:.1f}, {end.seconds:.0f} s"
-
-
-def _learns(model: str) -> bool:
-    return MODELS[model].model.learns
-
-
-def _grid(model: str) -> list[dict[str, float]]:
-    axes = [axis for axis in GRID if axis != "hops" or axis in parts_of(MODELS[model].model)]
-    return [dict(zip(axes, point, strict=True)) for point in product(*(GRID[a] for a in axes))]
