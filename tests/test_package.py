@@ -1,6 +1,7 @@
 """What the package promises as a whole."""
 
 import ast
+import doctest
 import re
 import sys
 from pathlib import Path
@@ -58,8 +59,18 @@ def test_the_public_names_are_all_documented():
 def test_the_example_of_the_api_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
     assert capsys.readouterr().out.splitlines()[-1] == "aspirin"
+    session = re.search(r"```pycon\n(.*?)```", page, re.DOTALL)[1]
+    example = doctest.DocTestParser().get_doctest(session, names, "api.md", None, 0)
+    assert doctest.DocTestRunner().run(example) == (0, 3)
+
+
+@pytest.mark.parametrize("words", [["--version"], ["train", "--version"]])
+def test_the_version_is_printed_and_has_a_changelog(words):
+    version = minimemnet.__version__
+    assert python("-m", "minimemnet", *words).stdout.decode().strip() == f"minimemnet {version}"
+    assert f"## {version}" in (ROOT / "docs" / "changelog.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

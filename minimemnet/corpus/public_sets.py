@@ -1,7 +1,7 @@
 """The public data that `data get NAME` and `--data NAME` know: where it is, and whose it is."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from minimemnet.atomic import atomic_folder
@@ -40,7 +40,11 @@ def _prepare_abstracts(files: Sequence[Path], folder: Path) -> None:
     corpus, *lists = files
     ids = {id for path in lists for id in read_text(path).split()}
     abstracts = [abstract for abstract in read_abstracts(corpus) if not lists or abstract.id in ids]
-    write_folder(cut_by_id(collect(corpus, make_questions(corpus, abstracts))), folder)
+    whole = collect(corpus, make_questions(corpus, abstracts))
+    if lists:  # This is the stand-in for CliCR, so it is scored by CliCR's rule.
+        questions = tuple(replace(question, ignores_marks=True) for question in whole.questions)
+        whole = replace(whole, questions=questions)
+    write_folder(cut_by_id(whole), folder)
 
 
 def _unpacked(credit: str, archive: Remote, *names: str) -> PublicSet:
