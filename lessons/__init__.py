@@ -1,1 +1,1 @@
-"""The course. `python -m lessons` lists it."""
+"""This package is the course. `python -m lessons` lists its lessons."""

@@ -85,7 +85,7 @@ if __name__ == "__main__":
 # | Attention | Subtract the mean window from every window, so that what they share cancels |
 # | Attention | Score by the squared distance between $q$ and $p_j$, in place of the cosine |
 # | Attention | Add a learned share of the two neighbouring windows' scores to each window's |
-# | Head | Divide a candidate's total by a learned power of its number of windows |
+# | Head | Add up $α_j^r$ with a learned power $r$, which leads from the sum to the best window |
 # | Head | Mix the pointer's probabilities with the classifier's, by a gate computed from $q$ |
 #
 # **The example** changes the head. The pointer cannot prefer an entity for coming early, although

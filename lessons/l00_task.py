@@ -191,9 +191,6 @@ if __name__ == "__main__":
 # same idea. It keeps one **window** for each mention: the entity and two tokens to each side. Where
 # the sentence ends too soon, the window is filled with **padding**, a token that means "no word
 # here". The windows are the network's **memory**, and it never sees the rest of the passage.
-#
-# **Try it.** Write down the three windows of the first sample. Each has five places, with the
-# entity in the middle.
 
 
 # %%
@@ -213,6 +210,10 @@ def windows(text: Text, centre: str, width: int = 2) -> list[list[str]]:
                 found.append(padded[i - width : i + width + 1])
     return found
 
+
+# %% [markdown]
+# **Try it.** Write down the three windows of the first sample. Each has five places, with the
+# entity in the middle.
 
 # %% tags=["show", "answer"]
 if __name__ == "__main__":
@@ -316,9 +317,6 @@ if __name__ == "__main__":
 # numbers of windows and candidates, so the shorter ones are filled with zeros. Two **masks** of
 # True and False record which windows and which candidates are real. Every later operation must
 # ignore the others.
-#
-# **Try it.** The first sample has 3 windows and 2 candidates, and the second has one of each. What
-# are the shapes of their batch, and where are its masks False?
 
 
 # %%
@@ -355,6 +353,10 @@ def make_batch(examples: list[Example]) -> Batch:
         mask=label_ids != 0,
     )
 
+
+# %% [markdown]
+# **Try it.** The first sample has 3 windows and 2 candidates, and the second has one of each. What
+# are the shapes of their batch, and where are its masks False?
 
 # %% tags=["show", "answer"]
 if __name__ == "__main__":

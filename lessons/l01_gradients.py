@@ -371,8 +371,6 @@ def learn_to_match(
 # %% [markdown]
 # Now a mistake that is easy to make: treat the norms as constants, and so lose the norm terms. We
 # train twice from the same start, once with each gradient.
-#
-# **Try it.** Predict what the loss will do under the wrong gradient.
 
 
 # %%
@@ -383,7 +381,10 @@ def careless_cosine_backward(d_s: Array, q: Array, p: Array) -> tuple[Array, Arr
     return (d_dot * p).sum(axis=1), d_dot * q  # WRONG: the norm terms are missing
 
 
-# %% tags=["show"]
+# %% [markdown]
+# **Try it.** Predict what the loss will do under the wrong gradient.
+
+# %% tags=["show", "answer"]
 if __name__ == "__main__":
     questions = [parse(record) for record in lesson.records["train"]]
     right = learn_to_match(questions, cosine_backward, lesson.epochs, lesson.seed)

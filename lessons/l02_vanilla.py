@@ -458,11 +458,11 @@ def initial_weights(V: int, C: int, d: int, rng: np.random.Generator) -> Weights
 # **Try it.** We do so from three starts: ours, all zeros, and weights that are 30 times as large as
 # ours. Predict the first and the last loss of each.
 
-# %% tags=["show"]
+# %% tags=["show", "answer"]
 if __name__ == "__main__":
-    data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
-    few, words, labels = encode_all({"train": data["train"][:8]})
-    targets = np.array([question["target"] for question in data["train"][:8]])
+    eight = [parse(record) for record in lesson.records["train"][:8]]
+    few, words, labels = encode_all({"train": eight})
+    targets = np.array([question["target"] for question in eight])
     ours = initial_weights(len(words), len(labels), WIDTH, rng)
     curves = {}
     for start, factor in {"ours": 1, "all zeros": 0, "30 times as large": 30}.items():
@@ -572,6 +572,7 @@ def fit(
 
 # %% tags=["show"]
 if __name__ == "__main__":
+    data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
     examples, words, labels = encode_all(data)
     w = initial_weights(len(words), len(labels), WIDTH, rng)
     fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)

@@ -187,9 +187,6 @@ if __name__ == "__main__":
 #
 # We also score the pointer after 0 epochs, while $E$ is still random. That control is worth running
 # for any model. It separates what the design gives you from what learning adds.
-#
-# **Try it.** Predict the untrained pointer's score. Will it be above or below the trained vanilla
-# network's?
 
 # %% tags=["show"]
 if __name__ == "__main__":
@@ -200,6 +197,10 @@ if __name__ == "__main__":
     after = fit(pointer_model, w, data, examples, lesson.epochs, lesson.seed, point=True)
     untrained = lesson.result("untrained pointer", before)
     trained = lesson.result("pointer", after)
+
+# %% [markdown]
+# **Try it.** Predict the untrained pointer's score. Will it be above or below the trained vanilla
+# network's?
 
 # %% tags=["answer"]
 if __name__ == "__main__":

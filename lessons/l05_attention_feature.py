@@ -332,7 +332,7 @@ scaled_model = partial(network, head=classifier, scale=10)
 # **Try it.** The starting weights, the order of the questions and the number of epochs are those of
 # the first model in this lesson. Write down the score that you expect.
 
-# %% tags=["show"]
+# %% tags=["show", "answer"]
 if __name__ == "__main__":
     show_errors(check_gradients(scaled_model, tiny, batch, answer))
     fitted = fit(scaled_model, w, data, examples, lesson.epochs, lesson.seed)

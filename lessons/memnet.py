@@ -1,4 +1,4 @@
-"""A memory network in one file, with every gradient derived by hand (Šuster et al. 2019).
+"""This is the whole memory network of Šuster et al. 2019, with every gradient derived by hand.
 
 The network fills the gap in a query with one of a passage's entities. It keeps a window of words
 around each mention of an entity, attends to the windows that resemble the words around the gap,

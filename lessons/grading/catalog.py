@@ -1,4 +1,4 @@
-"""Every exercise, and the file that it is written in."""
+"""List every exercise, and the file that it is written in."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ from lessons.grading.exercise import Exercise
 
 @dataclass(frozen=True)
 class ExerciseFile:
-    """The exercises of one lesson, which are written in one file."""
+    """Holds the exercises of one lesson, which are written in one file."""
 
     module: str  # in lessons/exercises/
     exercises: tuple[Exercise, ...]

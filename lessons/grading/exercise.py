@@ -1,4 +1,4 @@
-"""What the grader knows about one exercise."""
+"""Describe an exercise to the grader: its cases, its right answer and its hints."""
 
 import inspect
 import sys
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Case:
-    """Arguments for the learner's function. Each case adds one difficulty to those before it."""
+    """Holds arguments for the learner's function. Each case adds one difficulty to the last."""
 
     about: str
     inputs: tuple[Any, ...]
@@ -40,19 +40,22 @@ class Exercise:
 
     @property
     def size_names(self) -> list[str]:
-        """The sizes that `cases` takes, such as B and M. The grader chooses them."""
+        """Return the names of the sizes that `cases` takes, such as B and M."""
         return list(inspect.signature(self.cases).parameters)[1:]
 
     def draw(self, rng: Rng) -> list[list[Case]]:
-        """Every case, three times. The sizes all differ, and change places from one time to the
-        next, so that no two axes can be confused unnoticed."""
+        """Draw every case three times.
+
+        The sizes all differ, and change places from one time to the next, so that no two axes can
+        be confused unnoticed.
+        """
         n = len(self.size_names)
         sizes = rng.permutation(np.arange(3, 4 + n))[:n]
         return [list(self.cases(rng, *np.roll(sizes, turn).tolist())) for turn in range(3)]
 
 
 class Fault(Exception):
-    """What is wrong with an answer, and a hint if there is a better one than the case's.
+    """Says what is wrong with an answer, with a hint if there is a better one than the case's.
 
     `kind` tells one fault from another, whatever the numbers: "value of d_q", "IndexError".
     """
@@ -63,7 +66,7 @@ class Fault(Exception):
 
 @dataclass(frozen=True, repr=False)
 class Lent:
-    """A function of ours that the learner is handed as an argument, and so may call."""
+    """Wraps a function of ours that the learner is given as an argument, and so may call."""
 
     function: Function
 
@@ -83,7 +86,7 @@ class Lent:
 
 
 def distinct_ids(rng: Rng, *shape: int) -> Array:
-    """Ids from 1 up, with no repeats and no padding."""
+    """Draw ids from 1 upwards, with no repeats and no padding."""
     return 1 + rng.permutation(int(np.prod(shape))).reshape(shape)
 
 
@@ -92,14 +95,14 @@ def attention(rng: Rng, B: int, M: int) -> Array:
 
 
 def large_and_small(rng: Rng, B: int, K: int) -> Array:
-    """Scores (B, K) that lie thousands apart, within each row and from one row to the next."""
+    """Draw scores (B, K) that lie thousands apart, within each row and between the rows."""
     low = rng.permuted(np.tile(np.arange(K) % 2, (B, 1)), axis=1)
     rows = 1000 * (np.arange(B)[:, None] - 1)
     return np.asarray(rng.normal(size=(B, K)) - 3000 * low + rows)
 
 
 def for_a_second(tries: Iterable[T]) -> Iterator[T]:
-    """As many of `tries` as fit in a second of work. A search for a hint must not cost the mark."""
+    """Yield as many of `tries` as fit in a second, so that seeking a hint cannot cost the mark."""
     end = time.process_time() + 1
     for each in tries:
         if time.process_time() > end:

@@ -47,7 +47,7 @@ def backward_cases(rng: Rng, B: int, D: int, H: int) -> Iterator[Case]:
 
 
 class Unrolled:
-    """A GRU that has read x (T, B, D). The learner's function calls it as `step_backward`."""
+    """Holds a GRU that has read x (T, B, D). The learner's function calls it as `step_backward`."""
 
     def __init__(self, x: Array, W: Array, U: Array, b: Array) -> None:
         self.inputs, self.backwards = (x, W, U, b), []

@@ -1,4 +1,4 @@
-"""The parts from which each student's homework is put together. Only forward passes are here.
+"""Each student's homework is put together from these parts, which are all forward passes.
 
 Each part is a few lines of NumPy, in which `{c}` is a constant drawn for the student. All are
 smooth and have six to eight operations, so that no draw is much harder than another.

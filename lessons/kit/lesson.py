@@ -28,14 +28,14 @@ DATA, EPOCHS = "toy-clinic:questions=3000", 5
 
 
 class Sign(int):
-    """The outcome of a comparison: 1 for ahead, -1 for behind, and 0 for too close to call."""
+    """Holds a comparison's outcome: 1 for ahead, -1 for behind, and 0 for too close to call."""
 
     def _ipython_display_(self) -> None:
         """Show nothing in a notebook, because `compare` has already printed the outcome."""
 
 
 class Lesson:
-    """One run of a lesson. `begin` returns it."""
+    """Holds the data and settings of one run of a lesson. `begin` returns it."""
 
     def __init__(
         self, script: Script, data: str, backend: str = "numpy", seed: int = 0, epochs: int = EPOCHS

@@ -26,7 +26,7 @@ def records(questions: Sequence[Question]) -> list[dict[str, Any]]:
 
 @dataclass(frozen=True, kw_only=True)
 class PlainPrediction(Prediction):
-    """A prediction whose answer is the one that the lesson's own code picked."""
+    """Holds a prediction whose answer is the one that the lesson's own code picked."""
 
     pick: int  # the candidate that the lesson's own `predict` chose
 

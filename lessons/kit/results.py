@@ -16,7 +16,7 @@ from minimemnet.training.run import score_predictions
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """A trained model's predictions for the N held-out questions."""
+    """Holds a trained model's predictions for the N held-out questions."""
 
     name: str
     run: Run
@@ -53,7 +53,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Gap:
-    """A difference between two scores and its noise, in points and rounded as they are printed."""
+    """Holds a difference between two scores and its noise, in points, rounded as printed."""
 
     points: float
     noise: float
