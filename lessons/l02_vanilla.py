@@ -140,14 +140,14 @@ def label_scores_backward(d_z: Array, W: Array, h: Array, labels: Array) -> tupl
 
 
 def label_bias(b: Array, labels: Array) -> Array:
-    """Look up each candidate's bias, which is 0 for padding. (C,), (B, K) → (B, K)"""
-    return b[labels] * (labels != 0)
+    """Look up each candidate's bias. b (C,), labels (B, K) → (B, K)"""
+    return b[labels]
 
 
 def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
     """Return the gradient of b. d_z (B, K), labels (B, K) → d_b (C,)"""
     d_b = np.zeros_like(d_z, shape=n_labels)
-    np.add.at(d_b, labels, d_z * (labels != 0))
+    np.add.at(d_b, labels, d_z * (labels != 0))  # the loss never reads the score of padding
     return d_b
 
 

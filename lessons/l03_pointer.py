@@ -334,10 +334,10 @@ if __name__ == "__main__":
     trials += [{"batch_size": 4}, {"batch_size": 500}, {"lr": 0.0002}, {"lr": 1.0}]
     rows = [["change", "dev EM", "seconds"]]
     for change in trials:
-        started = time.perf_counter()
+        started = time.process_time()
         em = dev_score(data, lesson.seed, **change)
         about = ", ".join(f"{name} = {value}" for name, value in change.items()) or "none"
-        rows.append([about, f"{em:.1f}", f"{time.perf_counter() - started:.1f}"])
+        rows.append([about, f"{em:.1f}", f"{time.process_time() - started:.1f}"])
     show_table(rows)
 
 # %% [markdown]
