@@ -1,5 +1,6 @@
 """Open the built book in a browser. MINIMEMNET_BOOK names its folder."""
 
+import json
 import os
 import re
 import shutil
@@ -13,7 +14,7 @@ import pytest
 
 from lessons.grading.catalog import FILES
 from lessons.kit.cells import CAPSTONE, course
-from tests.processes import ROOT
+from tests.processes import ROOT, python
 
 BOOK = Path(os.environ.get("MINIMEMNET_BOOK", "")).resolve()
 LESSONS = {f"lessons/{script.path.stem}": script for script in (*course(), CAPSTONE)}
@@ -50,7 +51,7 @@ def visit(browser):
 
     yield visit
     page.close()
-    assert faults == []
+    assert [fault for fault in faults if not str(fault).endswith(".zip")] == []  # a download
 
 
 @pytest.mark.parametrize("name", ["index", "lessons/README", "lessons/memnet", *LESSONS, *MANUAL])
@@ -158,13 +159,14 @@ def test_a_download_saves_its_file_from_a_site_on_disk(name, link, original, vis
 
 
 def test_a_downloaded_notebook_runs_beside_the_downloaded_course(visit, tmp_path):
-    import nbclient
-    import nbformat
-
     page = visit("lessons/l00_task")
     archive = download(page, "a[href$='.zip']", tmp_path)
     assert not any("answers.md" in name for name in zipfile.ZipFile(archive).namelist())
-    notebook = nbformat.read(download(page, "a[href$='.ipynb']", tmp_path), 4)
-    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
-    assert str(archive.with_suffix("")) in notebook.cells[0].outputs[0].text
-    assert "not attempted" in nbformat.writes(notebook)
+    path = download(page, "a[href$='.ipynb']", tmp_path)
+    # It runs in a process of its own, because the browser's event loop occupies this one.
+    execute = "from nbclient.cli import main; main()"
+    done = python("-c", execute, "--inplace", path, cwd=tmp_path, PYTHONPATH="")
+    assert done.returncode == 0, done.stderr
+    outputs = [json.dumps(cell.get("outputs")) for cell in json.loads(path.read_bytes())["cells"]]
+    assert f"{tmp_path.name}/{archive.stem}" in outputs[0]
+    assert any("not attempted" in output for output in outputs)

@@ -39,7 +39,8 @@ def test_the_copy_has_the_course_and_nothing_meant_for_teachers(original):
     assert lessons <= {path.stem for path in original.glob("notebooks/*.ipynb")}
     assert (original / "LICENSE").is_file() and not (original / "tests").exists()
     private = re.compile(
-        r"\]\([./\w]*(teaching|answers)\.md|solutions\.py|# Teaching with|# Answers for teachers", re.IGNORECASE
+        r"\]\([./\w]*(teaching|answers)\.md|solutions\.py|# Teaching with|# Answers for teachers",
+        re.IGNORECASE,
     )
     assert [p.name for p, text in texts(original).items() if private.search(p.name + text)] == []
 
@@ -153,7 +154,9 @@ def test_the_script_on_the_teachers_page_writes_gradescopes_results(original, tm
 def test_a_notebook_saves_and_marks_an_exercise_in_place(copy):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     notebook = nbformat.read(copy / "notebooks/l03_pointer.ipynb", 4)
-    load, blank, *_ = [cell for cell in notebook.cells if re.search("(?m)^%", cell.source)]
+    load, blank, *_ = [
+        cell for cell in notebook.cells if re.search("(?m)^%(%exercise|reload_ext)", cell.source)
+    ]
     right = "%%exercise\n" + inspect.getsource(solutions.sum_by_owner)
     wrong = "%%exercise\ndef twice(x): return 2 * x\n" + right[11:].replace(
         "return totals", "return twice(totals)"
