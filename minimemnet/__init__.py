@@ -1,4 +1,4 @@
-"""A window memory network with hand-derived gradients, on NumPy or CuPy.
+"""This is a window memory network with hand-derived gradients, on NumPy or CuPy.
 
 docs/api.md lists what is public. Everything else is there to be read.
 """

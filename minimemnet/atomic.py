@@ -1,4 +1,4 @@
-"""How every command writes: it reserves its target, builds the result aside, and moves it in.
+"""Write every command's output: reserve the target, build the result aside, and move it in.
 
 `reserved_file` and `reserved_folder` come first, before any work is done. They refuse a target
 that must not be replaced or that another command is writing. `atomic_file` and `atomic_entries`
@@ -201,7 +201,7 @@ def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
 
 
 def _rename(source: Path, destination: Path) -> None:
-    """Windows refuses to replace a file while another process reads it, so wait for the reader."""
+    """Rename a file. Windows refuses while another process reads it, so wait for the reader."""
     for _ in range(RETRIES_ON_WINDOWS if sys.platform == "win32" else 0):
         with suppress(PermissionError):
             return os.replace(source, destination)

@@ -1,4 +1,4 @@
-"""What every command shares: its parser, how it reports a mistake, and plain-text tables."""
+"""Parse a command's flags, report a user's mistake, and print plain-text tables."""
 
 import argparse
 import io
@@ -23,7 +23,7 @@ class Once(argparse.Action):
 
 
 class Parser(argparse.ArgumentParser):
-    """A parser whose help ends with one example, and whose errors are one line."""
+    """This parser ends its help with one example, and reports an error in one line."""
 
     def __init__(self, prog: str, description: str | None = None, example: str = "") -> None:
         super().__init__(
@@ -36,7 +36,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--version", action="version", version=f"minimemnet {__version__}")
 
     def add_settings(self) -> None:
-        """A flag for each setting. Those that are not given are absent from the result."""
+        """Add a flag for each setting. Those that are not given are absent from the result."""
         general = self.add_argument_group("settings (a model may have defaults of its own)")
         parts = self.add_argument_group("variants: each exchanges one part of a model")
         for setting in fields(Settings):

@@ -1,5 +1,5 @@
-"""The one exception that stands for a user's mistake."""
+"""Define the one exception that stands for a user's mistake."""
 
 
 class UserError(Exception):
-    """Bad input or an impossible request. The message names the cause and, if any, the remedy."""
+    """The input is bad or the request impossible. The message names the cause and any remedy."""

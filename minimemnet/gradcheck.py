@@ -36,7 +36,7 @@ VARIANTS: list[tuple[str, dict[str, Any]]] = [
 
 
 def checks(given: dict[str, Any]) -> Iterator[tuple[str, list[Comparison]]]:
-    """Everything, or one model with its variants, or one model with the given settings."""
+    """Check everything, or one model with its variants, or one model with the given settings."""
     only, dim = given.pop("model", None), given.pop("dim", 3)
     backend, rng = get_backend("numpy"), rng_for("gradcheck", given.pop("seed", 0))
     cases = [

@@ -1,4 +1,4 @@
-"""A lock that lets one process at a time write to a file or a folder.
+"""Let one process at a time write to a file or a folder.
 
 The lock is the operating system's, so it ends with the process, even one that was killed.
 """

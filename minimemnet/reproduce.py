@@ -185,7 +185,7 @@ def _command(parser: Parser, args: argparse.Namespace) -> str:
 
 
 def _without_private_folders(argument: str) -> str:
-    """A report is for publishing, so make each absolute path relative, or keep only its name."""
+    """Make each absolute path relative, or keep only its name, because a report gets published."""
     pieces = re.split("([=,])", argument)
     pieces = [piece.removeprefix(os.path.join(os.getcwd(), "")) for piece in pieces]
     return "".join(display_name(Path(p)) if os.path.isabs(p) else p for p in pieces)

@@ -1,4 +1,4 @@
-"""The arguments that every command on saved runs shares, and what they stand for."""
+"""Add and read the arguments that every command on saved runs shares."""
 
 import argparse
 from collections.abc import Sequence

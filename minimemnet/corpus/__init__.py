@@ -1,1 +1,1 @@
-"""From files to questions: formats, tokens, splits, downloads, books and generated sets."""
+"""This package turns files into questions: it reads, tokenises, splits, downloads and generates."""

@@ -1,4 +1,4 @@
-"""The odd records of a published corpus. A few are skipped and counted; many are an error."""
+"""Skip and count a few bad records of a published corpus, and refuse a file that has many."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,11 +8,11 @@ from typing import NamedTuple
 from minimemnet.console import warn
 from minimemnet.corpus.files import Malformed, error_at, place
 
-LISTED = 5  # the bad_records that a warning shows
+LISTED = 5  # the bad records that a warning shows
 
 
 class BadRecord(NamedTuple):
-    """A record that cannot be read, in a file whose other records may be sound."""
+    """This record cannot be read, although the other records of its file may be sound."""
 
     path: Path
     line: int

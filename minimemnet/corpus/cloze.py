@@ -1,4 +1,4 @@
-"""Cloze questions from annotated abstracts.
+"""Make cloze questions from annotated abstracts.
 
 The passage is an abstract without its last sentence. Each mention in the title or in that last
 sentence is blanked in turn, and is a question if the passage mentions the same text or concept.
@@ -33,7 +33,7 @@ def read(path: Path) -> Iterator[RawQuestion | Skipped]:
 
 
 def make_questions(path: Path, abstracts: Iterable[Abstract]) -> Iterator[RawQuestion | Skipped]:
-    """A question's id is its document's id, a dot and a number."""
+    """Yield each abstract's questions. An id is the document's id, a dot and a number."""
     for abstract in abstracts:
         mentions = _disjoint(abstract)
         starts = _sentence_starts(abstract, mentions)
@@ -90,7 +90,7 @@ def _part(question_id: str) -> str | None:
 
 
 def _disjoint(abstract: Abstract) -> list[Mention]:
-    """Of overlapping mentions the earliest wins, and then the longest."""
+    """Return mentions that do not overlap. The earliest is kept, and then the longest."""
     kept: list[Mention] = []
     for mention in sorted(abstract.mentions, key=lambda mention: (mention.start, -mention.end)):
         overlaps = kept and mention.start < kept[-1].end
@@ -101,7 +101,7 @@ def _disjoint(abstract: Abstract) -> list[Mention]:
 
 
 def _sentence_starts(abstract: Abstract, mentions: list[Mention]) -> list[int]:
-    """A sentence starts after a stop outside any mention, with a capital or a caseless letter."""
+    """Return where each sentence starts: after a stop outside any mention, with a capital."""
     inside = {offset for start, end, _ in mentions for offset in range(start, end)}
     starts = [abstract.body]
     for stop in _STOP.finditer(abstract.text, abstract.body):
@@ -114,7 +114,7 @@ def _sentence_starts(abstract: Abstract, mentions: list[Mention]) -> list[int]:
 def _text(
     abstract: Abstract, bounds: list[int], mentions: list[Mention]
 ) -> tuple[Text, list[Mention]]:
-    """The sentences between these offsets, and the mentions in them."""
+    """Return the sentences between these offsets, and the mentions in them."""
 
     def words(start: int, end: int) -> list[str]:
         return plain_words(clean(abstract.text[start:end]))

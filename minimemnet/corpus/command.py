@@ -1,4 +1,4 @@
-"""`minimemnet data`: count, download, build or export questions."""
+"""Count, download, build or export questions, as `minimemnet data` does."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Fetching a public file once: with a time-out, a checksum and no half-written result."""
+"""Fetch a public file once, with a time-out, a checksum and no half-written result."""
 
 import hashlib
 import http.client
@@ -39,7 +39,7 @@ class Remote:
     mirrors: tuple[tuple[str, str], ...] = ()  # address and SHA-256 of copies with other bytes
 
     def checksums(self) -> dict[str, str]:
-        """Every address with the checksum of its file, in the order in which they are tried."""
+        """Return every address with its file's checksum, in the order in which they are tried."""
         return dict.fromkeys(self.addresses, self.sha256) | dict(self.mirrors)
 
 
@@ -58,7 +58,7 @@ def cache_folder() -> Path:
 
 
 def fetch(remotes: Sequence[Remote]) -> list[Path]:
-    """The files in the cache. Those that are not there yet are downloaded."""
+    """Return the files' paths in the cache, and download those that are not there yet."""
     paths = [cache_folder() / "downloads" / remote.name for remote in remotes]
     for remote, path in zip(remotes, paths, strict=True):
         if path.exists() and _sha256(path) not in remote.checksums().values():
@@ -80,7 +80,7 @@ def fetch(remotes: Sequence[Remote]) -> list[Path]:
 
 
 def _try_addresses(remote: Remote, path: Path) -> list[str]:
-    """What went wrong at each address; nothing, if one of them gave the file."""
+    """Download the file. If that fails, return what went wrong at each address."""
     path.parent.mkdir(parents=True, exist_ok=True)
     failures = []
     for address in remote.checksums():

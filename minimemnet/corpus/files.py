@@ -1,4 +1,4 @@
-"""Opening a user's text file: UTF-8, plain or gzipped, with any line ends, within limits."""
+"""Open a user's text file, which is UTF-8, plain or gzipped, with any line ends."""
 
 import gzip
 import io
@@ -28,11 +28,11 @@ NOT_UTF8 = (
 
 
 class Malformed(UserError):
-    """A fault in a piece of text, raised by code that does not know where the text came from."""
+    """A piece of text is faulty. The code that raises this does not know its file or line."""
 
 
 class Item(int):
-    """The number of an item in a JSON array, which stands where another file has a line number."""
+    """This numbers an item of a JSON array, and stands where another file has a line number."""
 
 
 def position(line: int) -> str:
@@ -57,17 +57,17 @@ def located(path: Path, line: int) -> Iterator[None]:
 
 
 def excerpt(text: str) -> str:
-    """A user's text, quoted and short enough for a message."""
+    """Return a user's text, quoted and short enough for a message."""
     return repr(text if len(text) <= 50 else text[:47] + "...")
 
 
 def display_name(path: Path) -> str:
-    """The last part of a path, also of `.` or `..`."""
+    """Return the name of the file or folder that a path leads to, even if the path is `.`."""
     return "standard input" if path == STDIN else os.path.basename(os.path.abspath(path))
 
 
 def read_blocks(path: Path, strict: bool = True) -> Iterator[str]:
-    """The file's text in blocks, with every line end as a line feed.
+    """Yield the file's text in blocks, with every line end as a line feed.
 
     Unless `strict`, bytes that are not UTF-8 are left for the caller to find with `NOT_TEXT`.
     """
@@ -115,7 +115,7 @@ def _refuse_bomb(path: Path) -> None:
 
 
 def read_lines(path: Path, strict: bool = True) -> Iterator[tuple[int, str]]:
-    """Each line that is not blank, with its number and without its line end."""
+    """Yield each line that is not blank, with its number and without its line end."""
     first, unfinished = 1, ""
     for block in read_blocks(path, strict):
         lines = (unfinished + block).split("\n")
@@ -129,7 +129,7 @@ def read_lines(path: Path, strict: bool = True) -> Iterator[tuple[int, str]]:
 
 
 def read_text(path: str | Path) -> str:
-    """The whole of a short file, such as one passage."""
+    """Return the whole of a short file, such as one passage."""
     text = ""
     for block in read_blocks(Path(path)):
         text += block

@@ -104,9 +104,9 @@ def recognise(path: Path) -> Reader | None:
         return cloze.read
     if all(_NUMBERED.match(text) for text in lines[:2]):
         return babi.read if babi.is_babi(path) else cbt.read
-    if any(text.startswith('{"') for text in lines):  # its reader will name the line in the way
+    if any(text.startswith('{"') for text in lines):  # The reader will name the faulty line.
         return _read_json
-    if {".csv", ".tsv"} & set(map(str.lower, path.suffixes)):  # and this one the missing header
+    if {".csv", ".tsv"} & set(map(str.lower, path.suffixes)):  # It will ask for the header.
         return _read_table
     return None
 
@@ -167,7 +167,7 @@ def _unrecognised(path: Path) -> UserError:
     if not head:
         return UserError(f"{path}: the file is empty")
     line, text = head[0]
-    next(read_lines(path))  # a line over the limit is the better explanation
+    next(read_lines(path))  # This raises if the first line is too long, which explains more.
     return error_at(
         path,
         line,

@@ -17,7 +17,7 @@ from minimemnet.errors import UserError
 
 
 class UsedQuestions:
-    """The questions that a run trained on or chose its epoch on, as one digest each."""
+    """This keeps a digest of each question that a run trained on or chose its epoch on."""
 
     def __init__(self, splits: Sequence[Split] = (), saved_digests: Iterable[int] = ()) -> None:
         self._splits, self._saved_digests = splits, saved_digests

@@ -1,4 +1,4 @@
-"""The public data that `data get NAME` and `--data NAME` know: where it is, and whose it is."""
+"""List the public data sets that can be downloaded, with their addresses and credits."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ class PublicSet:
 
 
 def get(name: str) -> Path:
-    """The folder of a public set in the cache, downloaded and prepared on first use."""
+    """Return a public set's folder in the cache. It is downloaded and prepared on first use."""
     public = PUBLIC[name]
     warn(f"{name}: {public.credit}")
     folder = cache_folder() / name
@@ -36,7 +36,7 @@ def get(name: str) -> Path:
 
 
 def _prepare_abstracts(files: Sequence[Path], folder: Path) -> None:
-    """From a PubTator file: all its abstracts, or those in the lists of ids that follow it."""
+    """Make questions from a PubTator file, or from the abstracts that the other files list."""
     corpus, *lists = files
     ids = {id for path in lists for id in read_text(path).split()}
     abstracts = [abstract for abstract in read_abstracts(corpus) if not lists or abstract.id in ids]

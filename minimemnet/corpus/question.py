@@ -1,4 +1,4 @@
-"""The question type that every reader produces and every model starts from."""
+"""Define the questions that every format is read into, and that every model starts from."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ Pieces = tuple[tuple[str, ...], ...]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Text:
-    """A passage or a query. Questions that share a passage hold the same `Text` object."""
+    """A text is a passage or a query. Questions that share a passage hold the same object."""
 
     tokens: tuple[str, ...]  # as written; a multi-word entity is one token, with spaces inside
     sentence_ends: tuple[int, ...]  # one past each sentence's last token, ascending
@@ -23,12 +23,12 @@ class Text:
     typed: str = ""  # for display: the file's own text, if we cut it into tokens or cleaned it
 
     def mention_names(self) -> list[str]:
-        """The entity at each mention. An entity's name is its lower-cased text."""
+        """Return the entity at each mention. An entity's name is its lower-cased text."""
         tokens = self.tokens
         return [tokens[position].lower() for position in self.mentions]
 
     def entities(self) -> dict[str, str]:
-        """Each entity's name and its first spelling, in order of first occurrence."""
+        """Return each entity's name and its first spelling, in order of first occurrence."""
         return self._entities().copy()
 
     @lru_cache(maxsize=32)  # noqa: B019 (the questions on one passage come together)
@@ -42,12 +42,12 @@ class Text:
         return [self.tokens[start:end] for start, end in pairwise((0, *self.sentence_ends))]
 
     def pieces(self) -> Pieces:
-        """The tokens in the runs in which they are stored. Texts may share a run."""
+        """Return the tokens in the pieces in which they are stored. Texts may share a piece."""
         return (self.tokens,)
 
 
 class OverlappingText(Text):
-    """A passage that shares its sentences with its neighbours, as those of CBT do.
+    """This passage shares its sentences with its neighbours, as those of CBT do.
 
     It holds the sentences, and joins them only when its tokens are asked for.
     """
@@ -57,7 +57,7 @@ class OverlappingText(Text):
     _names: tuple[str, ...]  # the entity at each mention
 
     def __new__(cls, **fields: Any) -> Text:  # type: ignore[misc]
-        """A copy that `dataclasses.replace` makes is a plain text."""
+        """Make a plain text when `dataclasses.replace` asks for a copy."""
         return Text(**fields)
 
     @classmethod
@@ -101,7 +101,7 @@ class OverlappingText(Text):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Question:
-    """Which candidate answers the query? In a cloze question, it fills the query's gap."""
+    """A question asks which candidate answers the query or, in a cloze question, fills its gap."""
 
     id: str
     passage: Text
@@ -118,7 +118,7 @@ class Question:
 
     @property
     def gap(self) -> int:
-        """The gap's position in the query, or -1 if there is none."""
+        """This is the gap's position in the query, or -1 if there is none."""
         return self.query.tokens.index(GAP) if GAP in self.query.tokens else -1
 
     @property
@@ -127,23 +127,23 @@ class Question:
 
     @property
     def answer_name(self) -> str:
-        """The name by which the answer counts as seen in training, even if it is no candidate."""
+        """The answer counts as seen in training by this name, even if it is no candidate."""
         return self.target or next(iter(self.answers), "").lower()
 
     def candidates(self) -> dict[str, str]:
-        """Each candidate's name and spelling. Scores and probabilities come in this order."""
+        """Return each candidate's name and spelling. Scores come in this order."""
         return {option.lower(): option for option in self.options} or self.passage.entities()
 
 
 def find_target(passage: Text, answers: Iterable[str]) -> str | None:
-    """The name of the first answer that is an entity of the passage, if any is."""
+    """Return the name of the first answer that is an entity of the passage, if any is."""
     names = set(passage.mention_names())
     return next((answer.lower() for answer in answers if answer.lower() in names), None)
 
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
-    """Something in a file that no model can be trained on, with the reason."""
+    """No model can be trained on this part of a file, for the reason given."""
 
     id: str
     reason: str
@@ -153,7 +153,7 @@ class Skipped:
 
 @dataclass(frozen=True, repr=False)
 class Split:
-    """The questions of one file, or of one part of a data set."""
+    """A split holds the questions of one file, or of one part of a data set."""
 
     name: str  # for output: a file's name, or such as "toy-clinic dev (generated)"
     questions: tuple[Question, ...]  # those whose answer is among their candidates
@@ -169,7 +169,7 @@ class Split:
 
     @property
     def all_questions(self) -> tuple[Question, ...]:
-        """The questions that count in a score: the answerable ones, and then the others."""
+        """These questions count in a score: first the answerable ones, and then the others."""
         return self.questions + self.unanswerable
 
     def __repr__(self) -> str:

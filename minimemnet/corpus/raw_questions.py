@@ -20,7 +20,7 @@ from minimemnet.errors import UserError
 
 
 class RawQuestion(NamedTuple):
-    """A question as its file states it."""
+    """This is a question as its file states it, before any check."""
 
     path: Path
     line: int

@@ -1,4 +1,4 @@
-"""Cutting one file into splits that share no text."""
+"""Cut one file into splits that share no text."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -24,20 +24,20 @@ def cut_dev(whole: Split) -> tuple[Split, Split]:
 
 
 def cut_dataset(whole: Split) -> Dataset:
-    """Train, dev and, if there are three groups or more, test from one file."""
+    """Cut one file into train, dev and, if it has three groups or more, test."""
     found = groups(whole.questions)
     shares = FILE_SHARES if len(found) > 2 else {"dev": DEV_SHARE}
     return Dataset.of(whole.name, _cut(whole, found, shares))
 
 
 def select(whole: Split, part: str, positions: Iterable[int], skipped: Iterable[Skipped]) -> Split:
-    """Some of a file's questions, in file order."""
+    """Return some of a file's questions, in file order."""
     questions = tuple(whole.questions[position] for position in sorted(positions))
     return Split(f"{whole.name} ({part} part)", questions, tuple(skipped))
 
 
 def groups(questions: Sequence[Question]) -> list[Group]:
-    """Questions that share a passage or a long sentence, directly or through other questions."""
+    """Group the questions that share a passage or a long sentence, directly or through others."""
     parent = list(range(len(questions)))  # union-find: a group's root is its own parent
 
     def root(position: int) -> int:
@@ -55,7 +55,7 @@ def groups(questions: Sequence[Question]) -> list[Group]:
         if position in earlier:
             sentences = list(map(_plain, question.passage.sentences()))
             texts += [" ".join(sentences), *_long(sentences)]
-        hashes = list(map(hash, texts))  # they take far less memory than the texts
+        hashes = list(map(hash, texts))  # Hashes take far less memory than the texts.
         earlier.update(map(last_user.get, hashes, repeat(position)))
         last_user.update(zip(hashes, repeat(position)))
         for other in earlier:
@@ -68,7 +68,7 @@ def groups(questions: Sequence[Question]) -> list[Group]:
 
 @lru_cache(maxsize=1024)  # neighbouring passages of CBT share most sentences
 def _plain(sentence: tuple[str, ...], filling: str = GAP) -> str:
-    """In lower case, with any gap filled in."""
+    """Return the sentence in lower case, with any gap filled in."""
     text = " ".join(sentence).replace(GAP, filling).lower()
     # CNN numbers one article's entities afresh for each question.
     return SYMBOL.sub("@entity", text) if "@" in text else text
@@ -143,7 +143,7 @@ def _digest(group: Group, questions: Sequence[Question]) -> bytes:
 
 
 def _take(found: list[Group], wanted: float, spare: int) -> tuple[list[Group], list[Group]]:
-    """At least one group, with about `wanted` questions in all, and at least `spare` others."""
+    """Take groups with about `wanted` questions in all: at least one, and leaving `spare`."""
     taken: list[Group] = []
     left: list[Group] = []
     size = 0

@@ -1,4 +1,4 @@
-"""What a user has before training: counts for a split, as JSON and as a table."""
+"""Count what a split holds, and report it as JSON or as a table."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ _UNSEEN = {
 
 
 def describe(split: Split, train: Split | None = None) -> Stats:
-    """An answer is unseen if no training question has it as its answer."""
+    """Return a split's counts. An answer is unseen if it answers no training question."""
     passages = [question.passage for question in split.questions]
     candidates = cache(_count_entities)
     stats: Stats = {
@@ -54,7 +54,7 @@ def describe(split: Split, train: Split | None = None) -> Stats:
 
 
 def report(columns: Mapping[str, Stats]) -> str:
-    """A column for each split, and below them why questions were skipped."""
+    """Return a table with a column for each split, and below it why questions were skipped."""
     every = columns.values()
     rows = [["", *columns]]
     for key in "questions", "skipped", "passages", "answers":

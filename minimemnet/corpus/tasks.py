@@ -1,4 +1,4 @@
-"""bAbI's tasks as one data set: a folder of files, and splits that keep each story whole."""
+"""Load a folder of bAbI's tasks as one data set, whose splits keep each story whole."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ TASKS = (
 
 
 def task_folder(path: Path) -> Path | None:
-    """This folder if it holds bAbI's files, or else its `en`, as in the unpacked archive."""
+    """Return this folder if it holds bAbI's files, or else its `en` if that does."""
     for folder in filter(Path.is_dir, (path, path / "en")):
         files = [*files_of_split(folder, "train"), *files_of_split(folder, "test")]
         if any(babi.task_of(file) and file.is_file() and babi.is_babi(file) for file in files):
@@ -33,7 +33,7 @@ def task_folder(path: Path) -> Path | None:
 
 
 def load_tasks(folder: Path, name: str, task: str | None = None) -> Dataset:
-    """Every task of the folder, to train jointly, or only one."""
+    """Load every task of the folder, to train jointly, or only one."""
     train, dev, test = (read_tasks(folder, part, task) for part in ("train", "dev", "test"))
     if train is None:
         raise missing_split(folder, "train", "bAbI's files are named like qa1_train.txt")
@@ -42,7 +42,7 @@ def load_tasks(folder: Path, name: str, task: str | None = None) -> Dataset:
 
 
 def read_tasks(folder: Path, part: str, task: str | None = None) -> Split | None:
-    """One split of every task. With several tasks, question 17 of task 2 has the id `2.17`."""
+    """Read one split of every task. With several, question 17 of task 2 has the id `2.17`."""
     files: dict[str, Path] = {}
     for path in files_of_split(folder, part):
         if (number := babi.task_of(path)) and files.setdefault(number, path) != path:
@@ -68,7 +68,7 @@ def read_tasks(folder: Path, part: str, task: str | None = None) -> Split | None
 
 
 def hold_out(whole: Split, part: str, share: float = HELD_OUT) -> tuple[Split, Split]:
-    """The training part, and the last stories of each task."""
+    """Return the training part, and the last stories of each task."""
     kept: list[Question] = []
     held: list[Question] = []
     for task in dict.fromkeys(question.task for question in whole.questions):
@@ -91,7 +91,7 @@ def hold_out(whole: Split, part: str, share: float = HELD_OUT) -> tuple[Split, S
 
 
 def cut_stories(whole: Split) -> Dataset:
-    """Train, dev and, if there are three stories or more, test from one file."""
+    """Cut one file into train, dev and, if it has three stories or more, test."""
     if len(story_starts(whole.questions)) < 3:
         return Dataset(whole.name, *hold_out(whole, "dev"))
     rest, test = hold_out(whole, "test", 2 * HELD_OUT)
@@ -99,6 +99,6 @@ def cut_stories(whole: Split) -> Dataset:
 
 
 def story_starts(questions: Sequence[Question]) -> list[int]:
-    """Within a story, each question's passage continues that of the question before."""
+    """Return where each story starts: at a passage that does not continue the one before."""
     passages = pairwise(question.passage.tokens for question in questions)
     return [0, *(i for i, (a, b) in enumerate(passages, 1) if b[: len(a)] != a)]

@@ -1,4 +1,4 @@
-"""What all formats share in making a `Text`: one spelling per character, the gap, the limit."""
+"""Clean and build a `Text` in the ways that all formats share."""
 
 import re
 import sys
@@ -19,12 +19,12 @@ _PLAIN = str.maketrans(
 
 
 def clean(text: str) -> str:
-    """One spelling for text that looks alike: composed accents and straight quotes."""
+    """Give text that looks alike one spelling, with composed accents and straight quotes."""
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_PLAIN))
 
 
 def squeeze(text: str) -> str:
-    """Clean text with single spaces inside and none around."""
+    """Return the text cleaned, with single spaces inside and none around."""
     return " ".join(clean(text).split())
 
 
@@ -34,13 +34,13 @@ def check_length(characters: int) -> None:
 
 
 def gap_fault(gaps: int, written: str) -> str:
-    """Why a query with this many gaps, not one, cannot be used."""
+    """Say why a query with this many gaps, and not one, cannot be used."""
     found = f"{gaps} gaps" if gaps else "no gap"
     return f"the query has {found}; it needs exactly one, written {written}"
 
 
 def split_query(query: str, gap: re.Pattern[str], written: str) -> list[str]:
-    """The tokens of a query that is already tokenised, though its gap may touch a neighbour."""
+    """Return the tokens of a tokenised query, whose gap may touch a neighbour."""
     check_length(len(query))
     tokens = gap.sub(f" {GAP} ", clean(query)).split()
     if tokens.count(GAP) != 1:
@@ -49,7 +49,7 @@ def split_query(query: str, gap: re.Pattern[str], written: str) -> list[str]:
 
 
 def text_with_names(sentences: Sequence[Sequence[str]], names: Container[str]) -> Text:
-    """A text whose entities are the tokens that, lower-cased, are among the names."""
+    """Return a text whose entities are the tokens that, lower-cased, are among the names."""
     tokens = tuple(map(sys.intern, chain.from_iterable(sentences)))
     return Text(
         tokens,
@@ -59,7 +59,7 @@ def text_with_names(sentences: Sequence[Sequence[str]], names: Container[str]) -
 
 
 class TextBuilder:
-    """Collects a text's words, entities and sentence ends from left to right."""
+    """A builder collects a text's words, entities and sentence ends from left to right."""
 
     def __init__(self) -> None:
         self._tokens: list[str] = []
@@ -83,7 +83,7 @@ class TextBuilder:
 
 
 def blank(sentence: Text, position: int, typed: str = "") -> Text:
-    """The sentence as a query, with its gap at this position."""
+    """Return the sentence as a query, with its gap at this position."""
     tokens = (*sentence.tokens[:position], GAP, *sentence.tokens[position + 1 :])
     mentions = tuple(mention for mention in sentence.mentions if mention != position)
     return Text(tokens, sentence.sentence_ends, mentions, typed)

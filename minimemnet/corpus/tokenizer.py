@@ -1,4 +1,4 @@
-"""Tokens and sentences of untokenised text, close to those of CliCR and CBT."""
+"""Cut typed text into tokens and sentences that are close to those of CliCR and CBT."""
 
 import re
 import unicodedata
@@ -33,7 +33,7 @@ class Token(NamedTuple):
 
 @cache
 def _word_pattern() -> re.Pattern[str]:
-    """A run of word characters or one other mark; in an unspaced script, one character."""
+    """Match a run of word characters or one other mark, and in an unspaced script one character."""
     # `\w` leaves out combining marks, which hold the vowels of Hindi, Tamil and many more.
     marks = "".join(c for c in map(chr, range(0x300, 0x10000)) if unicodedata.category(c)[0] == "M")
     letter = rf"[^\W{_UNSPACED}]"
@@ -42,36 +42,36 @@ def _word_pattern() -> re.Pattern[str]:
 
 @cache
 def _token_pattern() -> re.Pattern[str]:
-    """Words, but with the Penn Treebank's tokens, which CBT has: did|n't, Tom|'s, Mr., --."""
+    """Match words, and the Penn Treebank's tokens that CBT has: did|n't, Tom|'s, Mr., --."""
     clitic = r"(?:n't|(?<=\w)'(?:s|m|d|ll|re|ve)|(?<=\s)'(?:s|m|d|ll|re|ve)(?!\S))\b"
     treebank = rf"[a-z]{{1,6}}(?=n't\b)|{clitic}|``|''|--|\.\.\.|-[LR][RSC]B-"
     return re.compile(rf"{GAP}|(?i:{treebank})|{_TITLE}|{_word_pattern().pattern}")
 
 
 def clean_untokenized(text: str) -> str:
-    """Clean text, with the dashes and dots that a word processor replaces put back."""
+    """Clean the text, and put back the dashes and dots that a word processor replaces."""
     return clean(text).translate(_PLAIN_MARKS)
 
 
 def plain_words(text: str) -> list[str]:
-    """Runs of word characters and single other marks, with no rule for English."""
+    """Return runs of word characters and single other marks, with no rule for English."""
     return _word_pattern().findall(text)
 
 
 def tokenize(text: str, start: int, end: int) -> list[Token]:
-    """The tokens of `text[start:end]`."""
+    """Return the tokens of `text[start:end]`."""
     matches = _token_pattern().finditer(text, start, end)
     return [Token(match[0], match.start(), match.end()) for match in matches]
 
 
 @lru_cache(maxsize=4096)
 def words(phrase: str) -> Words:
-    """A phrase's lower-cased tokens, by which it is found in a text."""
+    """Return a phrase's lower-cased tokens, by which it is found in a text."""
     return tuple(token.lower() for token in _token_pattern().findall(phrase))
 
 
 def sentence_ends(text: str, tokens: Sequence[Token]) -> Iterator[int]:
-    """The position after each sentence but the last. A blank line ends one; a line end does not."""
+    """Yield the end of each sentence but the last. A blank line ends one; a line end does not."""
     stop: int | None = None  # where the stop is, while only closing quotes and brackets follow it
     for position in range(1, len(tokens)):
         before, token = tokens[position - 1], tokens[position]
@@ -90,7 +90,7 @@ def sentence_ends(text: str, tokens: Sequence[Token]) -> Iterator[int]:
 
 
 def _is_final(tokens: Sequence[Token], stop: int, following: int) -> bool:
-    """Not so in `"Go!" he said`, `E. coli`, `et al. found`, `Fig. 2` or a tokenised `3 . 5`."""
+    """Tell whether a stop ends its sentence, unlike in `"Go!" he said`, `E. coli` or `Fig. 2`."""
     first = tokens[following].text[0]
     if first in _STOPS or first in ",;:":
         return False

@@ -1,4 +1,4 @@
-"""Text as people type it: untokenised, its entities [[bracketed]] or listed as candidates."""
+"""Read text as people type it, with its entities [[bracketed]] or listed as candidates."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -24,7 +24,7 @@ _UNCLOSED = re.compile(r"\[\[|\]\]")
 
 
 def parse_question(passage: str, query: str, candidates: Sequence[str] = ()) -> Question:
-    """A question whose answer is unknown, read exactly as a line of JSON Lines would be."""
+    """Read a question whose answer is unknown, exactly as a line of JSON Lines would be read."""
     if any(NOT_TEXT.search(text) for text in (passage, query, *candidates)):
         raise Malformed("the question holds characters that are not UTF-8 text")
     text = parse_passage(passage, tuple(candidates))
@@ -45,7 +45,7 @@ def parse_question(passage: str, query: str, candidates: Sequence[str] = ()) -> 
 
 @lru_cache(maxsize=16)  # neighbouring questions often share their passage
 def parse_passage(passage: str, candidates: tuple[str, ...]) -> Text:
-    """Its entities are the occurrences of the candidates or, given none, the bracketed phrases."""
+    """Read a passage. Its entities are the candidates or, given none, the bracketed phrases."""
     check_length(len(passage))
     typed, passage = _BRACKETS.sub(r"\1", passage), clean_untokenized(passage)
     tokens = _bracketed_tokens(passage)
@@ -59,7 +59,10 @@ def parse_passage(passage: str, candidates: tuple[str, ...]) -> Text:
 
 
 def parse_spans(passage: str, spans: Iterable[tuple[int, int]]) -> Text:
-    """Its entities are `passage[start:end]`. If they overlap, the earliest, then longest, wins."""
+    """Read a passage whose entities are `passage[start:end]`.
+
+    Of two that overlap, the first stays.
+    """
     check_length(len(passage))
     text, offset = "", 0  # the passage up to `offset`, cleaned
     tokens: list[Token] = []
@@ -82,7 +85,7 @@ def has_gap(query: str) -> bool:
 
 
 def parse_query(query: str, passage: Text) -> Text:
-    """Its entities are the bracketed phrases, and the passage's entities wherever they occur."""
+    """Read a query. Its entities are the bracketed phrases and those of the passage."""
     check_length(len(query))
     cleaned = clean_untokenized(query)
     gap = _WRITTEN_GAP if _WRITTEN_GAP.search(cleaned) else _MASK
@@ -100,7 +103,7 @@ def parse_query(query: str, passage: Text) -> Text:
 
 
 def parse_answers(answers: Iterable[str], passage: Text) -> tuple[str, ...]:
-    """The answers, then the passage's own spellings of them: "x-ray" for "the X - ray"."""
+    """Return the answers, and then the passage's spellings of them: "x-ray" for "the X - ray"."""
     accepted = [answer for answer in map(_unbracket, answers) if answer]
     names = {answer.lower() for answer in accepted}
     entities = passage.entities()
@@ -116,7 +119,7 @@ def parse_answers(answers: Iterable[str], passage: Text) -> tuple[str, ...]:
 
 
 def _unbracket(phrase: str) -> str:
-    """An answer or a candidate, which people may bracket as they do in the passage."""
+    """Remove any brackets that people put around an answer or a candidate."""
     phrase = squeeze(clean_untokenized(phrase))
     return match[1].strip() if (match := _BRACKETS.fullmatch(phrase)) else phrase
 
@@ -126,7 +129,7 @@ def _loosely(name: str) -> Words:
 
 
 def _bracketed_tokens(text: str) -> list[Token]:
-    """Each bracketed phrase is one token, an entity."""
+    """Return the tokens, among which each bracketed phrase is one entity."""
     if "[[" not in text:
         return tokenize(text, 0, len(text))
     tokens: list[Token] = []
@@ -168,7 +171,7 @@ def _mark(text: str, tokens: list[Token], phrases: set[Words]) -> list[Token]:
 
 
 def _spelled_alike(tokens: list[Token], known: Iterable[str]) -> list[Token]:
-    """Entities that differ in spacing alone, "X-ray" and "X - ray", take the first's spelling."""
+    """Give entities that differ in spacing alone, as "X-ray" and "X - ray", the first spelling."""
     spellings = {words(spelling): spelling for spelling in known}
 
     def respell(entity: Token) -> Token:

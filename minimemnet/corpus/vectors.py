@@ -1,4 +1,4 @@
-"""Pretrained word vectors in the text formats of GloVe and word2vec."""
+"""Read pretrained word vectors in the text formats of GloVe and word2vec."""
 
 import re
 import statistics
@@ -20,7 +20,7 @@ _HEADER = re.compile(r"\s*([0-9]{1,12})\s+([0-9]{1,6})\s*")  # word2vec's: words
 
 
 def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[np.float32]]:
-    """The vectors of those lower-cased words that the file has, read as a stream.
+    """Return the vectors of those lower-cased words that the file has, read as a stream.
 
     Of "Paris" and "paris" in one file, the lower-case entry wins, or else the first.
     """
@@ -73,7 +73,7 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, NDArray[
 
 
 def _fields(text: str) -> list[str]:
-    """Only spaces and tabs divide fields, because a word may be or hold a no-break space."""
+    """Split a row at spaces and tabs only, because a word may be or hold a no-break space."""
     fields = text.replace("\t", " ").strip(" ").split(" ")
     return [field for field in fields if field] if "" in fields else fields
 

@@ -1,1 +1,1 @@
-"""From questions to batches: ids, windows and anonymization. Nothing here knows a model."""
+"""This package turns questions into batches of ids and windows. It knows nothing of models."""

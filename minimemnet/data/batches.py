@@ -1,4 +1,4 @@
-"""From encoded questions to batches. No batch holds an answer, so no model can look at one."""
+"""Make batches of encoded questions. No batch holds an answer, so no model can look at one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ Encoder: TypeAlias = Callable[[Backend, Array], Bags]
 
 @dataclass
 class Batch:
-    """What every model gets. Fields are on the host; properties move to the device when used."""
+    """Every model gets a batch. Its fields are on the host, and its properties on the device."""
 
     backend: Backend
     label_ids: Array  # (B, K) the label of each candidate that may be chosen, or else 0
@@ -27,12 +27,12 @@ class Batch:
 
     @cached_property
     def mask(self) -> Array:
-        """(B, K): the candidates that may be chosen."""
+        """This (B, K) array is true for the candidates that may be chosen."""
         return self.backend.to_device(self.label_ids != 0)
 
     @cached_property
     def labels(self) -> Bags:
-        """(B, K, 1)"""
+        """These (B, K, 1) bags hold the label of each candidate."""
         return self.backend.bags(self.label_ids[:, :, None])
 
     def send(self) -> None:
@@ -41,7 +41,7 @@ class Batch:
 
 
 class Examples:
-    """A split as one model sees it. A subclass adds what its model reads."""
+    """Examples are a split as one model sees it. A subclass adds what its model reads."""
 
     def __init__(self, text: Encoded) -> None:
         self.text = text
@@ -50,13 +50,13 @@ class Examples:
         self.allowed = Ragged.from_lengths(np.ones(counts.sum(), bool), counts)
 
     def answerable(self) -> Array:
-        """(N,): whether a training question's answer is still among its candidates."""
+        """Return (N,): whether each training question's answer is still among its candidates."""
         answers = self.text.answers
         is_allowed: Array = (answers >= 0) & self.allowed.values[self.allowed.starts[:-1] + answers]
         return is_allowed
 
     def shortlist(self, size: int, seed: int, questions: Sequence[Question] = ()) -> None:
-        """The oracle: allow only the answer and others drawn at random, `size` in all."""
+        """Allow only the answer and others drawn at random, `size` in all. This is the oracle."""
         for i, question in enumerate(questions or self.text.questions):
             if question.target in question.candidates():
                 names, allowed = list(question.candidates()), self.allowed.row(i)
@@ -66,7 +66,7 @@ class Examples:
                 allowed[others[size - int(allowed[answer]) :]] = False
 
     def start_epoch(self, number: int) -> None:
-        """Called before each epoch of training, for batches that change as training goes on."""
+        """Prepare for an epoch of training. Override it if batches change as training goes on."""
 
     def label_ids(self, indices: Array) -> Array:
         ids: Array = self.text.candidates[self.text.passage_of[indices]] * self.allowed[indices]
@@ -75,18 +75,18 @@ class Examples:
     def batch(
         self, indices: Array, backend: Backend, rng: np.random.Generator | None = None
     ) -> Batch:
-        """The questions at `indices`.
+        """Return the questions at `indices` as a batch.
 
         `rng` draws the dropout masks. It is `None` at evaluation.
         """
         return Batch(backend, self.label_ids(indices))
 
     def spans(self, i: int) -> Array:
-        """(n, 2): the tokens of the passage under each of question i's attention weights."""
+        """Return (n, 2): the tokens of the passage under each attention weight of question i."""
         return np.empty((0, 2), int)
 
     def owners(self, i: int) -> Array:
-        """(n,): the candidate under each of question i's attention weights, or -1 for none."""
+        """Return (n,): the candidate under each attention weight of question i, or -1 for none."""
         return np.empty(0, int)
 
 
@@ -101,12 +101,12 @@ class WindowBatch(Batch):
 
     @cached_property
     def query(self) -> Bags:
-        """(B, 1, T)"""
+        """These (B, 1, T) bags hold the words around each query's gap."""
         return self.encoder(self.backend, self.query_ids)
 
     @cached_property
     def query_and_keys(self) -> Bags:
-        """(B, 1 + M, T): both read E, so as one set of bags they give one gradient."""
+        """These (B, 1 + M, T) bags hold query and windows together, so E gets one gradient."""
         (B, M, T), query_length = self.key_ids.shape, self.query_ids.shape[2]
         ids = np.zeros((B, 1 + M, max(T, query_length)), self.key_ids.dtype)
         ids[:, :1, :query_length], ids[:, 1:, :T] = self.query_ids, self.key_ids
@@ -114,12 +114,12 @@ class WindowBatch(Batch):
 
     @cached_property
     def values(self) -> Bags:
-        """(B, M, T)"""
+        """These (B, M, T) bags hold the words that are read from each window."""
         return self.encoder(self.backend, self.value_ids)
 
     @cached_property
     def window_mask(self) -> Array:
-        """(B, M): the windows that are real."""
+        """This (B, M) array is true for the windows that are not padding."""
         return self.backend.to_device(self.owner_label_ids != 0)
 
     @cached_property
@@ -132,17 +132,17 @@ class WindowBatch(Batch):
 
     def send(self) -> None:
         _: object = self.mask, self.labels, self.window_mask, self.owners, self.owner_labels
-        if self.encoder is plain_encoder:  # another may compute on the device
+        if self.encoder is plain_encoder:  # Another encoder may compute on the device.
             _ = self.query_and_keys, self.values
 
 
 def plain_encoder(backend: Backend, ids: Array) -> Bags:
-    """Every word of a bag counts the same, as in Eq. 1."""
+    """Return bags in which every word counts the same, as in Eq. 1."""
     return backend.bags(ids)
 
 
 class WindowExamples(Examples):
-    """Questions with at most `size` slots of memory. Candidates are the entities in those slots."""
+    """In training, a question keeps at most `size` windows, whose entities are its candidates."""
 
     def __init__(
         self, text: Encoded, memories: Memories, size: int, encoder: Encoder = plain_encoder

@@ -24,21 +24,21 @@ _BLOCK = 1 << 16  # ids that are renumbered at a time, so that no large array is
 
 @dataclass(frozen=True)
 class EncodedTexts:
-    """Passages or queries, a row each. Positions count from the start of the row."""
+    """This holds passages or queries, a row each. Positions count from the start of the row."""
 
     words: Ragged
     sentence_ends: Ragged
     mentions: Ragged
 
     def flat(self, positions: Ragged) -> Array:
-        """Positions within rows, as positions in `words.values`."""
+        """Convert positions within rows to positions in `words.values`."""
         flat: Array = positions.values + np.repeat(self.words.starts[:-1], positions.lengths)
         return flat
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """N questions about P passages. Candidates are in the order of `Question.candidates`."""
+    """This holds N questions about P passages. Candidates keep their usual order."""
 
     questions: Sequence[Question]
     words: list[str]  # the word that each word id stands for
@@ -102,7 +102,7 @@ def _renumber_words(text: Encoded) -> None:
     _, first_question = np.unique(text.passage_of, return_index=True)  # (P,)
     turns = 2 * first_question, 2 * np.arange(len(text.questions)) + 1
     tables = text.passages.words, text.queries.words
-    found = [(-1, 0, 0), (-1, 1, GAP_ID)]  # each word's turn, place and id, in either table
+    found = [(-1, 0, 0), (-1, 1, GAP_ID)]  # when each word is met, where in its row, and its id
     for words, turn_of_row in zip(tables, turns, strict=True):
         ids, places = _first_places(words.values, len(text.words))
         turn = turn_of_row[np.searchsorted(words.starts, places, side="right") - 1]
@@ -118,7 +118,7 @@ def _renumber_words(text: Encoded) -> None:
 
 
 def _first_places(values: Array, size: int) -> tuple[Array, Array]:
-    """The ids below `size` that occur among the values, and where each first does."""
+    """Return the ids below `size` that occur among the values, and where each first does."""
     first, is_new = np.zeros(size, np.int64), np.ones(size, bool)
     for start in range(0, len(values), _BLOCK):
         block = values[start : start + _BLOCK]
@@ -129,7 +129,7 @@ def _first_places(values: Array, size: int) -> tuple[Array, Array]:
 
 
 class _Ids(dict[str, int]):
-    """Gives each new lower-cased token the next id."""
+    """This dictionary gives each new lower-cased token the next id."""
 
     def __init__(self, *reserved: str) -> None:
         super().__init__({name: i for i, name in enumerate(reserved)})
@@ -149,7 +149,7 @@ def _packed(numbers: Sequence[int]) -> bytes:
 
 
 class _Rows:
-    """A `Ragged` in the making, at four bytes a number."""
+    """This collects the rows of a `Ragged`, at four bytes a number."""
 
     def __init__(self) -> None:
         self.values, self.starts = bytearray(), [0]

@@ -1,4 +1,4 @@
-"""What the network calls an entity: its own name, or a number that starts anew in each passage.
+"""Decide what the network calls an entity: its own name, or a number within its passage.
 
 A naming takes a passage's entities in order of first occurrence, then those that only the query
 has, and gives each its symbol. The passage's symbols never depend on the query.
@@ -17,12 +17,12 @@ def real_names(in_passage: Sequence[str], only_in_query: Sequence[str]) -> dict[
 
 
 def numbered(in_passage: Sequence[str], only_in_query: Sequence[str]) -> dict[str, str]:
-    """Anonymization. The number gives away where an entity first appears."""
+    """Anonymize the entities by numbers, which give away where an entity first appears."""
     return {name: f"@entity{number}" for number, name in enumerate((*in_passage, *only_in_query))}
 
 
 def shuffled(in_passage: Sequence[str], only_in_query: Sequence[str]) -> dict[str, str]:
-    """Anonymization that gives nothing away. A passage always gets the same shuffle."""
+    """Anonymize the entities by shuffled numbers. A passage always gets the same shuffle."""
     order = rng_for("numbering", *in_passage).permutation(len(in_passage))
     return numbered([in_passage[i] for i in order], only_in_query)
 

@@ -1,4 +1,4 @@
-"""Rows of different lengths in one flat array."""
+"""Keep rows of different lengths in one flat array."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,20 +30,20 @@ class Ragged:
         return self.values[self.starts[i] : self.starts[i + 1]]
 
     def mask(self, rows: Array) -> Array:
-        """Which places of `self[rows]` are real."""
+        """Return which places of `self[rows]` are not padding."""
         lengths = self.lengths[rows]
         real: Array = np.arange(max(1, lengths.max())) < lengths[..., None]
         return real
 
     def __getitem__(self, rows: Array) -> Array:
-        """The given rows, padded with zeros to the longest: shape (*rows.shape, longest)."""
+        """Return these rows, padded with zeros to the longest: (*rows.shape, longest)."""
         real = self.mask(rows)
         places = self.starts[rows][..., None] + np.arange(real.shape[-1])
         padded: Array = self.values.take(places, mode="clip") * real
         return padded
 
     def stack(self, rows: Array) -> Array:
-        """For rows of vectors: (B, longest, F) in float32, padded with zero vectors."""
+        """Return rows of vectors as (B, longest, F) in float32, padded with zero vectors."""
         real = self.mask(rows)
         stacked = np.zeros((*real.shape, self.values.shape[1]), np.float32)
         stacked[real] = np.concatenate([self.row(row) for row in rows])

@@ -1,4 +1,4 @@
-"""What the network remembers of a passage: one slot for the window around each mention."""
+"""Fill the network's memory: one slot for the window of words around each mention."""
 
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from minimemnet.data.ragged import Ragged
 
 @dataclass(frozen=True)
 class Memories:
-    """The S slots of all passages, and the N queries, as word ids."""
+    """This holds the S slots of all passages, and the N queries, as word ids."""
 
     queries: Array | Ragged  # N rows
     keys: Array | Ragged  # S rows: the words that are compared with the query
@@ -21,13 +21,13 @@ class Memories:
     spans: Array  # (S, 2) the passage's tokens that a slot covers: the first, and one past the last
 
     def candidates_in(self, text: Encoded, passage: int, slots: Array) -> Array:
-        """The candidates that these slots of a passage offer."""
+        """Return the candidates that these slots of a passage offer."""
         candidates: Array = self.owners[slots]
         return candidates
 
 
 def windows(text: Encoded, width: int) -> Memories:
-    """`width` tokens to each side of every mention, and of the gap, whose own place is empty."""
+    """Take `width` tokens to each side of every mention, and of each query's gap."""
     passages = text.passages
     words, spans = _around(passages, passages.flat(passages.mentions), width)
     spans -= np.repeat(passages.words.starts[:-1], passages.mentions.lengths)[:, None]
@@ -37,7 +37,7 @@ def windows(text: Encoded, width: int) -> Memories:
 
 
 def key_value(text: Encoded, width: int) -> Memories:
-    """Miller et al.'s variant: compare the words around the entity, and read the entity itself."""
+    """Compare the words around an entity, and read the entity itself, as Miller et al. do."""
     whole = windows(text, width)
     assert isinstance(whole.keys, np.ndarray)
     context = whole.keys.copy()
@@ -46,7 +46,7 @@ def key_value(text: Encoded, width: int) -> Memories:
 
 
 def _around(texts: EncodedTexts, centres: Array, width: int) -> tuple[Array, Array]:
-    """Windows (n, 2·width + 1), padded where the sentence ends, and their spans (n, 2)."""
+    """Return windows (n, 2·width + 1), padded where the sentence ends, and their spans (n, 2)."""
     bounds = np.append(0, texts.flat(texts.sentence_ends))
     sentence = np.searchsorted(bounds, centres, side="right")
     first = np.maximum(centres - width, bounds[sentence - 1])
@@ -87,7 +87,7 @@ class SentenceMemories(Memories):
 
 
 def sentences(text: Encoded, width: int) -> Memories:
-    """A sentence has no width and no centre: `owners` holds its first candidate."""
+    """Make a slot of each sentence that has a mention. Its owner is its first candidate."""
     passages = text.passages
     bounds = np.append(0, passages.flat(passages.sentence_ends))
     lengths = np.diff(bounds)

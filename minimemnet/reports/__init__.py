@@ -1,1 +1,1 @@
-"""Tables, comparisons and the attention page."""
+"""This package makes tables, comparisons, plots and the attention page."""

@@ -1,4 +1,4 @@
-"""Confidence intervals, by drawing the test documents again with replacement.
+"""Compute confidence intervals, by drawing the test documents again with replacement.
 
 A statistic here is an array of 1 + DRAWS numbers: its value on the test split, then on each draw.
 All statistics share the same draws, so their difference is a paired comparison.
@@ -23,7 +23,7 @@ STRETCHES = 20  # a single book is cut into about this many, if it is long enoug
 
 @dataclass(frozen=True)
 class Interval:
-    """A value with its bounds, or without them if there are too few documents."""
+    """An interval is a value with its bounds, which are None if there are too few documents."""
 
     value: float
     low: float | None
@@ -31,7 +31,7 @@ class Interval:
 
 
 def documents(split: Split) -> Array:
-    """(N,): each question's document. Questions that share text are not independent evidence."""
+    """Return (N,): each question's document. Questions that share text form one document."""
     questions = split.all_questions
     if split.generated:  # its passages are drawn apart, and share a sentence only by chance
         numbers = {passage: n for n, passage in enumerate({q.passage: 0 for q in questions})}
@@ -66,7 +66,7 @@ def _stretches(group: list[int], questions: Sequence[Question], least: int) -> l
 
 
 def _steps_from(start: int, sentences: dict[int, set[str]]) -> list[list[int]]:
-    """Breadth first: the questions that share text with `start`, then with those, and so on."""
+    """Return the questions by their distance from `start`, in steps of shared text."""
     users = defaultdict(list)
     for member, own in sentences.items():
         for sentence in own:
@@ -84,7 +84,7 @@ def _steps_from(start: int, sentences: dict[int, set[str]]) -> list[list[int]]:
 
 
 def _long_sentences(passage: Text) -> set[str]:
-    """With the whole passage, which links its questions however short its sentences are."""
+    """Return the long sentences and the whole passage, which links questions on short ones."""
     sentences = [" ".join(sentence).lower() for sentence in passage.sentences()]
     return {" ".join(sentences), *(text for text in sentences if len(text) > LONG_SENTENCE)}
 
@@ -96,7 +96,7 @@ class Bootstrap:
         self.times = np.vstack([np.ones(self.size), drawn])  # (1 + DRAWS, documents)
 
     def mean(self, values: Array, where: Array | None = None) -> Array:
-        """The statistic "mean of `values` (N,)", over the questions that `where` (N,) picks."""
+        """Return the mean of `values` (N,) as a statistic, over the questions in `where`."""
         picked = np.ones(len(values)) if where is None else where
         totals = np.bincount(self.document_of, values * picked, self.size)
         counts = np.bincount(self.document_of, picked, self.size)
@@ -108,7 +108,7 @@ class Bootstrap:
 
 
 def interval(statistic: Array) -> Interval | None:
-    """The percentile interval. Nothing if the statistic is of no question at all."""
+    """Return the percentile interval, or None if the statistic covers no question."""
     statistic = statistic.round(9)  # rounding error must not decide which side of 0 a tie is on
     value, draws = float(statistic[0]), statistic[1:][~np.isnan(statistic[1:])]
     if np.isnan(value):

@@ -1,4 +1,4 @@
-"""A story with each hop's attention beside its sentences, for the terminal."""
+"""Print a story with each hop's attention beside its sentences."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from minimemnet.training.inference import Prediction
 
 
 def sentences_by_hop(prediction: Prediction) -> list[dict[str, Any]]:
-    """Each sentence in memory, with the attention that each hop gave it."""
+    """Return each sentence in memory, with the attention that each hop gave it."""
     assert prediction.hops is not None
     tokens = prediction.question.passage.tokens
     return [

@@ -63,7 +63,7 @@ def _figure(runs: Sequence[RunOrFolder]) -> Any:
 
 
 def _label(metrics: dict[str, Any], folder: Path | None) -> str:
-    """A picture is for sharing, so of an absolute path it shows only the folder's name."""
+    """Name a run. A picture is for sharing, so an absolute path shows only its last part."""
     label = f"{metrics['settings']['model']} on {metrics['data']}"
     if metrics["oracle"]:
         label += ", ORACLE"

@@ -1,4 +1,4 @@
-"""Chen et al. sorted 100 questions by hand. This sorts any number, by their words alone."""
+"""Sort questions by how closely the passage repeats the query, as Chen et al. did by hand."""
 
 from bisect import bisect_right
 
@@ -14,7 +14,7 @@ QUESTION_TYPES = {
 
 
 def question_type(question: Question) -> str:
-    """The closest match between the gap's context and that of any mention of the answer."""
+    """Return the closest match between the gap's context and that of a mention of the answer."""
     if question.gap < 0:
         return "no gap"
     passage, accepted = question.passage, {answer.lower() for answer in question.answers}
@@ -31,7 +31,7 @@ def question_type(question: Question) -> str:
 
 
 def _context(text: Text, centre: int) -> dict[int, str]:
-    """The lower-cased neighbours within the sentence, by their offset from the centre."""
+    """Return the lower-cased neighbours within the sentence, by their offset from the centre."""
     bounds = (0, *text.sentence_ends)
     sentence = bisect_right(bounds, centre)
     near = range(

@@ -1,1 +1,1 @@
-"""The run folder: training into it, saving, loading and resuming."""
+"""This package trains into a run folder, and saves, loads and resumes runs."""

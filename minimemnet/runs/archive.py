@@ -1,4 +1,4 @@
-"""The container of `model.npz` and `checkpoint.npz`: plain arrays and a JSON header. No pickle."""
+"""Write and read `model.npz` and `checkpoint.npz`: plain arrays and a JSON header, no pickle."""
 
 import json
 import zipfile
@@ -61,7 +61,7 @@ class Archive:
 
 @contextmanager
 def open_archive(path: Path, kind: str) -> Iterator[Archive]:
-    """Whatever goes wrong while the archive is being read is reported as damage to it."""
+    """Open an archive, and report whatever goes wrong while it is read as damage to it."""
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as members:

@@ -1,4 +1,4 @@
-"""The migration of runs that were saved in format 1. docs/runs.md says how format 2 differs."""
+"""Migrate runs that were saved in format 1. docs/runs.md says how format 2 differs."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -40,7 +40,7 @@ def vector_file(saved_path: str) -> VectorFile:
 
 
 def fingerprint_with(data: Dataset, vectors: Mapping[str, Array]) -> str:
-    """In format 1, the fingerprint also covers the vectors of the answerable questions' words."""
+    """Return the fingerprint of format 1, which covers the vectors of the questions' words too."""
     questions = [question for split in data.splits().values() for question in split.questions]
     tokens = sorted(tokens_of(questions) & vectors.keys()) if vectors else []
     return fingerprint(data, {token: vectors[token] for token in tokens})
@@ -54,7 +54,7 @@ def ways_to_read(data: Dataset) -> Iterator[Dataset]:
 
 
 def _numbered(split: Split) -> Split:
-    """Those releases ignored the ids of ReCoRD's exports, and numbered the questions."""
+    """Number the questions, as those releases did because they ignored ReCoRD's `idx`."""
     return replace(split, questions=tuple(replace(q, id=str(q.number)) for q in split.questions))
 
 

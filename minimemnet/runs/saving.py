@@ -1,4 +1,4 @@
-"""A run folder's `model.npz` and `checkpoint.npz`. docs/runs.md describes the format."""
+"""Save and load `model.npz` and `checkpoint.npz`. docs/runs.md describes the format."""
 
 import os
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""The training loop, inference and scores."""
+"""This package trains a model, answers questions with it, and scores the answers."""

@@ -25,7 +25,7 @@ _TRY = "; for stories and questions like bAbI's, use --model memn2n"
 
 @dataclass(frozen=True)
 class Prediction:
-    """One model on one question with K candidates and n attention weights (maybe none)."""
+    """This is one model's result on a question with K candidates and n attention weights."""
 
     question: Question
     probabilities: Array  # (K,) in the order of `Question.candidates`
@@ -43,21 +43,21 @@ class Prediction:
 
     @property
     def answer(self) -> str:
-        """The best candidate, as a token of the passage. A tie goes to the earliest."""
+        """The answer is the best candidate, as a token. A tie goes to the earliest."""
         if self.question.fault:
             return ""
         return list(self.question.candidates().values())[self.probabilities.argmax()]
 
     @property
     def ranking(self) -> list[tuple[str, float]]:
-        """The candidates that may be chosen and their probabilities, best first."""
+        """The ranking has each allowed candidate with its probability, best first."""
         spellings = list(self.question.candidates().values())
         order = np.argsort(-self.probabilities, kind="stable")
         return [(spellings[k], float(self.probabilities[k])) for k in order if self.allowed[k]]
 
     @property
     def written_answer(self) -> str:
-        """The answer as the user's file spells it."""
+        """This is the answer as the user's file spells it."""
         return as_written(self.question.passage, self.answer)
 
     @property
@@ -84,13 +84,13 @@ def prepare(
             f"{settings.model} chooses among marked entities, and this data has none{_TRY}"
         )
     examples = model.examples(text, settings)
-    if settings.candidates is not None:  # our own method, not one that the model could override
+    if settings.candidates is not None:  # The base class does this, so no model sees the answers.
         Examples.shortlist(examples, settings.candidates, settings.seed, questions)
     return examples
 
 
 class Predictor:
-    """Encodes questions once, to predict after every epoch. The model is not given the answers."""
+    """A predictor encodes questions once, without their answers, to answer after every epoch."""
 
     def __init__(
         self,
@@ -139,15 +139,15 @@ class Predictor:
 
 
 def _with_known_words(questions: Sequence[Question], vocabulary: Vocabulary) -> Sequence[Question]:
-    """Where any word may be the answer, the options are the run's. The file's would be a hint."""
+    """Give bAbI's questions the run's words as options, since the file's would be a hint."""
     tokens = set().union(*(q.passage.tokens for q in questions if q.any_word))
-    spellings = {token.lower(): token for token in sorted(tokens)}  # lower case wins, if it occurs
+    spellings = {token.lower(): token for token in sorted(tokens)}  # Lower case is preferred.
     options = tuple(spellings.get(label, label) for label in vocabulary.labels[1:] if tokens)
     return [replace(q, options=options) if q.any_word else q for q in questions]
 
 
 def average(predictions: Sequence[Prediction]) -> Prediction:
-    """The mean of several runs' probabilities for one question, with the first run's attention."""
+    """Return the mean of several runs' probabilities, with the first run's attention."""
     if len({prediction.question.options for prediction in predictions}) > 1:
         raise UserError("these runs know different words, so they cannot answer together")
     return replace(

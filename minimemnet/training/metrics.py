@@ -1,4 +1,4 @@
-"""Exact match and F1.
+"""Score answers by exact match and F1.
 
 CliCR scores by the rules of SQuAD v1.1, which drop every mark. Only questions from a file in
 CliCR's format are scored so; for all others the marks in an answer matter.
@@ -25,7 +25,7 @@ _TOKEN = re.compile(r"\w+|\S")
 
 @lru_cache(maxsize=1 << 16)
 def normalize(answer: str, ignore_marks: bool = True) -> tuple[str, ...]:
-    """An answer's words, lower-cased, without ASCII punctuation or articles.
+    """Return an answer's words, lower-cased, without ASCII punctuation or articles.
 
     Unless `ignore_marks`, only a leading article and a final full stop go: HER2+ is not HER2-.
     """
@@ -42,7 +42,7 @@ def exact_match(prediction: str, accepted: Sequence[str], ignore_marks: bool = T
 
 
 def f1(prediction: str, accepted: Sequence[str], ignore_marks: bool = True) -> float:
-    """The best overlap of words with any accepted answer."""
+    """Return the best overlap of words with any accepted answer."""
     predicted, best = normalize(prediction, ignore_marks), 0.0
     for text in accepted:
         answer = normalize(text, ignore_marks)
@@ -53,14 +53,14 @@ def f1(prediction: str, accepted: Sequence[str], ignore_marks: bool = True) -> f
 
 
 def is_right(question: Question, prediction: str) -> bool:
-    """Exact match, by the rule of the question's format."""
+    """Tell whether the prediction is an exact match, by the rule of the question's format."""
     if question.fault:
         return False
     return bool(exact_match(prediction, question.answers, question.ignores_marks))
 
 
 def score_answer(question: Question, prediction: str) -> tuple[float, float]:
-    """Exact match and F1, by the rule of the question's format."""
+    """Return exact match and F1, by the rule of the question's format."""
     right = is_right(question, prediction)
     if right and not question.ignores_marks:
         return 1.0, 1.0

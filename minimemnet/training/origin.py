@@ -1,4 +1,4 @@
-"""What a run was trained on, and which questions are therefore left for its test score."""
+"""Record what a run was trained on, and keep those questions out of its test score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from minimemnet.errors import UserError
 
 @dataclass(frozen=True)
 class Origin:
-    """A record of what a run was trained on."""
+    """An origin records what a run was trained on."""
 
     name: str
     generated: bool

@@ -40,17 +40,17 @@ class Run:
 
     @property
     def name(self) -> str:
-        """The run's folder or, if it was not saved, the name of its model."""
+        """The name is the run's folder or, if it was not saved, the name of its model."""
         return str(self.folder or self.settings.model)
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        """The content of `metrics.json`."""
+        """This is the content of `metrics.json`."""
         return read_metrics(self.folder or Path())
 
     @property
     def oracle(self) -> str | None:
-        """The warning that goes with every result of a run that was shown a shortlist."""
+        """This warning goes with every result of a run that was shown a shortlist."""
         size = self.settings.candidates
         return f"ORACLE: chooses among {size} candidates that include the answer" if size else None
 

@@ -1,4 +1,4 @@
-"""The lines and the table that tell a user about a run."""
+"""Describe a run to the user, in lines of text and a table of scores."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""The file of pretrained vectors that a run started from, for the words that it meets later.
+"""Read a run's pretrained vectors again, for the words that it meets after training.
 
 A run keeps the vectors of the words in its own data. Any other word must get its vector from the
 same file, or the score would depend on which questions were named at training.

@@ -1,4 +1,4 @@
-"""The words and labels that a model has rows for, and what it does about all the others."""
+"""Keep the words and labels that a model has rows for, and make rows for all the others."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from minimemnet.seeding import rng_for
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Made from the training split alone."""
+    """A vocabulary is made from the training split alone."""
 
     words: list[str]
     labels: list[str]
@@ -33,7 +33,7 @@ class Vocabulary:
 
 
 def from_spelling(name: str, weight: Weight, words: Sequence[str]) -> Array:
-    """Rows drawn like initial ones, but seeded by each word, so that a word matches itself."""
+    """Draw rows like initial ones, but seeded by each word, so that a word matches itself."""
     shape = tuple(map(int, weight.shape[1:]))
     rows = [weight.start(rng_for(name, word), shape) for word in words]
     return np.array(rows, np.float32).reshape(len(words), *shape)
@@ -49,7 +49,7 @@ def put_vectors(table: Array, words: Sequence[str], vectors: Mapping[str, Array]
 def initial_weights(
     specs: dict[str, Weight], vocabulary: Vocabulary, seed: int, learns: bool = True
 ) -> Weights:
-    """On the host, so both backends start alike. Models that share a weight start it alike too."""
+    """Draw the weights on the host, seeded by their names, so that all backends start alike."""
     return {
         name: from_spelling(name, spec, vocabulary.words)
         if spec.is_word_table and not learns
@@ -74,7 +74,7 @@ def merge_unknown_labels(text: Encoded, vocabulary: Vocabulary) -> None:
 
 
 class Lookup:
-    """A model's weights in the numbering of another split, with only the rows that it needs.
+    """A lookup gives a model's weights in another split's numbering, with only the rows needed.
 
     An unknown word gets its row from its spelling. An unknown label gets zeros, and so scores 0.
     """

@@ -1,1 +1,1 @@
-"""Cloze questions from plain-text books: sentences, names, and the recipe of CBT."""
+"""This package makes cloze questions from plain-text books."""

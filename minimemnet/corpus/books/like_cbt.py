@@ -1,4 +1,4 @@
-"""Training questions by the recipe of the Children's Book Test's named-entity part (CBT-NE).
+"""Make training questions by the recipe of the Children's Book Test's named-entity part.
 
 Of every 21 sentences in a row, each entity of the last that the first 20 also have is blanked
 in turn. The ten candidates are single words of the passage: entities first, then common nouns.
@@ -69,7 +69,7 @@ def book_sentences(book: Book) -> Sentences:
 
 
 class Tagger:
-    """Tells entities and common nouns from other words, by how all the books use them."""
+    """A tagger tells entities and common nouns from other words, by how the books use them."""
 
     def __init__(self, books: Iterable[Sentences]) -> None:
         counts: Counter[str] = Counter()
@@ -87,7 +87,10 @@ class Tagger:
         self.entity_words = _TAGGED_WORDS | {n for n in self.nouns if "-" in n or counts[n] < rare}
 
     def entities(self, sentences: Sentences) -> list[list[int]]:
-        """The entities' positions in each sentence of a book. A name counts by its last word."""
+        """Return the entities' positions in each sentence of a book.
+
+        A name counts by its last word.
+        """
         names = Names(sentences)
         found = []
         for tokens in sentences:
@@ -99,7 +102,7 @@ class Tagger:
 
 
 def make_questions(sentences: Sentences, tagger: Tagger) -> Iterator[CbtQuestion]:
-    """One book's questions. The random choices are seeded by the query, so they never change."""
+    """Make one book's questions. The random choices are seeded by the query."""
     positions = tagger.entities(sentences)
     entities = [[row[p] for p in own] for row, own in zip(sentences, positions, strict=True)]
     nouns = [[word for word in row if word in tagger.nouns] for row in sentences]
@@ -125,7 +128,7 @@ def make_questions(sentences: Sentences, tagger: Tagger) -> Iterator[CbtQuestion
 
 
 def to_text(sentences: Sentences, question: CbtQuestion) -> str:
-    """A question as CBT's files have it: 21 numbered lines and a blank one."""
+    """Return a question as CBT's files have it: 21 numbered lines and a blank one."""
     last, gap, candidates = question
     query = sentences[last]
     rows = [*sentences[last - PASSAGE_SENTENCES : last], [*query[:gap], "XXXXX", *query[gap + 1 :]]]

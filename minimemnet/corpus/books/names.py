@@ -1,4 +1,4 @@
-"""Finding the names in a text by their capital letters, with no tagger."""
+"""Find the names in a text by their capital letters, with no tagger."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,7 +19,7 @@ _OPENERS = set(  # words that often start a sentence, and are no names
 
 
 class Names:
-    """The names of one text, learned from how the whole text writes each word."""
+    """This learns the names of one text from how the whole text writes each word."""
 
     def __init__(self, sentences: Iterable[Sequence[str]]) -> None:
         capitalised: Counter[str] = Counter()
@@ -36,7 +36,7 @@ class Names:
         self.words = {word for word, n in capitalised.items() if n > lower_case[word]} - _TITLES
 
     def spans(self, tokens: Sequence[str]) -> Iterator[tuple[int, int]]:
-        """The start and end of each run of capitalised words that holds a name."""
+        """Yield the start and end of each run of capitalised words that holds a name."""
         end = 0
         for capitalised, run in groupby(tokens, self._may_be_in_name):
             start, end = end, end + len(list(run))
@@ -51,7 +51,10 @@ class Names:
                 yield start, end
 
     def _may_be_in_name(self, token: str) -> bool:
-        """A word in capitals only, as in a heading, must be a name itself. An initial may join."""
+        """Tell whether a word can be part of a name.
+
+        One in capitals must be a name or an initial.
+        """
         in_capitals = token.isupper() and len(token.rstrip(".")) > 1
         return _is_capitalised(token) and (not in_capitals or token.lower() in self.words)
 
@@ -63,7 +66,7 @@ def split_sentences(text: str) -> Iterator[list[Token]]:
 
 
 def names_in_passage(passage: str) -> list[str]:
-    """The names of a text as people type it, in order of first occurrence.
+    """Return the names of a text as people type it, in order of first occurrence.
 
     In a short text, a name may only ever start a sentence. So if there are other names, a first
     word counts too, unless it is a common one or the text also has it in lower case.
@@ -88,5 +91,5 @@ def _is_capitalised(token: str) -> bool:
 
 
 def _is_inside(tokens: Sequence[str], position: int) -> bool:
-    """Not at the start of a sentence or of a quotation."""
+    """Tell whether the token stands after the start of its sentence or quotation."""
     return position > 0 and (tokens[position - 1][0].isalpha() or tokens[position - 1] == ",")

@@ -1,4 +1,4 @@
-"""Cloze questions from plain-text books, in the manner of the Children's Book Test.
+"""Make cloze questions from plain-text books, in the manner of the Children's Book Test.
 
 Twenty sentences are the passage, a name in the next one is blanked, and the candidates are that
 name and up to nine other names of the passage.
@@ -35,7 +35,7 @@ class Sentence(NamedTuple):
 
 
 def book_dataset(*paths: Path) -> tuple[Dataset, int]:
-    """Train, dev and test from whole files, or from consecutive stretches of a single one.
+    """Make train, dev and test from whole files, or from consecutive stretches of one file.
 
     Also returns how many sentences were left out because an earlier split has them too.
     """
@@ -63,7 +63,7 @@ def book_dataset(*paths: Path) -> tuple[Dataset, int]:
 
 
 def _usable(files: list[list[Sentence]]) -> list[list[Sentence]]:
-    """The files that give a question and are no copy of an earlier one."""
+    """Return the files that give a question and are no copy of an earlier one."""
     usable: dict[str, list[Sentence]] = {}
     for sentences in sorted(files, key=lambda sentences: sentences[0].book):
         path, text = sentences[0].book[0], " ".join(chain(*(row.tokens for row in sentences)))
@@ -79,7 +79,7 @@ def _usable(files: list[list[Sentence]]) -> list[list[Sentence]]:
 
 
 def _cut(files: list[list[Sentence]]) -> dict[str, list[Sentence]]:
-    """Three files or more go whole into the splits. Of two, the shorter is dev and test."""
+    """Divide the sentences among the splits. Three files or more stay whole."""
     files = sorted(files, key=len, reverse=True)
     if len(files) == 1:
         whole = files[0]
@@ -100,7 +100,7 @@ def _cut(files: list[list[Sentence]]) -> dict[str, list[Sentence]]:
 
 
 def _questions(part: str, sentences: Sequence[Sentence]) -> Iterator[Question]:
-    """At most one question for each sentence."""
+    """Yield at most one question for each sentence."""
     for last in range(PASSAGE_SENTENCES, len(sentences)):
         passage, query = sentences[last - PASSAGE_SENTENCES : last], sentences[last]
         present = {name for sentence in passage for name in sentence.names}
@@ -129,7 +129,7 @@ def _questions(part: str, sentences: Sequence[Sentence]) -> Iterator[Question]:
 
 
 def _shuffled(names: Iterable[str], salt: str) -> list[str]:
-    """An order that looks random and is the same on every machine."""
+    """Return the names in an order that looks random and is the same on every machine."""
     return sorted(names, key=lambda name: hashlib.sha256(f"{salt} {name}".encode()).digest())
 
 

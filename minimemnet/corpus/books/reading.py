@@ -1,4 +1,4 @@
-"""Books from plain-text files and folders, without Project Gutenberg's header and licence."""
+"""Read books from plain-text files, without Project Gutenberg's header and licence."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -32,14 +32,14 @@ class Book(NamedTuple):
     tokenized: bool  # it has one sentence a line, with spaces between the tokens
 
     def paragraphs(self) -> Iterator[Line]:
-        """Runs of lines with no blank line between them."""
+        """Yield each run of lines with no blank line between them."""
         for _, run in groupby(enumerate(self.lines), lambda item: item[1][0] - item[0]):
             lines = [line for _, line in run]
             yield lines[0][0], " ".join(text for _, text in lines)
 
 
 def book_paths(paths: Iterable[Path]) -> list[Path]:
-    """The files, and each folder's .txt and .txt.gz files at any depth. None comes twice."""
+    """Return the files, and each folder's .txt and .txt.gz files at any depth, each once."""
     files: dict[Path, Path] = {}
     for path in paths:
         found = sorted(filter(_is_text, path.rglob("*"))) if path.is_dir() else [path]
@@ -51,7 +51,7 @@ def book_paths(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_books(path: Path) -> list[Book]:
-    """A file's books. It is taken as tokenized if most of its lines end in a spaced stop."""
+    """Return a file's books. They count as tokenised if most lines end in a spaced stop."""
     books = [lines for lines in _without_licence(path) if lines]
     if not books:
         raise UserError(f"{path}: the file is empty")
@@ -84,7 +84,7 @@ def _without_licence(path: Path) -> Iterator[list[Line]]:
 
 
 def _without_credit(book: list[Line]) -> list[Line]:
-    """Project Gutenberg names the volunteers in a paragraph before the title."""
+    """Remove the paragraph before the title in which Project Gutenberg names its volunteers."""
     if not book or not _CREDIT.match(book[0][1]):
         return book
     in_paragraph = sum(line - book[0][0] == count for count, (line, _) in enumerate(book))

@@ -1,4 +1,4 @@
-"""English text in the Penn Treebank's tokens and sentences, as CBT has it."""
+"""Cut English text into the Penn Treebank's tokens and sentences, as CBT has it."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ def tokenize(text: str) -> list[str]:
 
 
 def sentences(tokens: list[str]) -> Iterator[list[str]]:
-    """A sentence ends at every stop, with the quotes and brackets that close after it.
+    """Yield the sentences. Each ends at a stop, with the quotes and brackets that close after it.
 
     So `"Why?" asked Dan.` is two sentences, and a heading joins the sentence below it.
     """
@@ -48,7 +48,7 @@ def sentences(tokens: list[str]) -> Iterator[list[str]]:
 
 
 def _opens(text: str, position: int) -> bool:
-    """A quote opens if it does not touch the word before it, and a word follows."""
+    """Tell whether a quote opens: it does not touch the word before it, and a word follows."""
     before, after = text[position - 1 : position], text[position + 1 : position + 4]
     if text[position] == "'" and after[1:2] == " ":  # CBT has `' I am`, with a closing quote
         return False

@@ -1,1 +1,1 @@
-"""One file per input format. Each turns a file into `RawQuestion`s."""
+"""Each module here reads one input format, and gives its questions as `RawQuestion`s."""

@@ -1,4 +1,4 @@
-"""The bAbI tasks (Weston et al. 2015): numbered statements, with questions among them."""
+"""Read the bAbI tasks (Weston et al. 2015): numbered statements with questions among them."""
 
 import re
 import sys
@@ -35,7 +35,7 @@ _LAYOUT = "the question, a tab, the answer, a tab, and the numbers of the suppor
 
 
 def is_babi(path: Path) -> bool:
-    """Whether the first story has a question, and no gap or candidates."""
+    """Tell whether the first story has a question, and no gap or candidates."""
     found = False
     for count, (_, line) in enumerate(islice(read_lines(path), 1000)):
         if not (numbered := _NUMBERED.fullmatch(line)) or (found and numbered[1] == "1"):
@@ -48,7 +48,7 @@ def is_babi(path: Path) -> bool:
 
 
 def task_of(path: Path) -> str:
-    """The task's number, from a name such as `qa2_two-supporting-facts_train.txt`, or else ''."""
+    """Return the task's number from a name such as `qa2_train.txt`, or else ''."""
     match = re.match("qa0*([0-9]+)", path.name, re.IGNORECASE)
     return match[1] if match else ""
 
@@ -75,7 +75,7 @@ def _skipped(question: Question, reason: str) -> Skipped:
 
 
 def with_own_words(questions: Sequence[Question]) -> tuple[Question, ...]:
-    """The questions, with every word and answer that any of them has as their options."""
+    """Return the questions with all their words and answers as the options of each."""
     texts = {text for question in questions for text in (question.passage, question.query)}
     words = {token.lower() for token in set().union(*(text.tokens for text in texts))}
     answers = {question.target for question in questions if question.target}
@@ -92,7 +92,7 @@ def as_typed(tokens: Sequence[str]) -> str:
 
 
 def parse_story(story: str, query: str) -> Question:
-    """A question in plain words. A statement ends with its line or its full stop."""
+    """Read a question in plain words. A statement ends with its line or its full stop."""
     if NOT_TEXT.search(story + query):
         raise Malformed("the question holds characters that are not UTF-8 text")
     check_length(len(story) + len(query))
@@ -112,7 +112,7 @@ def parse_story(story: str, query: str) -> Question:
 
 
 def read(path: Path) -> Iterator[Question]:
-    """Each question, still without options. Its passage is the statements of its story so far."""
+    """Yield each question without its options. Its passage is its story's statements so far."""
     statements: dict[int, str] = {}  # of the story so far, by their numbers
     passage, task, last, count, length = None, task_of(path), 0, 0, 0
     for line, text in read_lines(path):
@@ -152,7 +152,7 @@ def read(path: Path) -> Iterator[Question]:
 
 
 def _question_fields(text: str) -> Sequence[str] | None:
-    """The question, the answer and the supporting lines, or None if the line is a statement."""
+    """Return the question, the answer and the supporting lines, or None for a statement."""
     if "\t" in text:
         fields = re.sub(r'\t+(?=[^\W\d]|")', "\t", text).split("\t")
         query, answer, *support = map(_unquoted, fields)
@@ -172,7 +172,7 @@ def _unquoted(field: str) -> str:
 
 
 def _support(field: str, numbers: list[int]) -> tuple[int, ...]:
-    """From numbers of lines, which count questions too, to places among the statements."""
+    """Convert line numbers, which count questions too, to places among the statements."""
     cited = field.replace(",", " ").split()
     for number in cited:
         if not re.fullmatch("[0-9]{1,9}", number) or int(number) not in numbers:

@@ -1,4 +1,4 @@
-"""The Children's Book Test (Hill et al. 2016): its text files, and Hugging Face's export."""
+"""Read the Children's Book Test (Hill et al. 2016), as text files or Hugging Face's export."""
 
 import re
 import sys
@@ -50,7 +50,7 @@ def _sentence(text: str) -> _Sentence:
 
 
 def read(path: Path) -> Iterator[RawQuestion | BadRecord]:
-    """Numbered sentences, usually twenty, then a numbered line with the query and its answer."""
+    """Read questions of numbered sentences, each followed by a line with query and answer."""
     sentences: list[_Sentence] = []
     line = length = 0
     for line, text in read_lines(path):
@@ -75,7 +75,7 @@ def read(path: Path) -> Iterator[RawQuestion | BadRecord]:
 
 
 def read_record(path: Path, line: int, record: Record) -> list[RawQuestion | BadRecord]:
-    """A row of the Hugging Face export."""
+    """Read a row of the Hugging Face export."""
     sentences = as_texts(list_field(record, "sentences"), "sentences")
     check_length(sum(map(len, sentences)))
     options = as_texts(list_field(record, "options"), "options")
@@ -95,7 +95,7 @@ def _after_number(text: str) -> str:
 
 
 def _is_query_line(text: str) -> bool:
-    """Any two of a tab, a bar and a gap; a sentence may have one."""
+    """Tell whether a line has two of a tab, a bar and a gap. A mere sentence may have one."""
     text = _after_number(text)
     return ("\t" in text) + ("|" in text) + bool(_GAP.search(text)) >= 2
 
@@ -134,7 +134,7 @@ def _question(
 
 
 def _passage(sentences: list[_Sentence], names: set[str], typed: str) -> Text:
-    """Its entities are the tokens that, lower-cased, are among the names."""
+    """Return the passage. Its entities are the tokens that, lower-cased, are among the names."""
     shared = tuple([sentence.tokens for sentence in sentences if sentence.tokens])
     lowered: list[str] = []
     for sentence in sentences:

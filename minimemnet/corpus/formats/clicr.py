@@ -1,4 +1,4 @@
-"""CliCR's JSON (Šuster and Daelemans 2018): tokenised, with entities between BEG__ and __END."""
+"""Read and write CliCR's JSON (Šuster and Daelemans 2018), which marks entities with BEG__."""
 
 import json
 import re
@@ -53,7 +53,7 @@ def _read_document(path: Path, line: int, document: Record) -> list[RawQuestion]
 
 
 def _answers(qa: Record) -> tuple[str, ...]:
-    """The blanked text, then its synonyms."""
+    """Return the blanked text, and then its synonyms."""
     answers = [] if absence(qa, "answers") else records_field(qa, "answers")
     answers.sort(key=lambda answer: str(answer.get("origin")).lower() != "dataset")
     texts = (squeeze(_MARK.sub(" ", text_field(answer, "text"))) for answer in answers)
@@ -74,7 +74,7 @@ def _parse(marked: str) -> Text:
 
 
 def to_json(questions: Iterable[Question]) -> str:
-    """A file in this format, one document a line, that reads back as the same questions."""
+    """Return a file in this format, one document a line, that reads back as these questions."""
     documents = []
     for passage, same_passage in groupby(questions, lambda question: question.passage):
         group = list(same_passage)

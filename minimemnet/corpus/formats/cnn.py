@@ -1,4 +1,4 @@
-"""CNN / Daily Mail (Hermann et al. 2015), as `.question` files or in Chen's one-file layout."""
+"""Read CNN / Daily Mail (Hermann et al. 2015), as `.question` files or in Chen's one file."""
 
 import os
 import re
@@ -23,7 +23,7 @@ Line = tuple[int, str]
 
 
 def question_files(folder: Path) -> list[Path]:
-    """In the order of their names. Hidden files, such as macOS's `._x.question`, are left out."""
+    """Return a folder's `.question` files in the order of their names, without hidden ones."""
     names = (name for name in sorted(os.listdir(folder)) if name[0] != ".")
     return [folder / name for name in names if name.lower().endswith(SUFFIXES)]
 
@@ -33,7 +33,7 @@ def read_files(paths: Iterable[Path]) -> Iterator[RawQuestion | BadRecord]:
 
 
 def _read_file(path: Path) -> RawQuestion | BadRecord:
-    """An address, a passage, a query, an answer, and `@entityN:name` lines."""
+    """Read an address, a passage, a query, an answer, and `@entityN:name` lines."""
     lines = list(read_lines(path, strict=False))
     for line, text in lines:
         if not text.isascii() and NOT_TEXT.search(text):
@@ -49,7 +49,7 @@ def _read_file(path: Path) -> RawQuestion | BadRecord:
 
 
 def read_concatenated(path: Path) -> Iterator[RawQuestion | BadRecord]:
-    """Three lines a question: query, answer, passage."""
+    """Read a file in which each question has three lines: query, answer and passage."""
     lines = read_lines(path)
     while block := list(islice(lines, 3)):
         if len(block) < 3:
@@ -57,13 +57,13 @@ def read_concatenated(path: Path) -> Iterator[RawQuestion | BadRecord]:
             raise error_at(path, block[-1][0], f"the file is cut off: {cause}")
         query, answer, passage = block
         raw = _raw(path, passage, query, answer)
-        if isinstance(raw, BadRecord) and raw.line == answer[0]:  # all later lines are out of step
+        if isinstance(raw, BadRecord) and raw.line == answer[0]:  # Every later line would be misread.
             raise error_at(*raw)
         yield raw
 
 
 def read_biomrc(path: Path, line: int, row: Record) -> list[RawQuestion | BadRecord]:
-    """BioMRC (Pappas et al. 2020) has the same symbols. The query is an abstract's title."""
+    """Read a row of BioMRC (Pappas et al. 2020), whose query is the title of an abstract."""
     passage, query = text_field(row, "abstract"), text_field(row, "title").replace("XXXX", GAP)
     symbol = text_field(row, "answer").partition("::")[0]  # the entity's names follow
     return [_raw(path, (line, passage), (line, query), (line, symbol))]

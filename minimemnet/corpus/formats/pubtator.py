@@ -1,4 +1,4 @@
-"""PubTator: titles and abstracts, with mentions given by their offsets."""
+"""Read PubTator files: titles and abstracts, with mentions given by their offsets."""
 
 import re
 import unicodedata
@@ -36,7 +36,7 @@ class Abstract:
 
 @dataclass
 class _Lines:
-    """The lines of one document."""
+    """This holds the lines of one document."""
 
     line: int
     id: str
@@ -45,7 +45,7 @@ class _Lines:
 
 
 def starts_file(lines: Sequence[str]) -> bool:
-    """Whether a file's first lines hold a title, or two sections of one document."""
+    """Tell whether a file's first lines hold a title, or two sections of one document."""
     sections = [match for line in lines if (match := _SECTION.match(line))]
     return any(match[2].lower() in (*_TITLES, "a") for match in sections) or (
         len(sections) > 1 and sections[0][1] == sections[1][1] and sections[0][1].isalnum()
@@ -53,7 +53,7 @@ def starts_file(lines: Sequence[str]) -> bool:
 
 
 def read_abstracts(path: Path) -> list[Abstract]:
-    """Each document once: a repeated one only adds its mentions to the first."""
+    """Return each document once. A repeated one only adds its mentions to the first."""
     abstracts: dict[str, Abstract] = {}
     odd_documents: list[BadRecord] = []
     odd_mentions: list[BadRecord] = []
@@ -105,7 +105,7 @@ def _documents(path: Path, odd_mentions: list[BadRecord]) -> Iterator[_Lines]:
 
 
 def _mention(text: str, id: str) -> tuple[str, Mention] | None:
-    """The text and the mention on a line, or None if the line is a relation or a note."""
+    """Return the text and the mention on a line, or None for a relation or a note."""
     fields = [column.strip() for column in text.strip().split("\t")]
     if len(fields) == 1 and fields[0].startswith(id + " "):
         raise Malformed(f"the line has spaces for tabs; a mention is {_LAYOUT}")
@@ -123,7 +123,7 @@ def _mention(text: str, id: str) -> tuple[str, Mention] | None:
 
 
 def _align(path: Path, lines: _Lines, odd_mentions: list[BadRecord]) -> Abstract:
-    """The document's text in the form that most of its offsets fit, with the mentions that do.
+    """Return the document in the form that most of its offsets fit, with the mentions that do.
 
     An editor that pads lines, or changes how accents are stored, shifts every later offset.
     """
@@ -156,7 +156,7 @@ def _forms(sections: list[str]) -> Iterator[list[str]]:
 
 
 def _same(said: str, found: str) -> bool:
-    """Whether a mention's text is the one that its offsets point at.
+    """Tell whether a mention's text is the one that its offsets point at.
 
     Corpora change a mention's case, write its quotes as spaces, or fold it to ASCII: a for α.
     """

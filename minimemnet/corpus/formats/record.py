@@ -1,4 +1,4 @@
-"""ReCoRD (Zhang et al. 2018): as released, as in SuperGLUE, and as Hugging Face exports it."""
+"""Read ReCoRD (Zhang et al. 2018) as released, as in SuperGLUE, or as Hugging Face exports it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,7 +23,7 @@ _HIGHLIGHT = "@highlight"  # on a line of its own, before each of the article's 
 
 
 def read_record(path: Path, line: int, record: Record) -> Iterator[RawQuestion | BadRecord]:
-    """A passage whose entities are given by offsets, and its queries."""
+    """Read a passage whose entities are given by offsets, and its queries."""
     try:
         entities = records_field(record["passage"], "entities")
         # An entity's "end" is its last character.
@@ -42,7 +42,7 @@ def read_record(path: Path, line: int, record: Record) -> Iterator[RawQuestion |
 
 
 def read_row(path: Path, line: int, row: Record) -> list[RawQuestion | BadRecord]:
-    """Hugging Face has one query a row. Its older exports list the entities without offsets."""
+    """Read a row of Hugging Face's export, whose older versions have no offsets."""
     try:
         article, spans = _article(row, "passage"), row.get("entity_spans")
         if isinstance(spans, dict):
@@ -71,7 +71,7 @@ def _id(qa: Record) -> str | None:
 
 
 def _article(record: Record, key: str) -> str:
-    """Each mark of a highlight becomes a blank line, which ends a sentence and moves no offset."""
+    """Blank each highlight's mark, which ends a sentence and moves no offset."""
     return text_field(record, key).replace(_HIGHLIGHT, " " * len(_HIGHLIGHT))
 
 

@@ -1,4 +1,4 @@
-"""Our own format with `"tokenized": true`, which `data export` writes.
+"""Read and write our own format with `"tokenized": true`, which `data export` uses.
 
 Spaces separate the tokens, entities stand in [[ ]], and a blank line separates the sentences.
 The text is read as it stands, so any source keeps its own tokens.
@@ -70,5 +70,5 @@ def _format(text: Text) -> str:
 
 
 def _space_brackets(token: str) -> str:
-    """A source's own `[[` or `]]` gets a space inside, so that it is not read as a mark."""
+    """Put a space inside a source's own `[[` or `]]`, so that it does not mark an entity."""
     return _DOUBLE_BRACKET.sub(r"\g<0> ", token)

@@ -1,4 +1,4 @@
-"""Generated data sets, named as `toy-clinic` or, with settings, `toy-clinic:unseen=0.2,bias=1`."""
+"""Generate a data set from a name such as `toy-clinic` or `toy-clinic:unseen=0.2,bias=1`."""
 
 import dataclasses
 import random
@@ -16,7 +16,7 @@ NAMES = (*WORLDS, *_OTHERS)
 
 @dataclasses.dataclass(frozen=True)
 class _Size:
-    """The settings of a set that has no `World`."""
+    """These are the settings of a set that has no `World`."""
 
     questions: int  # for training; dev and test have a quarter as many each
     seed: int = 0

@@ -1,4 +1,4 @@
-"""`toy-babi`: people walk between rooms and take things, in the manner of bAbI's tasks 1 and 2."""
+"""Generate `toy-babi`, in which people move and take things, as in bAbI's tasks 1 and 2."""
 
 import random
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ def questions(rng: random.Random, size: int) -> tuple[Question, ...]:
 
 
 def _questions(rng: random.Random) -> Iterator[Question]:
-    """Two for each story: where a person is, which one fact tells, and a thing, which takes two."""
+    """Ask where a person is, which one fact tells, and where a thing is, which takes two facts."""
     while True:
         story: list[str] = []
         rooms: dict[str, tuple[str, int]] = {}  # each person's room, and the sentence that says so

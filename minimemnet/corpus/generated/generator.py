@@ -18,7 +18,7 @@ CANDIDATES_PER_QUESTION = 8  # a longer passage is asked more questions
 
 @dataclass(frozen=True)
 class Fact:
-    """One sentence: an entity between two phrases, each with its wording first."""
+    """A fact is one sentence: an entity between two phrases, each with its wording first."""
 
     before: list[str]
     entity: int
@@ -60,7 +60,7 @@ class Generator:
                 yield Question(f"{part}-{count}", passage, query, (answer,), answer.lower())
 
     def _facts(self, types: list[int]) -> list[Fact]:
-        """A sentence for each entity, and more for the main ones, which so tend to come early."""
+        """Return a sentence for each entity, and more for the main ones, which come early."""
         entities = list(range(len(types)))
         importance = [(rank + 1) ** -1.3 for rank in entities]
         entities += self.rng.choices(entities, importance, k=int(REPEATED_MENTIONS * len(types)))
@@ -73,7 +73,7 @@ class Generator:
         return [Fact(phrase(kind.before), entity, phrase(kind.after)) for entity, kind in described]
 
     def _asked(self, facts: list[Fact], n: int) -> list[Fact]:
-        """`n` different sentences. Early ones are likelier, as a title draws on an opening."""
+        """Draw `n` different sentences. Early ones are likelier, as a title draws on an opening."""
         # A race of exponential clocks: the first to ring are a weighted sample without repeats.
         times = [self.rng.expovariate((place + 1) ** -1.5) for place in range(len(facts))]
         return [facts[place] for place in sorted(range(len(facts)), key=times.__getitem__)[:n]]
@@ -86,7 +86,7 @@ class Generator:
         return names
 
     def _name(self, kind: int, familiar: bool, taken: Container[str]) -> str:
-        """A training answer if `familiar` and one is free, or else a name that never was one."""
+        """Return a free training answer if `familiar`, or else a name that never was one."""
         if familiar and self.answers[kind]:
             for name in self.rng.choices(self.answers[kind], k=10):
                 if name not in taken:
@@ -114,7 +114,7 @@ class Generator:
 
 
 def _text(sentences: list[tuple[str, str, str]]) -> Text:
-    """A text from (words before, entity, words after) for each sentence."""
+    """Build a text from (words before, entity, words after) for each sentence."""
     tokens: list[str] = []
     mentions, lengths = [], []
     for before, entity, after in sentences:

@@ -1,4 +1,4 @@
-"""`toy-puzzles`: cloze questions made of random words. Each task is built around one clue."""
+"""Generate `toy-puzzles`: cloze questions of random words, with one clue for each task."""
 
 import random
 import re

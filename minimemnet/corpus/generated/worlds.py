@@ -1,4 +1,4 @@
-"""The words that the generated sets are made of. Every case, drug and creature is invented."""
+"""List the words that the generated sets are made of. Every case, drug and creature is invented."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from minimemnet.errors import UserError
 
 @dataclass(frozen=True)
 class Recipe:
-    """The settings that a learner can turn."""
+    """A recipe holds the settings that a learner can change."""
 
     unseen: float  # the share of answers that were not the answer to a training question before
     candidates: int  # entities in a passage
@@ -26,7 +26,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class EntityType:
-    """A kind of entity. A sentence is a phrase from `before`, the entity, a phrase from `after`.
+    """A sentence about this kind of entity puts it between a phrase of `before` and one of `after`.
 
     A phrase is a list of wordings that mean the same. A name takes one choice from each part.
     """
@@ -44,7 +44,7 @@ class World:
 
 
 def _lists(text: str) -> list[list[str]]:
-    """One list a line, with `|` between its items. `_` stands for a space that ends an item."""
+    """Read one list a line, with `|` between its items. `_` is a space at the end of an item."""
     lines = text.strip().splitlines()
     return [[item.strip().replace("_", " ") for item in line.split("|")] for line in lines]
 

@@ -1,1 +1,1 @@
-"""The paper's tables on any data set: rows, then jobs, then their outcomes, then a report."""
+"""This package makes tables: it turns rows into jobs, and their outcomes into a report."""

@@ -1,4 +1,4 @@
-"""The report of `reproduce` on bAbI: each task's test error, beside the published table."""
+"""Report each bAbI task's test error, beside the published table."""
 
 from collections import Counter
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""The paper's claims, each as conditions that an interval can meet, contradict, or leave open."""
+"""State the paper's claims as conditions that an interval can meet, contradict or leave open."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
@@ -105,7 +105,7 @@ CBT_CLAIMS = [
 
 
 def judge(evidence: Evidence, claims: Sequence[Claim] = CLAIMS) -> list[dict[str, Any]]:
-    """Every claim whose rows were run. It holds if all its conditions do, and fails if one does."""
+    """Judge every claim whose rows were run. It holds only if all its conditions do."""
     return [_judge(claim, evidence) for claim in claims if set(claim.rows) <= evidence.runs.keys()]
 
 

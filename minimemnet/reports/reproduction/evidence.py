@@ -1,4 +1,4 @@
-"""The test split's questions and every row's marks on them, as statistics to compare."""
+"""Turn every row's marks on the test questions into statistics that can be compared."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -32,7 +32,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    """One run on the N test questions."""
+    """An outcome describes one run on the N test questions."""
 
     em: Array  # (N,) 0 or 1
     f1: Array  # (N,)
@@ -78,7 +78,7 @@ def run_job(job: Job, data: Dataset) -> Outcome:
 
 
 def mark(questions: Sequence[Question], answers: Sequence[str]) -> tuple[Array, Array]:
-    """Each answer's exact match and F1."""
+    """Return each answer's exact match and F1."""
     marks = [score_answer(*pair) for pair in zip(questions, answers, strict=True)]
     exact, overlap = np.array(marks, np.float32).reshape(-1, 2).T
     return exact, overlap

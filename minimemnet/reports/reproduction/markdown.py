@@ -1,4 +1,4 @@
-"""A report as a page that explains itself. A section with no rows is left out."""
+"""Lay a report out as a page that explains itself. A section with no rows is left out."""
 
 import re
 from collections.abc import Iterator, Mapping

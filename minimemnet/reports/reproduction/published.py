@@ -1,4 +1,4 @@
-"""The figures of Šuster, Sushil and Daelemans (2019), and whether a data set is one of theirs."""
+"""List the figures of Šuster, Sushil and Daelemans (2019), and recognise their data sets."""
 
 import re
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ _FEWEST_IN_CBT_TRAIN = 80_000  # each part has over 100,000, of which a fifth ma
 
 @dataclass(frozen=True)
 class Relation:
-    """How a data set stands to the paper's. What is not recognised counts as other data."""
+    """This says how a data set relates to the paper's. One that is not recognised is other data."""
 
     is_clicr: bool
     cbt_part: str | None  # the part whose official test file this is
@@ -71,7 +71,7 @@ def relate(data: Dataset) -> Relation:
 
 
 def figures(row: str, relation: Relation) -> dict[str, dict[str, Any]]:
-    """What the paper has for a row. `pretrained` marks a figure that used vectors and ours not."""
+    """Return the paper's figures for a row. `pretrained` is set if only theirs used vectors."""
     found: dict[str, dict[str, Any]] = {}
     for name in (f"{row}-pretrained", row):  # the row's own figure, if there is one, comes last
         if name in _TABLE_1:

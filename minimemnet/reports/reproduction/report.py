@@ -1,4 +1,4 @@
-"""Every figure of a study, as `results.json` holds it. The Markdown only lays these out."""
+"""Compute every figure of a study, as `results.json` holds it. The Markdown only lays them out."""
 
 import math
 import statistics

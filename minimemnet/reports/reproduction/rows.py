@@ -1,4 +1,4 @@
-"""The rows that `reproduce` can make. A row is a name for a model with some settings."""
+"""List the rows that `reproduce` can make. A row is a name for a model with some settings."""
 
 import re
 from collections import defaultdict

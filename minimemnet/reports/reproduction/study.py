@@ -38,7 +38,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Result:
-    """One row at one point of the grid."""
+    """A result holds the runs of one row at one point of the grid."""
 
     row: Row
     settings: Settings  # of seed 0

@@ -1,4 +1,4 @@
-"""The table of a study with --vary, as figures, Markdown, CSV and LaTeX."""
+"""Make the table of a study with --vary, as figures, Markdown, CSV and LaTeX."""
 
 import re
 import statistics

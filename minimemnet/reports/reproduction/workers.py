@@ -23,19 +23,19 @@ _THREAD_LIMITS += ["VECLIB_MAXIMUM_THREADS"]
 
 MOST_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
 
-_data: Dataset  # in a worker: sent once, for all its jobs
+_data: Dataset  # A worker is sent the data once, for all its jobs.
 
 
 def run_jobs(
     jobs: Sequence[Job], data: Dataset, processes: int
 ) -> Generator[tuple[Job, Outcome | UserError], None, None]:
-    """Each job as it ends, with its outcome or the reason that it has none."""
+    """Yield each job as it ends, with its outcome or the reason that it has none."""
     context = multiprocessing.get_context("spawn")  # a fork would inherit NumPy's threads
     lifeline, held = context.Pipe(duplex=False)
     workers = min(processes, len(jobs), MOST_ON_WINDOWS if sys.platform == "win32" else processes)
     pool = ProcessPoolExecutor(workers, context, _start, (data, lifeline))
     try:
-        with pool, held, lifeline:  # however we leave, `held` closes, and that ends the workers
+        with pool, held, lifeline:  # Closing `held` ends the workers, however the block ends.
             with _one_thread(), interrupts.postponed():
                 futures = {pool.submit(_attempt, job): job for job in jobs}
             for future in as_completed(futures):
@@ -49,7 +49,7 @@ def run_jobs(
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """For processes started inside: NumPy reads these variables once, as it is imported."""
+    """Limit the processes that start inside to one thread. NumPy reads this as it is imported."""
     before = os.environ.copy()
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     try:
@@ -63,7 +63,7 @@ def _start(data: Dataset, lifeline: Connection) -> None:
     global _data
     _data = data
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to report
-    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which `os._exit` would leak
+    tqdm.set_lock(threading.RLock())  # tqdm's own lock is a semaphore, which would leak.
 
     def end_with_parent() -> None:
         wait([lifeline])
