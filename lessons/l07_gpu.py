@@ -26,7 +26,7 @@ from lessons.l02_vanilla import LEARNING_RATE, WIDTH, Model, Weights, initial_we
 from minimemnet.backend import array_module
 from minimemnet.models import stages
 from minimemnet.nn import ops
-from minimemnet.training.trainer import start_training
+from minimemnet.training.start import start_training
 
 # %% tags=["show"]
 if __name__ == "__main__":

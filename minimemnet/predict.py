@@ -146,7 +146,9 @@ def _read_question(path: str, query: str, candidates: Sequence[str]) -> Question
             + (f" and {len(candidates) - RANKED:,} more" if len(candidates) > RANKED else "")
         )
     try:
-        parse_question(passage, GAP, candidates)  # This query is sound, so any fault is in the passage.
+        parse_question(
+            passage, GAP, candidates
+        )  # This query is sound, so any fault is in the passage.
         source = "--query"
         return parse_question(passage, query, candidates)
     except Malformed as fault:

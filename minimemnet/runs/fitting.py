@@ -27,13 +27,14 @@ from minimemnet.training.metrics import answerable_em
 from minimemnet.training.origin import held_out
 from minimemnet.training.registry import configure
 from minimemnet.training.run import Run, answers_by_id, score_predictions
+from minimemnet.training.start import start_training
 from minimemnet.training.summary import (
     count_questions,
     describe_counts,
     introduction,
     scores_table,
 )
-from minimemnet.training.trainer import Trainer, start_training
+from minimemnet.training.trainer import Trainer
 from minimemnet.training.vector_file import VectorFile
 
 LESS_MEMORY = "train with a smaller batch size or dimension, or on fewer questions"

@@ -12,7 +12,7 @@ from minimemnet.corpus.question import Dataset, Question, Split
 from minimemnet.corpus.sources import cut_whole
 from minimemnet.corpus.vectors import tokens_of
 from minimemnet.errors import UserError
-from minimemnet.training.trainer import fingerprint
+from minimemnet.training.start import fingerprint
 from minimemnet.training.vector_file import VectorFile
 
 

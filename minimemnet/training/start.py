@@ -1,33 +1,23 @@
 """Prepare a run for training: its vocabulary, its initial weights and its trainer."""
 
 import hashlib
-import math
 from collections.abc import Mapping
-from typing import Any
-
-import numpy as np
-from tqdm import tqdm
 
 from minimemnet.backend import Array, Backend
 from minimemnet.corpus.overlap import UsedQuestions
 from minimemnet.corpus.question import Dataset, Text
-from minimemnet.data.batches import Batch, Examples
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel, Weight
 from minimemnet.models.limits import ENTITIES, refuse_too_large
 from minimemnet.models.own_loop import OwnLoopModel
-from minimemnet.nn.adam import Adam
-from minimemnet.nn.gradients import Weights
-from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
-from minimemnet.training.batching import UNUSUAL, cut_into_batches, long_questions
+from minimemnet.training.batching import cut_into_batches, long_questions
 from minimemnet.training.inference import prepare
 from minimemnet.training.origin import Origin
 from minimemnet.training.run import Run
+from minimemnet.training.trainer import OwnLoopTrainer, Trainer
 from minimemnet.training.user_models import trial_step, user_parts, weights_of
 from minimemnet.training.vocabulary import Vocabulary, initial_weights, put_vectors
-
-from minimemnet.training.trainer import OwnLoopTrainer, Trainer
 
 
 def start_training(

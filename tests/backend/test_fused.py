@@ -8,7 +8,7 @@ from minimemnet.backend import Backend, fused, get_backend
 from minimemnet.nn import fast_gru
 from minimemnet.nn.adam import Step
 from minimemnet.training.registry import configure
-from minimemnet.training.trainer import start_training
+from minimemnet.training.start import start_training
 
 
 @pytest.fixture(params=["stand-in", pytest.param("gpu", marks=pytest.mark.gpu)])

@@ -9,7 +9,7 @@ from minimemnet import load_data
 from minimemnet.backend import get_backend
 from minimemnet.console import Parser
 from minimemnet.training.registry import build_model, make_settings
-from minimemnet.training.trainer import start_training
+from minimemnet.training.start import start_training
 from tests.benchmarks.step import MODELS
 from tests.benchmarks.timing import machine, race, report, same_losses
 from tests.benchmarks.torch_reader import TorchReader, tensors

@@ -17,7 +17,7 @@ from minimemnet.console import Parser
 from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.training.inference import prepare
 from minimemnet.training.registry import build_model, make_settings
-from minimemnet.training.trainer import start_training
+from minimemnet.training.start import start_training
 from tests.benchmarks.timing import machine
 from tests.benchmarks.workload import DIM, ENTITIES, WORDS, K, M, T, Zipf
 

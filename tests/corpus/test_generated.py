@@ -7,7 +7,7 @@ from minimemnet import UserError, load_data
 from minimemnet.corpus.generated.puzzles import TASKS
 from minimemnet.corpus.generated.worlds import WORLDS
 from minimemnet.corpus.question import GAP
-from minimemnet.training.trainer import fingerprint
+from minimemnet.training.start import fingerprint
 
 
 def clinic(settings):

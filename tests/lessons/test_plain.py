@@ -20,7 +20,8 @@ from minimemnet import load_data
 from minimemnet.backend import Backend
 from minimemnet.corpus import command
 from minimemnet.training.registry import configure
-from minimemnet.training.trainer import Trainer, start_training
+from minimemnet.training.start import start_training
+from minimemnet.training.trainer import Trainer
 from tests.processes import ROOT, python
 
 FILE = ROOT / "lessons" / "memnet.py"

@@ -7,7 +7,7 @@ from minimemnet import fit, load_data, load_run
 from minimemnet.backend import get_backend
 from minimemnet.gradcheck import VARIANTS
 from minimemnet.training.registry import MODELS, build_model, make_settings
-from minimemnet.training.trainer import start_training
+from minimemnet.training.start import start_training
 
 EVERY_MODEL = [*((name, {}) for name in MODELS), *VARIANTS]
 EVERY_MODEL += [("vanilla", {"optimizer": "adam", "clip": 0.1}), ("pointer", {"candidates": 3})]

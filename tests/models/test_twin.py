@@ -11,7 +11,8 @@ from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import dense
 from minimemnet.training.registry import build_model, make_settings
-from minimemnet.training.trainer import Trainer, start_training
+from minimemnet.training.start import start_training
+from minimemnet.training.trainer import Trainer
 
 torch = pytest.importorskip("torch", reason="needs PyTorch: pip install torch")
 

@@ -9,7 +9,7 @@ from minimemnet.corpus.untokenized import parse_question
 from minimemnet.nn.gradients import dense
 from minimemnet.training.inference import prepare
 from minimemnet.training.registry import configure
-from minimemnet.training.trainer import start_training
+from minimemnet.training.start import start_training
 
 BACKEND = get_backend("numpy")
 

@@ -14,7 +14,7 @@ from minimemnet.nn.gradients import dense
 from minimemnet.reports.reproduction import babi as report
 from minimemnet.rivals.sentence_reader.stories import LINEAR_SENTENCES
 from minimemnet.training.registry import configure
-from minimemnet.training.trainer import start_training
+from minimemnet.training.start import start_training
 
 BACKEND = get_backend("numpy")
 SHORT = {"epochs": 3, "linear_start": 1, "dim": 8}

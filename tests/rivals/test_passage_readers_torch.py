@@ -7,7 +7,7 @@ from minimemnet.backend import get_backend
 from minimemnet.nn.gru import bi_gru
 from minimemnet.nn.packing import Packing, pack, pad
 from minimemnet.training.registry import build_model, make_settings
-from minimemnet.training.trainer import start_training
+from minimemnet.training.start import start_training
 from tests.rivals import PASSAGE_READERS
 
 torch = pytest.importorskip("torch", reason="compares with PyTorch, which is not installed")

@@ -7,7 +7,7 @@ from minimemnet import fit
 from minimemnet.backend import get_backend
 from minimemnet.nn.gradients import dense
 from minimemnet.training.registry import configure
-from minimemnet.training.trainer import start_training
+from minimemnet.training.start import start_training
 
 
 def test_the_name_at_the_centre_plays_no_part(small_data):

@@ -21,7 +21,7 @@ from minimemnet.reports.reproduction.rows import Row
 from minimemnet.reports.reproduction.workers import run_jobs
 from minimemnet.settings import Settings
 from minimemnet.training.registry import make_settings, takes
-from minimemnet.training.trainer import fingerprint
+from minimemnet.training.start import fingerprint
 from minimemnet.training.user_models import code_digest
 
 
