@@ -162,7 +162,7 @@ def check_for_gradescope(args: argparse.Namespace, unpacked: Path) -> int:
 
 
 def _submission(args: argparse.Namespace, ids: Sequence[str], unpacked: Path) -> Submission:
-    """Return the work in `folder`, or else the learner's own, whose homework is written if new."""
+    """Return the work in --from, or else the learner's own, whose homework is written if new."""
     if args.folder:
         if not args.folder.exists():
             raise UserError(f"{args.folder}: no such folder")

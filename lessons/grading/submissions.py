@@ -201,7 +201,7 @@ def _candidates(file: ExerciseFile, scripts: Sequence[Script]) -> list[Script]:
 
 
 def _preference(file: ExerciseFile, script: Script) -> tuple[object, ...]:
-    """Prefer the latest attempt, and within it the right name, most answers, the latest date."""
+    """Rank a script by its attempt, then by its name, its number of answers and its date."""
     is_named = _is_named(file, script.path)
     return script.attempt, is_named, _written(file, script.text), script.saved, script.name
 

@@ -1,4 +1,4 @@
-"""The `%%answer` cell of a notebook, whose output stays folded until the reader opens it.
+"""Run a notebook's `%%answer` cell, and keep its output folded until the reader opens it.
 
 A notebook's own way to hide an output does not last: running the cell shows it again.
 """

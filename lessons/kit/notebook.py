@@ -121,5 +121,5 @@ def _markdown(text: str) -> Json:
 
 
 def _code(text: str, **metadata: Any) -> Json:
-    unrun = {"outputs": [], "execution_count": None}
+    unrun: Json = {"outputs": [], "execution_count": None}
     return _markdown(text) | {"cell_type": "code", "metadata": metadata} | unrun
