@@ -249,7 +249,5 @@ if __name__ == "__main__":
 # | Code (4) | A gradient check that passes, and fails on a planted mistake |
 # | Experiment (5) | Three seeds, the pointer, a control, choices on dev, and one run on test |
 # | Conclusion (4) | No claim beyond the noise, evidence from the page, and what is still wrong |
-
-# %%
-if __name__ == "__main__":
-    say("If you came here from lesson 5, the course goes on. Next: python -m lessons.l06_flattery")
+#
+# If you came here from lesson 5, the course goes on with [lesson 6](l06_flattery.py).

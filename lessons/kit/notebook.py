@@ -55,7 +55,7 @@ print(f"Your answers are saved in {{found[0]}}")"""
 
 def to_notebook(script: Script, for_reading: bool = False) -> Json:
     """Return a lesson's notebook. One `for_reading`, as in the book, has no cells to answer in."""
-    cells = _for_reading(script) if for_reading else _for_running(script)
+    cells = _for_reading(script) if for_reading else map(_relinked, _for_running(script))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {
         "cells": [cell | {"id": f"cell-{i}"} for i, cell in enumerate(cells)],
@@ -85,7 +85,7 @@ def _for_running(script: Script) -> Iterator[Json]:
             hidden = {"jupyter": {"source_hidden": True}, "cellView": "form"}
             yield _code(f"{folding.MAGIC}\n{cell.code}", **hidden)
         else:
-            yield _plain(cell, script, ".ipynb")
+            yield _plain(cell, script)
         if cell.is_prose and re.search(r"(?m)^## Exercises$", cell.text):
             yield from map(_code, exercises.cells(script.number))
 
@@ -95,20 +95,28 @@ def _for_reading(script: Script) -> Iterator[Json]:
     for is_answer, cells in groupby(script.cells(), lambda cell: cell.is_answer):
         if is_answer:
             yield _markdown('<details class="answer"><summary>Answer</summary>')
-        yield from (_plain(cell, script, ".py") for cell in cells)
+        yield from (_plain(cell, script) for cell in cells)
         if is_answer:
             yield _markdown("</details>")
 
 
-def _plain(cell: Cell, script: Script, suffix: str) -> Json:
-    """Return a lesson's cell as a notebook's. `suffix` is that of the next lesson's file."""
+def _plain(cell: Cell, script: Script) -> Json:
+    """Return a lesson's cell as a notebook's."""
     if cell.is_prose:
         return _markdown("\n\n".join(map(_fold_hint, blocks(cell.text))))
     if cell.code == LAST_CELL:
         for later in [*course(), CAPSTONE][script.number + 1 :]:
-            return _markdown(f"Next is [{later.title}]({later.path.stem}{suffix}).")
+            return _markdown(f"Next is [{later.title}]({later.path.name}).")
         return _markdown("That is the end of the course.")
     return _code(cell.code, tags=[] if cell.is_shown else ["hide-input"])
+
+
+def _relinked(cell: Json) -> Json:
+    """Return a cell whose links work from `notebooks/`, where each lesson is a notebook."""
+    if cell["cell_type"] != "markdown":
+        return cell
+    text = re.sub(r"\]\((l\d\d_\w+|capstone)\.py\)", r"](\1.ipynb)", "".join(cell["source"]))
+    return _markdown(re.sub(r"\]\((\w+\.(py|md))\)", r"](../lessons/\1)", text))
 
 
 def _fold_hint(block: str) -> str:

@@ -46,8 +46,10 @@ def test_the_copy_has_the_course_and_nothing_meant_for_teachers(original):
 
 
 def test_every_link_in_the_copy_leads_somewhere(original):
-    for page in original.rglob("*.md"):
-        targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    for page in [*original.rglob("*.md"), *original.rglob("*.ipynb")]:
+        targets = re.findall(
+            r"\]\((?!http)([\w./-]+[./][\w/]*)[)#]", page.read_text(encoding="utf-8")
+        )
         assert [target for target in targets if not (page.parent / target).exists()] == [], page
 
 

@@ -37,7 +37,7 @@ def lesson(run_main):
         text = " ".join(out.split())
         assert status == 0, err
         assert not re.search(r"\bnan\b", text)
-        assert re.search(r"(Next: python -m lessons\.\w+|the end of the course\.)$", text)
+        assert re.search(r"(Next: python -m lessons\.\w+|end of the course\.|lesson 6\.)$", text)
         assert len(re.findall(r"e[-+]\d\d WRONG", text)) == (2 if script.number == 1 else 0)
         for points, noise, verdict in COMPARISON.findall(text):
             sign = (float(points) > float(noise)) - (float(points) < -float(noise))

@@ -131,7 +131,8 @@ def test_every_file_to_answer_in_names_the_version():
 
 def test_a_change_in_the_number_of_exercises_gets_a_new_version():
     """Work of this version is in students' hands. Add its sizes to SIZES, and raise VERSION."""
-    assert versions.SIZES["0.2.0"] == {0: 7, 1: 9, 2: 11, 3: 4, 4: 2, 5: 5, 8: 3, 9: 3, 10: 3, 11: 4}
+    released = {0: 7, 1: 9, 2: 11, 3: 4, 4: 2, 5: 5, 8: 3, 9: 3, 10: 3, 11: 4}
+    assert versions.SIZES["0.2.0"] == released
 
 
 OLD_OPENING = '"""Exercises for lesson 9. Mark them with `python -m lessons.check 9`."""\n'
