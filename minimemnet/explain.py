@@ -52,7 +52,7 @@ def _is_page(path: Path) -> bool:
 
 
 def _names(runs: Sequence[Path]) -> list[str]:
-    """A page is for sharing, so of an absolute path it holds just enough to tell the runs apart."""
+    """Name the runs. A page gets shared, so an absolute path keeps only what tells it apart."""
     folders = [run.parent if run.is_file() else run for run in runs]
     paths = [Path(os.path.abspath(folder)).parts for folder in folders]
     names = []

@@ -23,7 +23,12 @@ from minimemnet.corpus.untokenized import parse_question
 from minimemnet.errors import UserError
 from minimemnet.models.base import WORDS
 from minimemnet.reports.hops import hops_table, sentences_by_hop
-from minimemnet.reports.page.supporting_window import quote, unit_of, window_behind
+from minimemnet.reports.page.supporting_window import (
+    on_mentions_only,
+    quote,
+    unit_of,
+    window_behind,
+)
 from minimemnet.reports.spreadsheet import to_csv
 from minimemnet.run_arguments import add_run_arguments, input_files, open_runs
 from minimemnet.settings import Settings
@@ -115,7 +120,7 @@ def _answer_one(args: argparse.Namespace) -> int:
             question = _read_story(args.passage, args.query, args.candidate, runs[0])
         else:
             question = _read_question(args.passage, args.query, args.candidate)
-        predictions = [run.read([question])[0] for run in runs]
+        predictions = [on_mentions_only(run.read([question])[0]) for run in runs]
     together = average(predictions)
     best, ranking = int(together.probabilities.argmax()), together.written_ranking
     windows = [_window(r, run.settings, best) for run, r in zip(runs, predictions, strict=True)]
@@ -146,9 +151,7 @@ def _read_question(path: str, query: str, candidates: Sequence[str]) -> Question
             + (f" and {len(candidates) - RANKED:,} more" if len(candidates) > RANKED else "")
         )
     try:
-        parse_question(
-            passage, GAP, candidates
-        )  # This query is sound, so any fault is in the passage.
+        parse_question(passage, GAP, candidates)  # Any fault here is the passage's.
         source = "--query"
         return parse_question(passage, query, candidates)
     except Malformed as fault:

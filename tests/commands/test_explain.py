@@ -6,6 +6,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from minimemnet import Dataset, fit, load_run, read_questions
@@ -14,6 +15,7 @@ from minimemnet.corpus.question import Text
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.reports.page.content import gather
 from minimemnet.reports.page.document import to_html
+from minimemnet.reports.page.supporting_window import on_mentions_only
 from minimemnet.reports.page.typed_text import typed_tokens
 from minimemnet.reports.question_types import question_type
 from tests.corpus.samples import jsonl
@@ -189,13 +191,39 @@ def test_each_run_shows_its_own_reading(visit, folder, readings):
             assert "no attention" in column.inner_text()
             assert passage.locator(".tinted, mark").count() == 0
             continue
-        assert f"{len(reading.attention)} {name}" in column.inner_text()
+        reading = on_mentions_only(reading)
+        unit = "mentions" if name == "tokens" else name
+        assert f"{len(reading.attention)} {unit}" in column.inner_text()
+        assert f"an even share is {1 / len(reading.attention):.3f}" in column.inner_text()
+        assert ("is summed" in column.inner_text()) == (name == "tokens")
         first, end = reading.spans[reading.attention.argmax()]
-        deepest = passage.locator('[style*="--tint: 1.000"]').all_text_contents()
-        assert [text for text in deepest if text.strip()] == list(
-            question.passage.tokens[first:end]
-        )
-        assert passage.locator("mark").inner_text() == "".join(deepest)
+        outlined = passage.locator("mark .word").all_text_contents()
+        assert outlined == list(question.passage.tokens[first:end])
+        assert passage.locator('mark [style*="--tint: 1.000"]').count()
+
+
+def test_a_reader_of_mentions_tints_nothing_else_and_explains_its_sum(visit, folder, readings):
+    number, reading = next(
+        (number, reading)
+        for number, reading in enumerate(readings["tokens"], 1)
+        if reading.owners[reading.attention.argmax()] != reading.probabilities.argmax()
+    )
+    column = visit(folder / "page.html", f"#{number}").locator(".run").last
+    assert column.locator(".tinted").count() == len(reading.question.passage.mentions)
+    assert f"So “{reading.answer}” wins, although another mention" in column.inner_text()
+
+
+def test_a_mention_shows_its_own_window_and_not_its_neighbours(visit_own, folder):
+    record = {"passage": "Then [[Ada]] [[Bo]] met Tom today.", "query": "Ada ___ met Tom"}
+    page = visit_own(record)
+    question = parse_question(*record.values())
+    alpha = load_run(folder / "windows").attention([question])["1"]
+    assert abs(alpha[0] - alpha[1]) > 0.01
+    for mention, weight in zip(page.locator(".passage b").all(), alpha, strict=True):
+        mention.click()
+        assert float(page.inner_text("#weight").split()[1]) == pytest.approx(weight, abs=0.0015)
+    page.click(".passage >> text=Then")
+    assert ", around " in page.inner_text("#weight")
 
 
 def test_filters_and_paging(visit, folder, readings, small_data):
@@ -260,17 +288,22 @@ def test_search_finds_text_as_it_was_typed(visit_own):
         {"query": "Long-term IL - 6 didn’t help ___ at AT&T."},
         {"query": "___ took 2.5 mg in an older place.", "answer": ["Ada", "the Countess"]},
         {"query": "___ 去了北京。"},
+        {"query": "Iron and RNA raise IL-1 in ___."},
+        {"query": "The maternal environment raises IL-10 in ___."},
     )
     assert page.inner_text("h2") == "Long-term IL - 6 didn’t help _____ at AT&T."
     found = {
         1: ["il-6", "IL - 6", "long-term", "didn't", "at&t", "help _____ at", "help long"],
         2: ["place", "older", "countess", "2.5 mg"],
-        3: ["北京"],
+        3: ["北京", "京"],
+        4: ["iron", '"iron"', "RNA, iron", "“IL-1”", "rna."],
     }
     for number, searches in found.items():
         for search in searches:
             page.fill("#search", search)
             assert (total(page), page.inner_text("#query a")) == (1, f"id {number}"), search
+    page.fill("#search", "il-1 iron")
+    assert page.locator("h2 .found").all_inner_texts() == ["Iron", "IL-1"]
     page.fill("#search", "ada")
     page.keyboard.press("ArrowRight")  # moves the cursor
     page.keyboard.press("Enter")
@@ -319,24 +352,158 @@ def test_a_long_passage_on_a_low_screen_and_on_paper(visit_own):
     assert passage.evaluate("p => getComputedStyle(p).printColorAdjust") == "exact"
 
 
-def test_a_narrow_screen_needs_no_scrolling_sideways(visit, folder):
+def test_a_narrow_screen_needs_no_scrolling_sideways_and_breaks_no_heading(visit, folder):
     page = visit(folder / "page.html")
     page.set_viewport_size({"width": 360, "height": 700})
     for selector in "html", ".summary":
         assert page.locator(selector).evaluate("e => e.scrollWidth <= e.clientWidth")
+    lines_of_each_name = """names => names.map((name) => {
+        const range = new Range();
+        range.selectNode(name.firstChild);
+        return range.getClientRects().length;
+    })"""
+    assert page.locator(".run-name").evaluate_all(lines_of_each_name) == [1] * len(RUNS)
 
 
-def test_a_story_shows_every_hop_and_its_supporting_facts(visit, tmp_path):
-    story = "1 Ada went home.\n2 Tom went out.\n3 Where is Tom?\tout\t2\n"
-    (tmp_path / "qa1_test.txt").write_text(story * 3)
-    split = read_questions(tmp_path / "qa1_test.txt")
-    run = fit(Dataset("stories", split, split), "memn2n", epochs=1)
+@pytest.fixture
+def abstracts(visit_own):
+    """A page whose queries run from one line to a long sentence, with many accepted answers."""
+    clause = "and in the long-term follow-up of postmenopausal women with hypercholesterolaemia, "
+    return visit_own(
+        *(
+            {
+                "passage": "[[Ada]] met [[Tom]] on the ward. " * (1 + 40 * (n % 3)),
+                "query": f"In trial {n}, {clause * n}___ met Tom.",
+                "answer": ["Ada", *(f"accepted synonym number {k}" for k in range(2 * n))],
+            }
+            for n in range(9)
+        )
+    )
+
+
+@pytest.mark.parametrize("size", [(640, 360), (390, 750), (1280, 720)])
+@pytest.mark.parametrize("scrolled", [0, 10_000])
+def test_no_query_is_clipped_and_the_next_button_stays_put(abstracts, size, scrolled):
+    page = abstracts
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    page.locator("#next").scroll_into_view_if_needed()
+    page.evaluate(f"scrollBy(0, {scrolled})")
+    button = page.locator("#next").bounding_box()
+    for number in range(2, 10):
+        page.mouse.click(button["x"] + 5, button["y"] + 5)
+        assert page.input_value("#place") == str(number)
+        query = page.locator("#query")
+        assert query.evaluate("q => q.scrollHeight <= q.clientHeight")
+        assert query.evaluate("q => !q.matches('.pinned') || q.offsetHeight < innerHeight / 3")
+        assert page.locator("html").evaluate("e => e.scrollWidth <= e.clientWidth")
+
+
+def test_a_link_opens_on_its_question(abstracts):
+    abstracts.set_viewport_size({"width": 390, "height": 400})
+    abstracts.goto(abstracts.url.partition("#")[0] + "#id=3")
+    abstracts.reload()
+    assert 0 < abstracts.locator("h2").bounding_box()["y"] < 100
+
+
+def test_the_id_and_the_search_keep_filters_and_place(abstracts):
+    page = abstracts
+    page.select_option("#seen", "unseen")
+    for _ in range(3):
+        page.click("#next")
+    page.click("#link")
+    page.focus("#search")
+    page.keyboard.type("x")
+    assert total(page) == 0
+    page.keyboard.press("Backspace")
+    assert (page.input_value("#seen"), page.input_value("#place")) == ("unseen", "4")
+
+
+def test_the_keyboard_reaches_every_weight_and_keeps_its_focus(abstracts):
+    page = abstracts
+    page.focus("#link")
+    page.keyboard.press("Tab")
+    reached = []
+    for key in ["ArrowUp"] * 5 + ["ArrowDown"] * 4:
+        page.keyboard.press(key)
+        reached.append(page.inner_text(":focus"))
+        assert page.inner_text("#weight") == page.get_attribute(":focus", "title")
+    assert reached[-5:] == ["Ada", "met", "Tom", "on", "the"]
+    page.keyboard.press("ArrowRight")
+    assert page.input_value("#place") == "2" and page.locator(".word:focus").count() == 1
+    page.focus("#previous")
+    page.keyboard.press("Enter")
+    assert page.locator("#previous:focus").count() == 1
+
+
+def test_the_weight_follows_its_word(visit_own):
+    page = visit_own({"passage": "[[Ada]] met [[Tom]] on the ward. " * 400})
+    word = page.locator(".passage b").nth(40)
+    word.click()
+    top = page.locator("#weight").bounding_box()["y"]
+    page.locator(".passage").evaluate("p => p.scrollBy(0, 26)")
+    page.wait_for_function(f"weight.getBoundingClientRect().y === {top - 26}")
+    page.locator(".passage").evaluate("p => p.scrollBy(0, 600)")
+    page.wait_for_selector("#weight", state="hidden")
+
+
+def luminance(colour):
+    linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in colour / 255]
+    return np.dot(linear, [0.2126, 0.7152, 0.0722])
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_text_on_the_deepest_tint_has_enough_contrast(visit, folder, scheme):
+    page = visit(folder / "page.html")
+    page.emulate_media(color_scheme=scheme)
+
+    def colour(selector, style):
+        value = page.locator(selector).first.evaluate(f"e => getComputedStyle(e).{style}")
+        return np.array(re.findall(r"[\d.]+", value), float)
+
+    *orange, opacity = colour(".key", "backgroundColor")
+    behind = opacity * np.array(orange) + (1 - opacity) * colour(".run", "backgroundColor")
+    for selector in ".gold", ".mistaken", ".passage":
+        dark, light = sorted(map(luminance, (colour(selector, "color"), behind)))
+        assert (light + 0.05) / (dark + 0.05) >= 4.5, selector
+
+
+@pytest.fixture
+def stories(visit, tmp_path):
+    """The page of memn2n, with a memory of 30, on a short story and on one of 70 sentences."""
+    long_story = "".join(f"{n} Ada went to room {n}.\n" for n in range(1, 71))
+    text = "1 Ada went home.\n2 Tom went out.\n3 Where is Tom?\tout\t2\n"
+    (tmp_path / "qa2_test.txt").write_text(f"{text}{long_story}71 Where was Ada?\troom\t3 70\n")
+    split = read_questions(tmp_path / "qa2_test.txt")
+    train, dev = (replace(split, questions=(question,)) for question in split.questions)
+    run = fit(Dataset("stories", train, dev), "memn2n", epochs=1, memory=30, lr=1e-9, dim=2)
     (tmp_path / "page.html").write_bytes(to_html(gather(split, [("run", run)])).encode())
-    page, hops = visit(tmp_path / "page.html"), run.read(split.questions)[0].hops
-    assert page.inner_text("h2") == "Where is Tom?" and "Task 1" in page.inner_text(".summary")
+    return visit(tmp_path / "page.html"), run.read(split.questions)
+
+
+def test_a_story_shows_every_hop_and_where_its_weight_is(stories):
+    page, (prediction, _) = stories
+    assert page.inner_text("h2") == "Where is Tom?"
+    assert "Task 2: two supporting facts" in page.inner_text(".summary")
     assert page.locator(".story .support").all_inner_texts() == ["Tom went out."]
+    empty = 1 - prediction.hops.sum(axis=1)
     shown = list(map(float, page.locator(".story .tinted").all_inner_texts()))
-    assert shown == pytest.approx(hops.T.ravel(), abs=0.006)
+    assert shown == pytest.approx([*prediction.hops.T.ravel(), *empty], abs=0.007)
+    assert (
+        page.locator("tfoot .strongest").count() == 3
+    )
+    assert "reads nothing" in page.inner_text(".run")
+
+
+def test_a_long_story_opens_on_what_was_read_and_keeps_its_headings(stories):
+    page, _ = stories
+    page.click("#next")
+    rows = page.locator(".story tbody tr").all_inner_texts()
+    assert len(rows) == 32 and "40 earlier sentences" in rows[0] and "room 3." in rows[1]
+    box = page.locator(".scrolls").bounding_box()
+    strongest = page.locator("tbody .strongest").first.bounding_box()
+    assert box["y"] < strongest["y"] < box["y"] + box["height"]
+    page.locator(".scrolls").evaluate("box => box.scrollBy(0, 1000)")
+    assert page.locator(".story thead").bounding_box()["y"] == pytest.approx(box["y"], abs=1)
 
 
 def test_text_from_a_file_stays_text(visit, folder, tmp_path):
@@ -373,13 +540,17 @@ def test_text_from_a_file_stays_text(visit, folder, tmp_path):
 def test_thousands_of_questions_draw_only_one(visit, folder, small_data, tmp_path):
     split = replace(small_data.test, questions=small_data.test.questions * 100)
     run = load_run(folder / "windows")
-    run.settings = replace(run.settings, memory=1)
     (tmp_path / "page.html").write_bytes(to_html(gather(split, [("run", run)])).encode())
-    lost = next(n for n, r in enumerate(run.read(split.questions[:30]), 1) if not is_right(r))
     page = visit(tmp_path / "page.html")
     assert total(page) == 3000
-    page.fill("#place", str(2970 + lost))
+    page.fill("#place", "2975")
     page.keyboard.press("Enter")
-    assert page.url.endswith(f"#{2970 + lost}")
-    assert "did not fit in --memory" in page.inner_text("main")
+    assert page.url.endswith("#2975")
     assert page.locator("*").count() < 500
+
+
+def test_an_unanswerable_question_is_shown_and_counts(visit_own):
+    page = visit_own({"answer": "Cy"}, {}, {"passage": "Nobody is marked."})
+    assert "3" in page.locator(".summary tr").last.inner_text().split()
+    page.select_option("#kind", "unanswerable")
+    assert "not among this run's candidates" in page.inner_text("main")

@@ -86,10 +86,10 @@ def test_a_sentence_stands_behind_each_of_its_candidates(predict):
     assert found["windows"][1]["text"].startswith("Ann met Bob")
 
 
-def test_a_recurrent_reader_shows_a_token_in_a_shortened_sentence(predict):
+def test_a_recurrent_reader_shows_a_mention_in_a_shortened_sentence(predict):
     passage = "so " * 30 + "[[Ann]]" + " on" * 30
     window = as_json(predict, "tokens", passage=passage)["windows"][0]
-    assert (window["unit"], window["text"], window["of"]) == ("token", "Ann", 61)
+    assert (window["unit"], window["text"], window["of"]) == ("mention", "Ann", 1)
     assert window["in_context"] == "... " + "so " * 12 + ">> Ann <<" + " on" * 12 + " ..."
 
 

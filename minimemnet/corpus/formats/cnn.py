@@ -57,9 +57,7 @@ def read_concatenated(path: Path) -> Iterator[RawQuestion | BadRecord]:
             raise error_at(path, block[-1][0], f"the file is cut off: {cause}")
         query, answer, passage = block
         raw = _raw(path, passage, query, answer)
-        if (
-            isinstance(raw, BadRecord) and raw.line == answer[0]
-        ):  # Every later line would be misread.
+        if isinstance(raw, BadRecord) and raw.line == answer[0]:  # The lines have shifted.
             raise error_at(*raw)
         yield raw
 

@@ -1,1 +1,1 @@
-"""Showing where a model looked: the page of `explain`, and the window that `predict` prints."""
+"""This package writes the page that shows where the network looked."""

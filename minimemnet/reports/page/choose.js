@@ -1,4 +1,4 @@
-// Chooses the question to draw: filters, search, keys and the address. It follows draw.js.
+// Chooses the question to draw: filters, search, keys and the address.
 
 // Each outcome tests the runs' verdicts on one question.
 const outcomes = {
@@ -7,34 +7,17 @@ const outcomes = {
   wrong: (right) => right.includes(false),
   "all-wrong": (right) => !right.includes(true),
 };
+const main = document.querySelector("main");
 const controls = [...byId("filters").elements];
 
 let shown = []; // the questions that pass the filters
 let place = 0; // in `shown`
-let searchable = null; // each question's text, folded when it is first searched
-
-// One spelling for text that reads alike, so that IL-6 finds the "IL - 6" of a tokenised file.
-const fold = (text) =>
-  text
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/[\u00ad\u200b\u200e\u200f\u2060]/g, "")
-    .replace(/[‘’‚‛]/g, "'")
-    .replace(/[“”„‟]|``|''/g, '"')
-    .replace(/[‐–—]|--/g, "-")
-    .replace(/ *([^\p{L}\p{M}\p{N}\s]) */gu, "$1");
-
-// Every word of the search must occur, in any order.
-function matcher(search) {
-  const words = search.split(/\s+|_{3,}/).map(fold).filter(Boolean);
-  if (!words.length) return () => true;
-  searchable ??= questions.map((q) => fold([q.id, ...q.query, ...q.answers].join("\n")));
-  return (index) => words.every((word) => searchable[index].includes(word));
-}
+let reached = 0; // the question that the reader last turned to, which filters keep if they can
+let patterns = []; // for the words of the search
 
 function filter() {
   const chosen = Object.fromEntries(controls.map(({ id, value }) => [id, value]));
-  const matches = matcher(chosen.search);
+  patterns = patternsOf(chosen.search);
   const allows = (id, value) => !chosen[id] || chosen[id] === value;
   shown = [...questions.keys()].filter((index) => {
     const right = runs.map((run) => run.answers[index].right);
@@ -43,29 +26,53 @@ function filter() {
       (!chosen.outcome || outcomes[chosen.outcome](right)) &&
       allows("seen", questions[index].seen ? "seen" : "unseen") &&
       allows("kind", questions[index].kind) &&
-      matches(index)
+      hasAll(questions[index], patterns)
     );
   });
 }
 
-// A notice says what was wrong with the address, which then stays as it was typed.
-function show(wanted, notice = "") {
-  place = Math.max(0, Math.min(wanted, shown.length - 1));
-  const index = shown[place];
-  byId("notice").textContent = notice;
-  byId("weight").hidden = true;
-  byId("place").value = shown.length ? place + 1 : 0;
-  byId("total").value = `of ${shown.length.toLocaleString("en")}`;
-  byId("previous").disabled = place === 0;
-  byId("next").disabled = place >= shown.length - 1;
-  const nothing = [element("p", "note", "No question passes these filters.")];
-  byId("query").replaceChildren(...(shown.length ? drawQuery(questions[index]) : nothing));
-  byId("question").replaceChildren(...(shown.length ? drawRuns(index) : []));
-  document.querySelectorAll(".passage").forEach(scrollToStrongest);
-  if (notice) return;
+// Returns the address of a question with the present filters.
+function addressOf(question) {
   const filters = new URLSearchParams(controls.filter((c) => c.value).map((c) => [c.id, c.value]));
-  const parts = [shown.length ? index + 1 : "", `${filters}`];
-  history.replaceState(null, "", `#${parts.filter(Boolean).join("&")}`);
+  return `#${[question, `${filters}`].filter(Boolean).join("&")}`;
+}
+
+// Draws the question at this place in `shown`. The keyboard's focus keeps its position.
+function show(wanted) {
+  place = Math.max(0, Math.min(wanted, shown.length - 1));
+  const question = questions[shown[place]];
+  const stops = () => [...document.querySelectorAll("#link, #question [tabindex]")];
+  const focused = stops().indexOf(document.activeElement);
+  showWeight(null);
+  byId("place").value = question ? place + 1 : 0;
+  byId("total").value = `of ${shown.length.toLocaleString("en")}`;
+  byId("previous").ariaDisabled = place === 0; // A button that is `disabled` would lose the focus.
+  byId("next").ariaDisabled = place >= shown.length - 1;
+  const nothing = [element("p", "note", "No question passes these filters.")];
+  byId("query").replaceChildren(...(question ? drawQuery(question, patterns) : nothing));
+  byId("question").replaceChildren(...(question ? drawRuns(shown[place]) : []));
+  if (question) byId("link").href = addressOf(`${new URLSearchParams({ id: question.id })}`);
+  pinQueryIfShort();
+  document.querySelectorAll(".scrolls").forEach(scrollToStrongest);
+  stops()[focused]?.focus({ preventScroll: true });
+}
+
+// A short query stays in sight. A long one would hide the passage, so it scrolls with the page.
+function pinQueryIfShort() {
+  byId("query").classList.toggle("pinned", byId("query").offsetHeight < 0.25 * innerHeight);
+}
+
+function saveView() {
+  byId("notice").textContent = "";
+  history.replaceState(null, "", addressOf(shown.length ? shown[place] + 1 : ""));
+}
+
+function turnTo(wanted) {
+  const isScrolledPast = main.getBoundingClientRect().top < 0;
+  show(wanted);
+  reached = shown[place];
+  saveView();
+  if (isScrolledPast) main.scrollIntoView(); // The buttons are then where they were.
 }
 
 // The address names a question by its number or its id, and then any filters: #12&run1=wrong.
@@ -89,28 +96,35 @@ function showLinked() {
   if (wanted in questions && !shown.includes(wanted)) {
     faults.push(`Question ${wanted + 1} does not pass these filters.`);
   }
-  show(shown.indexOf(wanted), faults.join(" "));
+  show(shown.indexOf(wanted));
+  reached = shown[place];
+  byId("notice").textContent = faults.join(" ");
+  if (wanted !== null && !faults.length) main.scrollIntoView();
 }
 
 byId("filters").oninput = () => {
   filter();
-  show(0);
+  show(shown.indexOf(reached));
+  saveView();
 };
 byId("filters").onsubmit = (event) => event.preventDefault();
-byId("previous").onclick = () => show(place - 1);
-byId("next").onclick = () => show(place + 1);
-byId("place").onchange = () => show(Math.round(byId("place").value) - 1);
-document.onclick = showWeight;
+byId("previous").onclick = () => turnTo(place - 1);
+byId("next").onclick = () => turnTo(place + 1);
+byId("place").onchange = () => turnTo(Math.round(byId("place").value) - 1);
 document.onkeydown = (event) => {
   if (event.target.matches("input")) {
-    // In a text field the arrows move the cursor, until Enter leaves it.
-    if (event.key === "Enter" && !event.isComposing) event.target.blur();
+    // In a text field the arrows move the cursor, until Enter moves on to the Next button.
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault(); // The same key would press that button.
+    byId("next").focus({ preventScroll: true });
     return;
   }
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!step || event.altKey || event.metaKey || event.ctrlKey || event.shiftKey) return;
-  event.preventDefault(); // or a filter that has the focus would change
-  show(place + step);
+  event.preventDefault(); // A filter that has the focus would change.
+  turnTo(place + step);
 };
+history.scrollRestoration = "manual";
+window.onresize = pinQueryIfShort;
 window.onhashchange = showLinked;
 showLinked();

@@ -1,4 +1,4 @@
-"""What the page shows, as plain data for its script. Whatever repeats is stored once."""
+"""Collect what the page shows, as plain data for its script. Whatever repeats is stored once."""
 
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
@@ -10,9 +10,11 @@ import numpy as np
 from minimemnet.backend import Array
 from minimemnet.corpus.files import display_name
 from minimemnet.corpus.question import GAP, Question, Split, Text
-from minimemnet.reports.page.supporting_window import unit_of
+from minimemnet.corpus.spelling import as_written
+from minimemnet.corpus.tasks import TASKS
+from minimemnet.reports.page.supporting_window import on_mentions_only, unit_of, window_behind
 from minimemnet.reports.page.typed_text import typed_tokens
-from minimemnet.reports.question_types import question_type
+from minimemnet.reports.question_types import QUESTION_TYPES, question_type
 from minimemnet.settings import Settings, flag
 from minimemnet.training.inference import Prediction
 from minimemnet.training.metrics import is_right
@@ -28,7 +30,7 @@ TIE = 1e-6  # weights that differ by a smaller share than this differ only by ro
 
 
 class _Numbers(dict[Any, int]):
-    """Gives each new key the next number, so `list(self)` is the table that they index."""
+    """This gives each new key the next number, so `list(self)` is the table that they index."""
 
     def __missing__(self, key: Hashable) -> int:
         return self.setdefault(key, len(self))
@@ -46,15 +48,17 @@ def gather(split: Split, runs: Sequence[tuple[str, Run]]) -> Content:
     ]
     described = []
     for name, run in runs:
+        predictions = [on_mentions_only(prediction) for prediction in run.read(asked)]
         answers = [
             _answer(prediction, names) | _attention(prediction, run.settings, layouts)
-            for prediction in run.read(asked)
+            for prediction in predictions
         ]
-        described.append(_run(name, run) | {"answers": answers})
+        described.append(_run(name, run) | {"answers": answers, "sums": _sums(predictions)})
     return {
         "name": split.name,
         "generated": split.generated,
-        "skipped": len(split.questions) + len(split.skipped) - len(asked),
+        "unasked": len(split.all_questions) - len(asked),
+        "contexts": list(QUESTION_TYPES),
         "left_out": split.left_out,
         "warning": trained_on_label(split.trained_on) if split.trained_on else "",
         "steps": STEPS,
@@ -77,11 +81,34 @@ def _question(question: Question) -> Content:
     return {
         "id": question.id,
         "query": around,  # the text to each side of the gap
-        "answers": question.answers,
+        "answers": [as_written(question.passage, answer) for answer in question.answers],
         "accepted": [k for k, name in enumerate(entities) if is_right(question, name)],
         "support": question.support,
-        "kind": f"task {question.task}" if question.task else question_type(question),
+        "kind": _kind(question),
     }
+
+
+def _kind(question: Question) -> str:
+    if not question.is_answerable:
+        return "unanswerable"
+    if not question.task:
+        return question_type(question)
+    name = dict(enumerate(TASKS, 1)).get(int(question.task), "").replace("-", " ")
+    return f"task {question.task}: {name}".removesuffix(": ")
+
+
+def _sums(predictions: Sequence[Prediction]) -> bool:
+    """Tell whether a run answers by the sum of the attention on each candidate's mentions."""
+    for prediction in predictions:
+        on_mention = prediction.owners >= 0
+        if not len(prediction.attention) or not on_mention.any():
+            return False
+        K = len(prediction.probabilities)
+        sums = np.bincount(prediction.owners[on_mention], prediction.attention[on_mention], K)
+        sums *= prediction.allowed
+        if not np.allclose(sums, prediction.probabilities * sums.sum(), atol=1e-4):
+            return False
+    return True
 
 
 def _passage(passage: Text, sentences: _Numbers) -> Content:
@@ -109,7 +136,7 @@ def _run(name: str, run: Run) -> Content:
 
 
 def _answer(prediction: Prediction, names: _Numbers) -> Content:
-    """The head of the ranking, and the best accepted answer wherever it ranks."""
+    """Return the head of the ranking, and the best accepted answer wherever it ranks."""
     question, ranking = prediction.question, prediction.ranking
     gold = next((i for i, (name, _) in enumerate(ranking) if is_right(question, name)), None)
     probabilities = prediction.probabilities[prediction.allowed]
@@ -118,8 +145,9 @@ def _answer(prediction: Prediction, names: _Numbers) -> Content:
         if i < RANKED or i == gold:
             tied = np.abs(probabilities - probability) <= TIE * probability
             rank = 1 + int((probabilities[~tied] > probability).sum())
+            written = as_written(question.passage, name)
             shown = f"{rank}=" if tied.sum() > 1 else f"{rank}"
-            listed.append((shown, names[name], round(probability, 4), is_right(question, name)))
+            listed.append((shown, names[written], round(probability, 4), is_right(question, name)))
     entities = list(question.passage.entities().values())
     picked = entities.index(ranking[0][0]) if ranking[0][0] in entities else None
     return {"right": gold == 0, "lost": gold is None, "picked": picked, "ranking": listed}
@@ -137,7 +165,10 @@ def _attention(prediction: Prediction, settings: Settings, layouts: _Numbers) ->
         "steps": _steps(weights / (largest or 1)),
         "strongest": np.flatnonzero(weights >= largest * (1 - TIE)).tolist(),
     }
-    if prediction.hops is not None:
+    if prediction.hops is None:
+        behind = window_behind(prediction, settings, int(prediction.probabilities.argmax()))
+        attention["isElsewhere"] = behind is None or bool(weights[behind] < largest * (1 - TIE))
+    else:
         attention["hops"] = _steps(prediction.hops)  # here a weight of 1 has all the steps
     return {"attention": attention}
 

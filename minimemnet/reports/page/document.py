@@ -1,4 +1,4 @@
-"""One HTML file that needs no other: the summary, the style, the data and the script."""
+"""Write one HTML file that needs no other: it holds the summary, style, data and script."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,8 @@ from minimemnet.corpus.files import NOT_TEXT
 from minimemnet.reports.page.content import Content
 from minimemnet.reports.question_types import QUESTION_TYPES
 
-TITLE = "<title>Where the network looked:"  # by which `explain` knows a page of its own
+TITLE = "<title>Where the network looked:"  # `explain` knows its own pages by this.
+_SCRIPTS = ("draw.js", "search.js", "weights.js", "choose.js")
 
 _OUTCOME = """<label>Runs <select id="outcome"><option value="">any</option>
 <option value="mixed">disagree</option><option value="right">all right</option>
@@ -30,7 +31,7 @@ _PAGE = """<!DOCTYPE html>
 <p><bdi>{name}</bdi> · {counts}{generated}</p>
 <p><span class="key">Orange is attention</span>: the deeper, the more weight.</p>
 </header>
-<div class="summary"><table style="--runs:{runs}">
+<div class="summary{crowded}"><table style="--runs:{runs}">
 <thead><tr>
 <th>Exact match, %</th><th class="count"><span>Questions</span></th>{run_heads}
 </tr></thead>
@@ -45,14 +46,12 @@ _PAGE = """<!DOCTYPE html>
 </form>
 <p id="notice" role="alert"></p>
 <main>
-<div class="asked">
-<div id="query"></div>
-<span class="pager">
+<div class="pager">
 <button id="previous" type="button" aria-label="Previous question">←</button>
-<input id="place" type="number" min="1" aria-label="Question number"> <output id="total"></output>
 <button id="next" type="button" aria-label="Next question">→</button>
-</span>
+<input id="place" type="number" min="1" aria-label="Question number"> <output id="total"></output>
 </div>
+<div id="query"></div>
 <div id="question"></div>
 </main>
 <output id="weight" hidden></output>
@@ -64,14 +63,14 @@ _PAGE = """<!DOCTYPE html>
 
 
 def to_html(content: Content) -> str:
-    skipped = f", {content['skipped']:,} more skipped" if content["skipped"] else ""
     left_out = f", {content['left_out']:,} left out as used in training" * bool(content["left_out"])
     warning = f". {content['warning']}" if content["warning"] else ""
     page = _PAGE.format(
         title=TITLE,
         name=escape(content["name"]),
-        counts=f"{len(content['questions']):,} questions{skipped}{left_out}{warning}",
+        counts=f"{len(content['questions']):,} questions{left_out}{warning}",
         generated=' <span class="badge">generated text</span>' if content["generated"] else "",
+        crowded=" crowded" if len(content["runs"]) > 1 else "",
         runs=len(content["runs"]),
         run_heads="".join(map(_run_head, content["runs"])),
         summary_rows="\n".join(_summary_rows(content)),
@@ -81,7 +80,7 @@ def to_html(content: Content) -> str:
         # With no "<" left in it, no text can end the element or start another.
         content=json.dumps(content, separators=(",", ":")).replace("<", "\\u003c"),
         style=_packaged("page.css"),
-        script=_packaged("draw.js") + _packaged("choose.js"),
+        script="".join(map(_packaged, _SCRIPTS)),
     )
     return NOT_TEXT.sub("?", page)  # a file's name need not be UTF-8
 
@@ -95,9 +94,10 @@ def _options(values: Sequence[str]) -> str:
 
 
 def _kinds(content: Content) -> list[str]:
-    """The types of cloze question or, for questions without a gap, their tasks."""
+    """Return the types of cloze question or, for questions without a gap, their tasks."""
     found = dict.fromkeys(question["kind"] for question in content["questions"])
-    return list(QUESTION_TYPES if found.keys() <= QUESTION_TYPES.keys() else found)
+    is_cloze = not found.keys().isdisjoint(QUESTION_TYPES)
+    return list(QUESTION_TYPES | found if is_cloze else found)
 
 
 def _run_filters(runs: Sequence[Content]) -> Iterator[str]:
@@ -112,7 +112,8 @@ def _run_filters(runs: Sequence[Content]) -> Iterator[str]:
 
 def _run_head(run: Content) -> str:
     oracle = ' <span class="badge oracle">oracle</span>' if run["oracle"] else ""
-    return f"<th>{escape(run['model'])} <small>{escape(run['name'])}</small>{oracle}</th>"
+    name = f"{escape(run['model'])} <small>{escape(run['name'])}</small>{oracle}"
+    return f'<th><div class="run-name">{name}</div></th>'
 
 
 def _summary_rows(content: Content) -> Iterator[str]:
@@ -122,11 +123,15 @@ def _summary_rows(content: Content) -> Iterator[str]:
         yield _row(content, escape(kind.capitalize()), QUESTION_TYPES.get(kind, ""), picked)
     yield _row(content, "Seen", "it was a training answer too", [q["seen"] for q in questions])
     yield _row(content, "Unseen", "", [not q["seen"] for q in questions])
-    yield _row(content, "All", "", [True] * len(questions))
+    unasked = content["unasked"]
+    meaning = f"with {unasked:,} that cannot be asked, and count as wrong" if unasked else ""
+    yield _row(content, "All", meaning, [True] * len(questions), unasked)
 
 
-def _row(content: Content, label: str, meaning: str, picked: Sequence[bool]) -> str:
-    count = sum(picked)
+def _row(
+    content: Content, label: str, meaning: str, picked: Sequence[bool], unasked: int = 0
+) -> str:
+    count = sum(picked) + unasked
     cells = [f'<th scope="row">{label} <small>{meaning}</small></th>']
     cells.append(f'<td class="count">{count:,}</td>')
     for run in content["runs"]:

@@ -23,22 +23,24 @@ function directionOf(text) {
   return 2 * rightToLeft.length > letters.length ? "rtl" : "ltr";
 }
 
-// A passage's tokens, each after its white space; the entity at each mention; and which tokens
-// belong to a supporting fact.
+// Returns a passage's tokens, each after its white space; the entity at each mention; and which
+// tokens belong to a supporting fact.
 function unpack({ passage, support }) {
   const { sentences: numbers, mentions, owners } = content.passages[passage];
   const sentences = numbers.map((number) => content.sentences[number]);
   return {
     sentences,
+    mentions,
     tokens: sentences.flat(),
     ownerAt: new Map(mentions.map((position, i) => [position, owners[i]])),
     supports: sentences.flatMap((tokens, i) => tokens.map(() => support.includes(i))),
   };
 }
 
-// Each weight with the tokens under it, from `first` to just before `end`.
-function windowsOf(attention) {
+// Returns each weight with the tokens under it, from `first` to just before `end`.
+function windowsOf(attention, mentions) {
   if (!attention) return [];
+  const isOnMentions = attention.unit !== "sentence" && attention.steps.length === mentions.length;
   const layout = content.layouts[attention.layout];
   const least = attention.steps.reduce((a, b) => Math.min(a, b));
   const strongest = new Set(attention.strongest);
@@ -46,81 +48,129 @@ function windowsOf(attention) {
   return attention.steps.map((steps, j) => ({
     first: layout ? layout[2 * j] : j,
     end: layout ? layout[2 * j + 1] : j + 1,
+    centre: isOnMentions ? mentions[j] : undefined,
     weight: (steps / content.steps) * attention.largest,
     tint: least === content.steps ? 1 : (steps - least) / (content.steps - least),
     isStrongest: strongest.has(j) && !allTie,
   }));
 }
 
-// The title shows when the pointer rests on the node, and when it is tapped.
-function tinted(node, tint, weight) {
+// The title shows when the pointer rests on the node, and when it is tapped or has the focus.
+function tinted(node, tint, weight, whose = "") {
   node.classList.add("tinted");
+  node.classList.toggle("unread", weight === 0);
   node.style.setProperty("--tint", tint.toFixed(3));
-  node.title = `attention ${weightText(weight)}`;
+  node.title = `attention ${weightText(weight)}${whose}`;
   return node;
 }
 
-function drawPassage({ tokens, ownerAt, supports }, question, answer, windows) {
-  // Place 2i is the space before token i, and place 2i + 1 the token. Of overlapping windows,
-  // the stronger tints a place.
+// Place 2i is the space before token i, and place 2i + 1 is the token.
+function strongestAtEachPlace(windows) {
   const over = [];
   for (const slot of windows) {
     for (let place = 2 * slot.first + 1; place < 2 * slot.end; place++) {
       if (!over[place] || slot.isStrongest || slot.weight > over[place].weight) over[place] = slot;
     }
   }
-  const text = element("div", "passage");
+  return over;
+}
+
+// A mention shows its own window's weight. Any other word shows the strongest window over it.
+function drawPassage({ tokens, ownerAt, supports }, question, answer, windows) {
+  const over = strongestAtEachPlace(windows);
+  const ownWindow = new Map(windows.map((slot) => [slot.centre, slot]));
+  const text = element("div", "passage scrolls");
   text.dir = directionOf(tokens.join(""));
   const isTie = answer.attention?.strongest.length > 1;
   let outline = null;
   for (let place = 1; place < 2 * tokens.length; place++) {
-    const [position, slot] = [place >> 1, over[place]];
+    const position = place >> 1;
+    const isWord = place % 2 === 1;
     const word = tokens[position].trimStart();
-    let piece = place % 2 ? word : tokens[position].slice(0, -word.length);
+    let piece = isWord ? word : tokens[position].slice(0, -word.length);
     if (!piece) continue;
-    const owner = place % 2 ? ownerAt.get(position) : undefined;
+    const owner = isWord ? ownerAt.get(position) : undefined;
     if (owner !== undefined) {
       const role = roleOf(question.accepted.includes(owner), owner === answer.picked);
       piece = element("b", role, piece);
     }
     if (supports[position]) piece = element("span", "support", piece);
-    if (slot) piece = tinted(element("span", "", piece), slot.tint, slot.weight);
-    if (!slot?.isStrongest) outline = null;
+    const slot = (isWord && ownWindow.get(position)) || over[place];
+    if (slot) {
+      const isBeside = slot.centre !== undefined && !(isWord && slot.centre === position);
+      const whose = isBeside ? `, around ${tokens[slot.centre].trim()}` : "";
+      piece = tinted(element("span", isWord ? "word" : "", piece), slot.tint, slot.weight, whose);
+    }
+    if (!over[place]?.isStrongest) outline = null;
     else outline ??= text.appendChild(element("mark", isTie ? "tied" : ""));
     (outline ?? text).append(piece);
   }
+  const entrance = text.querySelector("mark .word") ?? text.querySelector(".word") ?? text;
+  entrance.tabIndex = 0;
   return text;
 }
 
-// A row for each sentence and a column for each hop, tinted from zero to one.
-function drawStory({ sentences }, question, { hops }, windows) {
-  const heads = hops.map((_, k) => element("th", "note", `hop ${k + 1}`));
-  const table = element("table", "story", element("tr", "", ...heads, element("th")));
-  const slotAt = new Map(windows.map((slot, j) => [slot.first, j]));
-  const largest = hops.map((steps) => Math.max(1, ...steps));
-  const cell = (steps) => element("td", "", (steps / content.steps).toFixed(2));
-  let first = 0;
-  sentences.forEach((tokens, i) => {
-    const j = slotAt.get(first);
-    first += tokens.length;
-    const cells = hops.map((steps, k) => {
-      if (j === undefined) return element("td", "note", "–"); // it did not fit in memory
-      const node = tinted(cell(steps[j]), steps[j] / content.steps, steps[j] / content.steps);
-      node.classList.toggle("strongest", steps[j] === largest[k]);
-      return node;
-    });
-    const sentence = element("bdi", "", tokens.join("").trim());
+// Draws a row for each sentence in memory and a column for each hop, tinted from zero to one.
+function drawStory({ sentences }, question, { hops }) {
+  const empty = hops.map((steps) => Math.max(0, steps.reduce((a, b) => a - b, content.steps)));
+  const largest = hops.map((steps, k) => Math.max(empty[k], ...steps));
+  const cell = (steps, k) => {
+    const weight = steps / content.steps;
+    const node = element("td", steps === largest[k] ? "strongest" : "", weight.toFixed(2));
+    return tinted(node, weight, weight);
+  };
+  const sentence = (i) => {
     const role = question.support.includes(i) ? "support" : "";
-    table.append(element("tr", "", ...cells, element("td", role, sentence)));
-  });
-  const rest = hops.map((steps) => Math.max(0, steps.reduce((a, b) => a - b, content.steps)));
-  table.append(element("tr", "note", ...rest.map(cell), element("td", "", "the empty slots")));
-  return table;
+    return element("td", role, element("bdi", "", sentences[i].join("").trim()));
+  };
+  const remark = (...children) => {
+    const node = element("td", "note", ...children);
+    node.colSpan = hops.length;
+    return node;
+  };
+
+  const forgotten = sentences.length - hops[0].length; // The memory holds the last sentences.
+  const rows = [];
+  if (forgotten) {
+    const count = element("td", "note", counted(forgotten, "earlier sentence"));
+    rows.push(element("tr", "", remark("not in memory"), count));
+  }
+  for (const i of question.support.filter((i) => i < forgotten)) {
+    rows.push(element("tr", "", remark("not in memory"), sentence(i)));
+  }
+  for (let j = 0; j < hops[0].length; j++) {
+    const cells = hops.map((steps, k) => cell(steps[j], k));
+    rows.push(element("tr", "", ...cells, sentence(forgotten + j)));
+  }
+  const heads = hops.map((_, k) => element("th", "note", `hop ${k + 1}`));
+  const table = element(
+    "table",
+    "story",
+    element("thead", "", element("tr", "", ...heads, element("th"))),
+    element("tbody", "", ...rows),
+    element("tfoot", "", element("tr", "", ...empty.map(cell), element("td", "", "empty slots"))),
+  );
+  const box = element("div", "scrolls", table);
+  box.tabIndex = 0;
+  return box;
 }
+
+const EMPTY_SLOTS =
+  "A story leaves some slots of the memory empty. Attention on them reads nothing, " +
+  "so a hop that puts its weight there is skipped.";
 
 const roleOf = (isAccepted, isPicked) => (isAccepted ? "gold" : isPicked ? "mistaken" : "");
 
-function drawRanking({ ranking, lost }) {
+// Says how the attention becomes the answer, unless that is simply the strongest window.
+function explainChoice({ sums }, attention, answer) {
+  if (!attention || attention.hops) return "";
+  const { unit, isElsewhere } = attention;
+  if (!sums) return isElsewhere ? `The answer is not taken from the strongest ${unit}.` : "";
+  const rule = "The attention on all mentions of a candidate is summed.";
+  return isElsewhere ? `${rule} So “${answer}” wins, although another ${unit} is strongest.` : rule;
+}
+
+function drawRanking(run, { ranking, lost, attention }) {
   const list = element("ol", "ranking");
   ranking.forEach(([rank, name, probability, isAccepted], i) => {
     const bar = element("span", "bar", `${(100 * probability).toFixed(1)}%`);
@@ -130,12 +180,13 @@ function drawRanking({ ranking, lost }) {
   });
   const notes = [
     ranking[0][0] === "1=" && "A tie for first place goes to the earliest candidate.",
-    lost && "This run could not choose the answer: it is unknown, or did not fit in --memory.",
+    lost && "The answer is not among this run's candidates.",
+    explainChoice(run, attention, content.names[ranking[0][1]]),
   ];
   return element("div", "", list, ...notes.filter(Boolean).map((n) => element("p", "note", n)));
 }
 
-// The weights as bars from zero. These show how flat they are, which the stretched tint hides.
+// Draws the weights as bars from zero, to show how flat they are. The stretched tint hides that.
 function drawProfile(model, attention, windows) {
   if (!attention) return element("p", "note", "This model has no attention.");
   const shape = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -162,7 +213,7 @@ function drawProfile(model, attention, windows) {
 function drawRun(run, index, passage) {
   const [question, answer] = [questions[index], run.answers[index]];
   const { attention } = answer;
-  const windows = windowsOf(attention);
+  const windows = windowsOf(attention, passage.mentions);
   const verdict = answer.right ? ["badge right", "✓ right"] : ["badge wrong", "✗ wrong"];
   const flags = run.flags && `, with ${run.flags}`;
   const head = element(
@@ -173,24 +224,25 @@ function drawRun(run, index, passage) {
     run.oracle ? element("p", "badge oracle", run.oracle) : "",
   );
   const reading = attention?.hops
-    ? [element("div"), drawStory(passage, question, attention, windows)]
+    ? [element("p", "note", EMPTY_SLOTS), drawStory(passage, question, attention)]
     : [drawProfile(run.model, attention, windows), drawPassage(passage, question, answer, windows)];
-  return element("section", "run", head, drawRanking(answer), ...reading);
+  return element("section", "run", head, drawRanking(run, answer), ...reading);
 }
 
-function drawQuery({ id, query: [before, after], answers: [gold, ...others], seen, kind }) {
-  const gap = after === undefined ? [] : [element("span", "gap", "_____"), after];
-  const query = element("h2", "", before, ...gap);
+function drawQuery({ id, query: [before, after], answers: [gold, ...others], seen, kind }, found) {
+  const text = (className, words) => element("bdi", className, ...marked(words, found));
+  const gap = after === undefined ? [] : [element("span", "gap", "_____"), ...marked(after, found)];
+  const query = element("h2", "", ...marked(before, found), ...gap);
   query.dir = directionOf(query.textContent);
-  const link = element("a", "note", "id ", element("bdi", "", id));
-  link.href = `#${new URLSearchParams({ id })}`;
-  const synonyms = others.flatMap((other, i) => [i ? ", " : "", element("bdi", "", other)]);
+  const link = element("a", "note", "id ", text("", id));
+  link.id = "link";
+  const synonyms = others.flatMap((other, i) => [i ? ", " : "", text("", other)]);
   const facts = element(
     "p",
     "facts",
-    element("span", "", "Answer: ", element("bdi", "gold", gold)),
+    element("span", "", "Answer: ", text("gold", gold ?? "none is given")),
     element("span", "badge", seen ? "seen" : "unseen"),
-    element("span", "badge", after === undefined ? kind : `context: ${kind}`),
+    element("span", "badge", content.contexts.includes(kind) ? `context: ${kind}` : kind),
     link,
     others.length ? element("span", "note", "also accepted: ", ...synonyms) : "",
   );
@@ -205,7 +257,7 @@ function drawRuns(index) {
     element("b", "gold", "accepted answer"),
     element("b", "mistaken", "wrong prediction"),
     element("mark", "tied", "tied as strongest"),
-    element("span", "", "Tap a word for its weight."),
+    element("span", "", "For a word's weight, tap it, or use Tab and then ↑ and ↓."),
   ];
   const legend = element(
     "p",
@@ -218,20 +270,11 @@ function drawRuns(index) {
   return [legend, element("div", "runs", ...runs.map((run) => drawRun(run, index, passage)))];
 }
 
-// A long passage opens on a whole line, with its strongest window in sight.
-function scrollToStrongest(passage) {
-  const mark = passage.querySelector("mark");
-  const leading = parseFloat(getComputedStyle(passage).lineHeight);
-  const top = mark ? mark.offsetTop - passage.clientHeight / 3 : 0;
-  passage.scrollTop = leading * Math.floor(top / leading);
-}
-
-function showWeight(event) {
-  const [label, node] = [byId("weight"), event.target.closest(".tinted")];
-  label.hidden = !node;
-  if (!node) return;
-  label.value = node.title;
-  const furthest = document.documentElement.clientWidth - label.offsetWidth - 4;
-  label.style.left = `${Math.max(4, Math.min(event.pageX - label.offsetWidth / 2, furthest))}px`;
-  label.style.top = `${event.pageY - label.offsetHeight - 14}px`;
+// A long passage opens on a whole line, and a story on a whole row, with the strongest in sight.
+function scrollToStrongest(box) {
+  const strongest = box.querySelector("mark, tbody .strongest");
+  if (!strongest) return;
+  const top = strongest.getBoundingClientRect().top - box.getBoundingClientRect().top;
+  const leading = parseFloat(getComputedStyle(box).lineHeight);
+  box.scrollTop = leading * Math.floor((top - box.clientHeight / 3) / leading);
 }

@@ -1,4 +1,4 @@
-"""A text for display: its tokens with the spelling and the spacing that they were typed with."""
+"""Give a text's tokens the spelling and the spacing that they were typed with."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ _CLOSING = re.compile(r"[.,;:!?)%]|n't|'(?:s|m|d|ll|re|ve)")
 
 
 def typed_tokens(text: Text) -> list[str]:
-    """Each token after the white space that stands before it: none, a space or a line break."""
+    """Return each token after the white space before it: none, a space or a line break."""
     return (text.typed and _cut_as(text.typed, text.tokens)) or _spaced(text.tokens)
 
 
@@ -37,7 +37,7 @@ def _cut_as(typed: str, tokens: tuple[str, ...]) -> list[str]:
 
 
 def _spaced(tokens: tuple[str, ...]) -> list[str]:
-    """A file that came tokenised keeps its spaces, except around brackets, stops and clitics."""
+    """Keep the spaces of a tokenised file, except around brackets, stops and clitics."""
     pieces = []
     for before, token, after in zip(("", *tokens), tokens, (*tokens[1:], ""), strict=False):
         in_number = before[-1:].isdigit() and after[:1].isdigit()  # "2. 5" would mislead
