@@ -488,9 +488,7 @@ def test_a_story_shows_every_hop_and_where_its_weight_is(stories):
     empty = 1 - prediction.hops.sum(axis=1)
     shown = list(map(float, page.locator(".story .tinted").all_inner_texts()))
     assert shown == pytest.approx([*prediction.hops.T.ravel(), *empty], abs=0.007)
-    assert (
-        page.locator("tfoot .strongest").count() == 3
-    )
+    assert page.locator("tfoot .strongest").count() == 3
     assert "reads nothing" in page.inner_text(".run")
 
 

@@ -5,12 +5,15 @@ import os
 import shutil
 import stat
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from lessons import check
 from minimemnet import atomic, fit
-from minimemnet.__main__ import main
+from minimemnet.__main__ import main as library_main
+from minimemnet.console import run_command
 from tests.corpus.samples import book, separate_questions
 
 DATA = "questions.jsonl"
@@ -24,12 +27,24 @@ COMMANDS = {
     "explain": (["explain", "run", "--test", DATA, "--out"], "out.html"),
     "curves": (["curves", "run", "--out"], "out.svg"),
     "reproduce": (["reproduce", "--data", DATA, "--rows", "max-freq", "--out"], "out"),
+    "gradebook": (["3", "--class", "class", "--csv"], "out.csv"),
 }
 FAILURES = [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()]
 
 
+def main(words):
+    """Run a command of the library, or the grader, whose first word is a lesson's number."""
+    return run_command(check.main, words) if words[0].isdecimal() else library_main(words)
+
+
+@pytest.fixture
+def command(run_main):
+    return partial(run_main, main)
+
+
 @pytest.fixture
 def inputs(command):
+    Path("class/student01").mkdir(parents=True)
     Path(DATA).write_text(separate_questions(20))
     names = "Ada, Tom, Bo, Cy, Di, Ed, Flo, Gus, Hal, Ivy"
     Path("book.txt").write_text(" ".join([*book(), *[f"So we met {names} and Jo."] * 25]))

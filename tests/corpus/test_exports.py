@@ -69,6 +69,11 @@ def test_a_whole_number_that_pandas_wrote_as_a_float(read):
     assert read(jsonl(version)).questions[0].target == "2.0"
 
 
+def test_a_candidate_with_a_full_stop_or_in_full_width_letters_is_not_lost(read):
+    record = {"passage": "Ada, Bo and Cy left.", "candidates": ["Ａｄａ", "Bo", "Cy."]}
+    assert entities(read(jsonl(record))) == ["Ada", "Bo", "Cy"]
+
+
 def test_a_tsv_without_quoting_keeps_its_speech(read):
     rows = ['"Run," said [[Ada]] to [[Bo]].', '"Stay, [[Ada]] and [[Bo]]', '[[Ada]], [[Bo]], go."']
     text = "passage\tquery\tanswer\n" + "".join(f"{row}\t___ ran\tAda\n" for row in rows)

@@ -1,6 +1,7 @@
 """Read our own format: one JSON object a line, with text as people type it."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from minimemnet.corpus.files import Malformed
@@ -17,7 +18,7 @@ def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
     if not isinstance(candidates, list):
         raise Malformed('"candidates" must be a list, such as ["aspirin", "heparin"]')
     text = text_field(record, "passage")
-    names = [_as_in_passage(name, text) for name in as_texts(candidates, "candidates")]
+    names = [_candidate(name, text) for name in as_texts(candidates, "candidates")]
     passage = parse_passage(text, tuple(names))
     query = parse_query(text_field(record, "query"), passage)
     given = [_as_in_passage(answer, text) for answer in as_texts(record.get("answer"), "answer")]
@@ -30,6 +31,22 @@ def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
 
 
 def _as_in_passage(name: str, passage: str) -> str:
-    """Return 1950 for 1950.0, as pandas writes a whole number, unless the passage has it so."""
-    whole_number = re.fullmatch(r"(-?\d+)\.0*", name.strip())
-    return whole_number[1] if whole_number and whole_number[1] + ".0" not in passage else name
+    """Return a name in a plainer form, unless the passage has it as it is.
+
+    pandas writes the whole number 1950 as 1950.0, and some keyboards type full-width letters.
+    """
+    if name in passage:
+        return name
+    if re.fullmatch("[\uff01-\uff5e\\s]+", name):
+        return unicodedata.normalize("NFKC", name)
+    whole_number = re.fullmatch(r"(-?\d+)\.0+", name.strip())
+    return whole_number[1] if whole_number else name
+
+
+def _candidate(name: str, passage: str) -> str:
+    """Return a candidate without the full stop that may end a typed list."""
+    name = _as_in_passage(name, passage)
+    ends_in_its_only_stop = re.fullmatch(r"[^.]*\w\.\s*", name)
+    if ends_in_its_only_stop and name.strip().lower() not in passage.lower():
+        return name.rstrip(". ")
+    return name
