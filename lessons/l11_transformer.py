@@ -470,7 +470,7 @@ if __name__ == "__main__":
 # A general block needs far more questions than a model with the right structure built in.
 # `docs/results.md` has both on real text. A full Transformer has several heads side by side, each
 # with a slice of the width. It drops the convolutions, relies on the positions, and stacks many
-# blocks. It has no kind of gradient that you have not derived.
+# blocks. It has no kind of gradient that you have not derived. Lesson 12 builds one.
 #
 # ## Exercises
 #

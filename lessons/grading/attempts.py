@@ -18,6 +18,7 @@ from lessons.grading.exercise import Case, Exercise, Fault, Function, Lent
 NOT_THEIRS = (
     "minimemnet.",
     "lessons.capstone",
+    "lessons.gpt2",
     "lessons.grading.",
     "lessons.kit.",
     "lessons.l0",

@@ -15,6 +15,7 @@ from lessons.grading import (
     lesson9,
     lesson10,
     lesson11,
+    lesson12,
 )
 from lessons.grading.exercise import Exercise
 
@@ -42,6 +43,7 @@ FILES = {
     9: ExerciseFile("e09_beyond", lesson9.EXERCISES),
     10: ExerciseFile("e10_hops", lesson10.EXERCISES),
     11: ExerciseFile("e11_transformer", lesson11.EXERCISES),
+    12: ExerciseFile("e12_gpt2", lesson12.EXERCISES),
 }
 EXERCISES = {exercise.name: exercise for file in FILES.values() for exercise in file.exercises}
 LESSON_OF = {name: number for number, file in FILES.items() for name in file.names}

@@ -38,10 +38,21 @@ class Lesson:
     """Holds the data and settings of one run of a lesson. `begin` returns it."""
 
     def __init__(
-        self, script: Script, data: str, backend: str = "numpy", seed: int = 0, epochs: int = EPOCHS
+        self,
+        script: Script,
+        data: str,
+        backend: str = "numpy",
+        seed: int = 0,
+        epochs: int = EPOCHS,
+        questions: int | None = None,
+        weights: str | None = None,
     ) -> None:
         if epochs < 1:
             raise UserError(f"--epochs must be at least 1, not {epochs}")
+        if questions is not None and questions < 1:
+            raise UserError(f"--questions must be at least 1, not {questions}")
+        self.sample_size = questions  # only lesson 12 has these two
+        self.weights = weights
         self.script, self.settings = script, Settings(seed=seed, epochs=epochs)
         self.seed, self.epochs = seed, epochs
         self.backend = get_backend(backend)

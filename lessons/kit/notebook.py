@@ -95,7 +95,11 @@ def _for_reading(script: Script) -> Iterator[Json]:
     for is_answer, cells in groupby(script.cells(), lambda cell: cell.is_answer):
         if is_answer:
             yield _markdown('<details class="answer"><summary>Answer</summary>')
-        yield from (_plain(cell, script) for cell in cells)
+        for cell in cells:
+            shown = _plain(cell, script)
+            if "weights" in cell.tags:  # the book must build without GPT-2
+                shown["metadata"]["tags"].append("skip-execution")
+            yield shown
         if is_answer:
             yield _markdown("</details>")
 

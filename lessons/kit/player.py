@@ -20,6 +20,8 @@ _playing: dict[Script, Lesson] = {}
 def begin(number: int | str, data: str = DATA, **options: Any) -> Lesson:
     """Load the data of a lesson or of "capstone". `options` are `backend`, `seed` and `epochs`.
 
+    Lesson 12 also has the options `questions` and `weights`.
+
     In a notebook or a script of your own, this returns a `Lesson`. If the lesson's own file is the
     program, this plays it from its first cell, with the flags in place of the arguments, and exits.
     """
@@ -74,6 +76,9 @@ def _parser(script: Script, defaults: dict[str, Any]) -> Parser:
     parser.add_argument("--backend", choices=BACKENDS, default="numpy", help=default)
     parser.add_argument("--seed", type=int, default=0, help=f"for training {default}")
     parser.add_argument("--epochs", type=int, default=EPOCHS, help=f"for each model {default}")
+    if "weights" in defaults:
+        parser.add_argument("--questions", metavar="N", type=int, help=f"for GPT-2 {default}")
+        parser.add_argument("--weights", metavar="DIR", help="GPT-2's folder (default: download)")
     parser.add_argument("--no-pause", action="store_true", help="do not wait between sections")
     parser.set_defaults(**defaults)
     return parser

@@ -20,6 +20,7 @@ BOOK = Path(os.environ.get("MINIMEMNET_BOOK", "")).resolve()
 LESSONS = {f"lessons/{script.path.stem}": script for script in (*course(), CAPSTONE)}
 MANUAL = [f"docs/{path.stem}" for path in sorted((ROOT / "docs").glob("*.md"))]
 MANUAL.remove("docs/answers")
+PROGRAMS = ["lessons/memnet", "lessons/gpt2"]
 PHONE = {"width": 375, "height": 700}
 
 pytestmark = pytest.mark.skipif(
@@ -54,7 +55,7 @@ def visit(browser):
     assert [fault for fault in faults if not str(fault).endswith(".zip")] == []  # a download
 
 
-@pytest.mark.parametrize("name", ["index", "lessons/README", "lessons/memnet", *LESSONS, *MANUAL])
+@pytest.mark.parametrize("name", ["index", "lessons/README", *PROGRAMS, *LESSONS, *MANUAL])
 def test_a_page_fits_a_phone_and_its_links_lead_somewhere(name, visit):
     page = visit(name)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

@@ -426,3 +426,37 @@ def layer_norm_backward(d_y, x, g):
     z, d_z = layer_norm(x, 1), d_y * g
     d_x = d_z - d_z.mean(axis=2, keepdims=True) - z * (z * d_z).mean(axis=2, keepdims=True)
     return d_x / np.sqrt(x.var(axis=2, keepdims=True) + 1e-5), (d_y * z).sum(axis=(0, 1))
+
+
+def causal_mask(N):
+    rows, columns = np.indices((N, N))
+    return columns - rows <= 0
+
+
+def split_heads(x, H):
+    return x.reshape(len(x), H, x.shape[1] // H).swapaxes(0, 1)
+
+
+def join_heads(heads):
+    return heads.swapaxes(0, 1).reshape(heads.shape[1], len(heads) * heads.shape[2])
+
+
+def gpt2_block(w, x, H):
+    def norm(name, z):
+        return layer_norm(z[None], w[f"{name}.weight"]).reshape(z.shape) + w[f"{name}.bias"]
+
+    def linear(name, z):
+        return z @ w[f"{name}.weight"] + w[f"{name}.bias"]
+
+    q, k, v = np.split(split_heads(linear("attn.c_attn", norm("ln_1", x)), 3 * H), 3)
+    s = np.where(causal_mask(len(x)), np.einsum("hnd,hmd->hnm", q, k), -np.inf)
+    exp = np.exp((s - s.max(axis=2, keepdims=True)) / np.sqrt(q.shape[2]))
+    x = x + linear("attn.c_proj", join_heads(exp / exp.sum(axis=2, keepdims=True) @ v))
+    z = linear("mlp.c_fc", norm("ln_2", x))
+    gelu = z * (1 + np.tanh(np.sqrt(2 / np.pi) * (z + 0.044715 * z**3))) / 2
+    return x + linear("mlp.c_proj", gelu)
+
+
+def log_probability(logits, ids):
+    z = logits - logits.max(axis=1, keepdims=True)
+    return sum(z[np.arange(len(ids)), ids] - np.log(np.exp(z).sum(axis=1)))

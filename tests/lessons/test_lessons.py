@@ -18,7 +18,7 @@ from lessons.kit.player import play
 from minimemnet.models import stages
 from tests.processes import ROOT, python
 
-SCRIPTS = [*course()[:10], *course()[11:], CAPSTONE]  # lesson 10 has tests of its own
+SCRIPTS = [*course()[:10], course()[11], CAPSTONE]  # lessons 10 and 12 have tests of their own
 SMALL = "toy-clinic:questions=60,candidates=12"
 COMPARISON = re.compile(r"([+-][\d.]+) points \(noise ([\d.]+)\)\. (Ahead|Behind|Too close)")
 every_lesson = pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.path.stem)

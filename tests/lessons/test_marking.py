@@ -121,6 +121,14 @@ MISTAKES = [
     ("scaled_attention_backward", " / np.sqrt(q.shape[2])", "", "divided by"),
     ("layer_norm", "x.var(axis=2,", "x.var(ddof=1, axis=2,", "divide by D"),
     ("layer_norm_backward", " - d_z.mean(axis=2, keepdims=True)", "", "three terms"),
+    ("causal_mask", "<=", "<", "included"),
+    ("split_heads", "len(x), H, x.shape[1] // H).swapaxes(0, 1)", "H, len(x), -1)", "mixes"),
+    ("join_heads", ".swapaxes(0, 1)", "", "mixes the tokens"),
+    ("gpt2_block", "np.sqrt(q.shape[2])", "np.sqrt(x.shape[1])", "one head's width"),
+    ("gpt2_block", "causal_mask(len(x))", "True", "causal mask"),
+    ("gpt2_block", "    q, k, v =", "    x = norm('ln_1', x)\n    q, k, v =", "x itself"),
+    ("log_probability", "return sum(", "return np.mean(", "do not average"),
+    ("log_probability", "logits - logits.max(axis=1, keepdims=True)", "logits", "overflows"),
 ]  # fmt: skip
 
 

@@ -33,7 +33,7 @@ def counting(name):
     return counted, calls
 
 
-@pytest.mark.parametrize("name", [name for name in EXERCISES if name != "gradient_error"])
+@pytest.mark.parametrize("name", [n for n in train.NAMES[:-1] if n != "gradient_error"])
 def test_training_really_uses_the_learners_function(name):
     counted, calls = counting(name)
     losses, em = with_ours(EXERCISES[name].model)

@@ -1,0 +1,496 @@
+# %% [markdown]
+# # Lesson 12: Why a Transformer can read
+#
+# **Our memory network could not read. Why can a language model?**
+#
+# This lesson is optional. It builds the forward pass of GPT-2 (Radford et al. 2019) from lesson
+# 11's parts, loads the real weights, and asks the model the questions that we asked our own. We
+# do not train GPT-2, so there is no backward pass. All its code is in `lessons/gpt2.py`, and the
+# lesson shows it from there.
+#
+# The first half needs nothing new. The second half needs `pip install -e ".[gpt2]"`, and downloads
+# 550 MB of weights once. If you have them already, name their folder with `--weights`.
+
+# %%
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from lessons import gpt2, l11_transformer
+from lessons.gpt2 import Array, Model, Prompt
+from lessons.kit import (
+    begin,
+    plots,
+    say,
+    show_arrays,
+    show_code,
+    show_question,
+    show_reading,
+    show_table,
+    show_values,
+)
+from lessons.kit.results import gap
+from minimemnet.corpus.question import Question
+from minimemnet.training.metrics import is_right
+
+DATA = "toy-stories:questions=1000,candidates=6,paraphrase=0,bias=0"
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    lesson = begin(12, data=DATA, epochs=3, questions=30, weights=None)
+    lesson.introduce()
+    rng = np.random.default_rng(lesson.seed)
+
+# %% [markdown]
+# ## Predicting the next token
+#
+# GPT-2 never trained on a question. It read about 40 GB of web pages, and at every token it had to
+# predict the next one, with lesson 1's loss. Its **tokens** are 50,257 pieces of words, from which
+# any text can be spelled. So no name is ever unknown to it.
+#
+# A model that predicts the next token is a **language model**. It gives a probability to a whole
+# text, one token at a time:
+#
+# $$
+# \log p(t_1, \dots, t_N) = \sum_i \log p(t_i \text{ after } t_1, \dots, t_{i-1})
+# $$
+#
+# **Try it.** In lesson 11 every token attends to all the tokens. What would such a network learn,
+# if each token's output had to predict the token after it? How would you mend that?
+
+# %% [markdown] tags=["answer"]
+# It would learn to look one place to the right, where the answer stands. So token $i$ may attend
+# only to itself and to the tokens before it. This is the **causal mask**. It works as lesson 1's
+# mask for padding did: a forbidden score becomes $-\infty$, and its weight 0. One pass then makes
+# all $N$ predictions, and none of them has seen its answer.
+
+# %%
+if __name__ == "__main__":
+    show_code(gpt2.causal_mask, gpt2.softmax, gpt2.scaled_attention)
+
+# %% [markdown]
+# Apart from the mask, this is lesson 11's function. Here is the attention of four random tokens,
+# with a row for each token that asks. The last token may see everything, so its row is lesson 11's.
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    q, k, v = rng.normal(size=(3, 1, 4, 8))
+    _, masked = gpt2.scaled_attention(q, k, v, gpt2.causal_mask(4))
+    _, unmasked = l11_transformer.scaled_attention(q, k, v)
+    rows = {f"token {i}": masked[0, i] for i in range(4)}
+    show_arrays(rows | {"token 3, lesson 11": unmasked[0, 3]}, ["looks at", *"0123"])
+
+# %% [markdown]
+# ## Several heads
+#
+# One softmax can look for one kind of thing. GPT-2 therefore cuts each query, key and value of
+# $D = 768$ numbers into $H = 12$ slices of $d = 64$. Each slice is a **head**, with an attention of
+# its own. The heads take the place of lesson 11's batch, so `scaled_attention` runs them all at
+# once. Their outputs are put side by side again, and one more matrix mixes them:
+#
+# $$
+# y = [o_1; \dots; o_H] W_O + b
+# $$
+#
+# **Try it.** `x` has the shape (N, D), and we want (H, N, d). `x.reshape(H, N, d)` has that shape.
+# Why is it wrong?
+#
+# **Hint.** `reshape` keeps the numbers in their order, row after row.
+
+# %% [markdown] tags=["answer"]
+# Head 0 would get all the numbers of the first few tokens, where it should get the first $d$
+# numbers of every token. Cut each row first, into (N, H, d), and then exchange the first two axes.
+
+# %%
+if __name__ == "__main__":
+    show_code(gpt2.split_heads, gpt2.join_heads, gpt2.self_attention)
+
+# %% [markdown]
+# Ignore `past` for now. The weights have the names of the published file: `c_attn` is lesson 11's
+# matrix of shape (D, 3D), and `c_proj` is $W_O$.
+#
+# ## The block, twelve times
+#
+# GPT-2's block is the second half of QANet's: attention, and then a feed-forward layer, each in the
+# form $x' = x + f(\operatorname{LayerNorm}(x))$. There are two small changes. Layer normalisation
+# adds a bias after its gain, and a smooth curve called GELU takes the place of the relu.
+
+# %%
+if __name__ == "__main__":
+    show_code(gpt2.layer_norm, gpt2.gelu, gpt2.feed_forward, gpt2.block)
+
+# %% [markdown]
+# There are no convolutions to tell a token who its neighbours are. Instead each of 1,024 positions
+# has a learned vector, which is added to the token's own. After twelve blocks, the dot product of a
+# token's last vector with each row of the embedding table gives the scores of the next token. These
+# scores are called **logits**.
+
+# %%
+if __name__ == "__main__":
+    show_code(gpt2.transformer, gpt2.run_text, gpt2.next_token_logits)
+
+# %% [markdown]
+# That is the whole network. Notice that its last step is lesson 2's classifier, with a row for each
+# token. We will have to explain why it does not fail as ours did.
+#
+# ## A candidate's score
+#
+# We call the passage and the query up to its gap the **context**. A candidate and the rest of the
+# query are an **ending**. The answer is the candidate whose ending is most probable after the
+# context. With the logits $z_i$ that predict the ending's token $t_i$, its score is
+#
+# $$
+# s = \sum_i \left( z_i[t_i] - \log \sum_v \exp z_i[v] \right)
+# $$
+#
+# **Try it.** Why do we score the rest of the query too, which is the same for every candidate?
+
+# %% [markdown] tags=["answer"]
+# Because of the causal mask, the gap cannot see the words after it, and in "___ put on her hat"
+# those are the only clue. They can see the candidate, though. After a wrong one they are less
+# probable.
+
+# %%
+if __name__ == "__main__":
+    show_code(gpt2.log_probability)
+
+# %% [markdown]
+# Ten candidates would seem to need ten passes over the passage. But the mask keeps the context from
+# depending on what follows it. So we run it once, and keep each block's keys and values. This is
+# known as the **key-value cache**, and is the `past` of `self_attention`. It is a memory in exactly
+# lesson 2's sense, with a slot for each token.
+
+# %%
+if __name__ == "__main__":
+    show_code(gpt2.score_group, gpt2.read)
+
+# %% [markdown]
+# ## The real weights
+#
+# From here on, the code needs the weights. The book shows it without running it, and
+# [the manual](../docs/gpt2.md) has the results of these experiments.
+#
+# The default stories are generated, and short enough for the lesson to take about two minutes. Each
+# query repeats a sentence of its story, with the name left out. To use real books, add `--data
+# cbt-ne`, which takes about five times as long. `--questions` sets the size of the sample.
+
+# %% tags=["show", "weights"]
+if __name__ == "__main__":
+    model = gpt2.load(lesson.weights)
+    ids = model.encode("Mr. Fogfurby met Ann. Ann said hello to Mr.")
+    logits = gpt2.next_token_logits(model, gpt2.run_text(model, ids).states)
+    likeliest = np.argsort(-logits[-1])[:5].tolist()
+    show_values({"tokens": [model.decode([i]) for i in ids]})
+    show_values({"likeliest next tokens": [model.decode([i]) for i in likeliest]})
+
+# %% [markdown]
+# ## Does it read?
+#
+# Lesson 2 tested this by taking the passage away. The vanilla network hardly noticed.
+
+
+# %%
+class Trial(NamedTuple):
+    """A trial holds what a model did on each of Q questions."""
+
+    picks: list[int]  # the place of each prediction among its question's candidates
+    right: Array  # (Q,) true where the prediction is right
+    attention: list[Array]  # for each question, (L, H, P) from the token before the gap
+
+
+def accepted(question: Question) -> Array:
+    """Say for each candidate whether it is a right answer. → (K,)"""
+    return np.array([is_right(question, name) for name in question.candidates()])
+
+
+def run_trial(model: Model, questions: list[Question], prompts: list[Prompt]) -> Trial:
+    """Answer each question from its prompt."""
+    picks = []
+    attention = []
+    for prompt in tqdm(prompts, unit="question", leave=False, disable=None):
+        scores, alpha = gpt2.read(model, prompt)
+        picks.append(int(scores.argmax()))
+        attention.append(alpha)
+    right = [accepted(question)[pick] for question, pick in zip(questions, picks, strict=True)]
+    return Trial(picks, np.array(right), attention)
+
+
+def query_alone(model: Model, question: Question) -> Prompt:
+    """Return a prompt that has the question's query and candidates, but no passage."""
+    return gpt2.make_prompt(model, [], question.query.tokens, gpt2.spellings(question))
+
+
+# %% tags=["hide"]
+def show_scores(rows: dict[str, Array]) -> None:
+    """Show the exact match of each row, which says for every question whether it was right."""
+    show_table([["", "EM"], *([name, f"{100 * right.mean():.1f}"] for name, right in rows.items())])
+
+
+def conclude(
+    first: Array, second: Array, questions: list[Question], ahead: str, behind: str, level: str
+) -> None:
+    """Say how far `first` leads `second`, and then the one remark that the figures allow."""
+    found = gap(first, second, questions)
+    remark = {1: ahead, -1: behind, 0: level}[found.sign]
+    say(f"> The difference is {found.points:+.1f} points (noise {found.noise:.1f}). {remark}")
+
+
+# %% [markdown]
+# **Try it.** Predict GPT-2's score with the passage, and without it.
+
+# %% tags=["show", "answer", "weights"]
+if __name__ == "__main__":
+    questions = gpt2.sample(lesson.questions, lesson.sample_size, lesson.seed)
+    prompts = [gpt2.prompt_of(model, question) for question in questions]
+    whole = run_trial(model, questions, prompts)
+    alone = run_trial(model, questions, [query_alone(model, question) for question in questions])
+
+# %% tags=["answer", "weights"]
+if __name__ == "__main__":
+    show_question(questions[0])
+    guessing = np.array([accepted(question).mean() for question in questions])
+    show_scores({"GPT-2": whole.right, "the query alone": alone.right, "guessing": guessing})
+    cuts = sum(prompt.is_cut for prompt in prompts)
+    say(
+        f"These scores rest on {len(questions):,} questions, so each may be wrong by up to "
+        f"{100 / len(questions) ** 0.5:.0f} points. Questions cut to fit 1,024 tokens: {cuts}."
+    )
+    conclude(
+        whole.right,
+        alone.right,
+        questions,
+        ahead="GPT-2 needs the passage, so it passes the test that the vanilla network failed.",
+        behind="Here the passage only misleads GPT-2.",
+        level="These questions cannot show that GPT-2 uses the passage. Try more of them.",
+    )
+
+# %% [markdown]
+# ## Does it know the names, or copy them?
+#
+# A classifier's row for a name can hold knowledge about that name, and GPT-2 may even have seen the
+# book. Lesson 4 took such knowledge away by renaming. This time each candidate takes the name of
+# the next one, everywhere in the passage and the query. A model that knows the answer will keep to
+# the old name. A model that copies from the right place will give the new one.
+
+
+# %%
+def exchanged(model: Model, question: Question) -> Prompt:
+    """Return a prompt in which each candidate has the name of the next. Their order is the same."""
+    names = gpt2.spellings(question)
+    new_names = names[1:] + names[:1]
+    new_name_of = dict(zip(question.candidates(), new_names, strict=True))
+
+    def renamed(words: Sequence[str]) -> list[str]:
+        """Replace each word that has a new name, and keep the others."""
+        return [new_name_of.get(word.lower(), word) for word in words]
+
+    passage = renamed(question.passage.tokens)
+    return gpt2.make_prompt(model, passage, renamed(question.query.tokens), new_names)
+
+
+# %% tags=["show", "weights"]
+if __name__ == "__main__":
+    new_prompts = [exchanged(model, question) for question in questions]
+    swapped = run_trial(model, questions, new_prompts)
+    said = [prompt.candidates[k] for prompt, k in zip(new_prompts, swapped.picks, strict=True)]
+    keeps_name = np.array(list(map(is_right, questions, said)))
+
+# %% tags=["weights"]
+if __name__ == "__main__":
+    show_scores({"gives the new name": swapped.right, "keeps the old name": keeps_name})
+    conclude(
+        swapped.right,
+        keeps_name,
+        questions,
+        ahead="GPT-2 follows the passage more often than it keeps to the name. It copies.",
+        behind="GPT-2 keeps to the name more often than it follows the passage.",
+        level="These questions cannot tell copying from knowing.",
+    )
+
+# %% [markdown]
+# Nobody can know the invented names of a generated story, so this test says more on real text.
+# There it is also harsh, because an exchange can put a thing in the place of a person.
+#
+# ## Where is its pointer?
+#
+# To copy a name, the network must attend to it. So some head may be doing what lesson 3's pointer
+# does. Take the attention $α$ of one head, from the token before the gap. Let $A_k$ be the places
+# in the context that hold the first token of candidate $k$, and answer with the largest total:
+#
+# $$
+# π_k = \sum_{j \in A_k} α_j
+# $$
+#
+# We score all $12 \times 12 = 144$ heads like this. The best of 144 is partly lucky, so we choose
+# it on dev, and then score it on the held-out questions. Blocks and heads are counted from 0.
+
+
+# %%
+def attention_on_candidates(model: Model, prompt: Prompt, attention: Array) -> Array:
+    """Add up each head's attention on each candidate's first token. (L, H, P) → π (L, H, K)"""
+    first_tokens = [model.encode(" " + name)[0] for name in prompt.candidates]  # (K,)
+    holds = np.array(prompt.context)[:, None] == np.array(first_tokens)  # (P, K)
+    return attention @ holds
+
+
+def score_heads(model: Model, questions: list[Question]) -> tuple[Array, Array]:
+    """Return each head's exact match as a pointer, and its mean attention on the answer. (L, H)"""
+    right = []
+    on_answer = []
+    for question in tqdm(questions, unit="question", leave=False, disable=None):
+        prompt = gpt2.prompt_of(model, question)
+        pi = attention_on_candidates(model, prompt, gpt2.run_text(model, prompt.context).attention)
+        right.append(accepted(question)[pi.argmax(axis=2)])
+        on_answer.append(pi @ accepted(question))
+    return 100 * np.mean(right, axis=0), np.mean(on_answer, axis=0)
+
+
+def rank_heads(exact_match: Array, on_answer: Array) -> list[tuple[int, int]]:
+    """Return every (block, head), best first. Attention on the answer decides between equals."""
+    heads = [(layer, head) for layer, head in np.ndindex(exact_match.shape)]
+    return sorted(heads, key=lambda head: (exact_match[head], on_answer[head]), reverse=True)
+
+
+# %% tags=["show", "weights"]
+if __name__ == "__main__":
+    dev = gpt2.sample(lesson.data.dev.questions, lesson.sample_size, lesson.seed)
+    dev_scores, on_answer = score_heads(model, dev)
+    ranking = rank_heads(dev_scores, on_answer)
+    best = ranking[0]
+
+    totals = []  # for each held-out question, the best head's π (K,)
+    for prompt, attention in zip(prompts, whole.attention, strict=True):
+        totals.append(attention_on_candidates(model, prompt, attention)[best])
+    one_head = np.array([accepted(q)[pi.argmax()] for q, pi in zip(questions, totals, strict=True)])
+
+# %% tags=["weights"]
+if __name__ == "__main__":
+    head_name = f"block {best[0]}, head {best[1]}"
+    top = [[f"{h[0]}, {h[1]}", f"{dev_scores[h]:.1f}", f"{on_answer[h]:.2f}"] for h in ranking[:5]]
+    show_table([["block, head", "dev EM", "attention on the answer"], *top])
+    pointer = lesson.train("pointer", "pointer")
+    places = [lesson.questions.index(question) for question in questions]
+    ours = pointer.right[places]
+    show_scores({"GPT-2": whole.right, head_name: one_head, "lesson 3's pointer": ours})
+    say("Is that one head better than guessing?")
+    conclude(
+        one_head,
+        guessing,
+        questions,
+        ahead="It is a pointer, although nobody trained it to be one.",
+        behind="It points away from the answer.",
+        level="These questions cannot show that it points.",
+    )
+    numbers = [str(n) for n in range(max(dev_scores.shape))]
+    lead = dev_scores - 100 * np.mean([accepted(question).mean() for question in dev])
+    title = "dev EM of each head, less that of guessing"
+    lesson.plot("heads", plots.heat_map(lead, numbers, title, 100, xlabel="head", ylabel="block"))
+
+# %% [markdown]
+# Lesson 3's pointer was trained on this data set, and sees both sides of the gap. The head sees
+# only the left side. Here are the two on one question: first the pointer's best windows, and then
+# the tokens to which the head attends most.
+
+# %% tags=["weights"]
+if __name__ == "__main__":
+    shown = int((one_head.astype(int) + (one_head & ours)).argmax())  # if possible, both are right
+    reading = pointer.readings[places[shown]]
+    show_reading(reading)
+    context, alpha = prompts[shown].context, whole.attention[shown][best]
+    found = {}
+    for j in np.argsort(-alpha)[:4].tolist():
+        before, after = context[max(j - 5, 0) : j], context[j + 1 : j + 4]
+        token = model.decode([context[j]]) or "the start of the text"
+        found[f"{alpha[j]:.3f} at {j}"] = f"{model.decode(before)}{{{token}}}{model.decode(after)}"
+    show_values(found)
+
+    names = prompts[shown].candidates
+    pointer_totals = np.bincount(reading.owners, reading.attention, len(names))
+    largest = np.argsort(-pointer_totals - totals[shown])[:10]
+    labels = [names[k][:25] + " *" * int(accepted(questions[shown])[k]) for k in largest]
+    series = {"lesson 3's pointer": pointer_totals, head_name: totals[shown]}
+    percent = {name: (100 * pi[largest]).tolist() for name, pi in series.items()}
+    lesson.plot("attention", plots.bars(labels, percent, "attention (%); * is the answer"))
+
+# %% [markdown]
+# ## Does it use its pointers?
+#
+# A head may look at the answer, and yet the network may ignore what the head reads. To find out, we
+# switch the best twelfth of the heads off. Head $h$ reaches the rest of the network only through
+# its $d$ rows of $W_O$, so we set those to 0. Any damage costs something, so for comparison we
+# switch off as many other heads at random.
+
+
+# %%
+def without_heads(model: Model, heads: list[tuple[int, int]]) -> Model:
+    """Return a copy of the model in which these heads add nothing to their block's output."""
+    blocks = [dict(weights) for weights in model.blocks]
+    for layer, head in heads:
+        W_O = blocks[layer]["attn.c_proj.weight"].copy()  # (D, D)
+        d = len(W_O) // model.heads
+        W_O[head * d : (head + 1) * d] = 0
+        blocks[layer]["attn.c_proj.weight"] = W_O
+    return model._replace(blocks=blocks)
+
+
+# %% [markdown]
+# **Try it.** Predict the two scores.
+
+# %% tags=["show", "answer", "weights"]
+if __name__ == "__main__":
+    n = max(1, len(ranking) // 12)
+    others = [ranking[i] for i in rng.choice(range(n, len(ranking)), n, replace=False)]
+    best_off = run_trial(without_heads(model, ranking[:n]), questions, prompts)
+    others_off = run_trial(without_heads(model, others), questions, prompts)
+
+# %% tags=["answer", "weights"]
+if __name__ == "__main__":
+    damaged = {f"without {n} others": others_off.right, f"without the best {n}": best_off.right}
+    show_scores({"all heads": whole.right, **damaged})
+    conclude(
+        others_off.right,
+        best_off.right,
+        questions,
+        ahead="The score depends on the pointing heads more than on these others.",
+        behind="These other heads matter more. One of them may prepare what the pointers look for.",
+        level="This run cannot show that the score depends on these heads. There may be too few "
+        "questions, or other heads may do the same job.",
+    )
+
+# %% [markdown]
+# ## Why it can read
+#
+# Our classifier failed on a new name because that name's row had never been taught to win. GPT-2
+# has a way around that. A head attends to the name's token in the passage, and reads a value that
+# was made from that token's vector. The logits are dot products with the same vectors. So what was
+# read can raise the score of the token that it was read from, whichever token that is. Lesson 4
+# said that a classifier could in principle learn to be a pointer in this way.
+#
+# Two things favour it here. Web pages are full of rare names that come twice, and only copying can
+# predict the second mention. And nothing keeps the attention flat, as our cosine did. This is an
+# explanation, and our experiments test only part of it. GPT-2 also knows much about English, which
+# no pointer does.
+#
+# ## Exercises
+#
+# **Code.** Close this lesson, and fill in `lessons/exercises/e12_gpt2.py`: the causal mask,
+# splitting and joining the heads, the block, and a candidate's score. Marking needs no weights.
+#
+#     python -m lessons.check 12
+#
+# **On paper.** A context has $P$ tokens, and each of $K$ endings has $T$. Count the tokens that run
+# through the blocks with a pass for each candidate, and with the key-value cache. What does their
+# ratio tend to for a long passage? Then count the numbers that the cache holds for the context.
+#
+# **Check.** For P = 450, K = 10 and T = 15, the ratio is 7.75. The cache holds 8.29 million
+# numbers.
+#
+# **Experiment.** Score each candidate by its own tokens only, without the rest of the query. Which
+# questions are lost? Then switch off one whole block's heads at a time. Are the blocks that matter
+# most the ones that point best?
+
+# %%
+if __name__ == "__main__":
+    lesson.end()
