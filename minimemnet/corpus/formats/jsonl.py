@@ -35,12 +35,12 @@ def _as_in_passage(name: str, passage: str) -> str:
 
     pandas writes the whole number 1950 as 1950.0, and some keyboards type full-width letters.
     """
-    if name in passage:
-        return name
-    if re.fullmatch("[\uff01-\uff5e\\s]+", name):
+    whole_number = re.fullmatch(r"(-?\d+)\.0*", name.strip())
+    if whole_number and f"{whole_number[1]}.0" not in passage:
+        return whole_number[1]
+    if re.fullmatch(r"[\uff01-\uff5e\s]+", name) and name not in passage:
         return unicodedata.normalize("NFKC", name)
-    whole_number = re.fullmatch(r"(-?\d+)\.0+", name.strip())
-    return whole_number[1] if whole_number else name
+    return name
 
 
 def _candidate(name: str, passage: str) -> str:
