@@ -173,8 +173,8 @@ if __name__ == "__main__":
 # [the manual](../docs/gpt2.md) has the results of these experiments.
 #
 # The default stories are generated, and short enough for the lesson to take about two minutes. Each
-# query repeats a sentence of its story, with the name left out. To use real books, add `--data
-# cbt-ne`, which takes about five times as long. `--questions` sets the size of the sample.
+# query repeats a sentence of its story, with the name left out. `--data cbt-ne` uses real books,
+# and takes about five times as long. `--questions` sets the size of the sample.
 
 # %% tags=["show", "weights"]
 if __name__ == "__main__":
@@ -323,8 +323,9 @@ if __name__ == "__main__":
 # π_k = \sum_{j \in A_k} α_j
 # $$
 #
-# We score all $12 \times 12 = 144$ heads like this. The best of 144 is partly lucky, so we choose
-# it on dev, and then score it on the held-out questions. Blocks and heads are counted from 0.
+# Candidates that start with the same token get the same total, and the earliest of them wins. We
+# score all $12 \times 12 = 144$ heads like this. The best of 144 is partly lucky, so we choose it
+# on dev, and then score it on the held-out questions. Blocks and heads are counted from 0.
 
 
 # %%
@@ -385,13 +386,17 @@ if __name__ == "__main__":
     )
     numbers = [str(n) for n in range(max(dev_scores.shape))]
     lead = dev_scores - 100 * np.mean([accepted(question).mean() for question in dev])
-    title = "dev EM of each head, less that of guessing"
-    lesson.plot("heads", plots.heat_map(lead, numbers, title, 100, xlabel="head", ylabel="block"))
+    grid = plots.heat_map(
+        lead, numbers, "dev EM above guessing", 100, xlabel="head", ylabel="block"
+    )
+    about = "generated data" if lesson.held_out.generated else lesson.data.name
+    lesson.plot("heads", grid, about=about)
 
 # %% [markdown]
 # Lesson 3's pointer was trained on this data set, and sees both sides of the gap. The head sees
 # only the left side. Here are the two on one question: first the pointer's best windows, and then
-# the tokens to which the head attends most.
+# the tokens to which the head attends most. Many heads put their spare attention on the start of
+# the text, since a softmax must put it somewhere.
 
 # %% tags=["weights"]
 if __name__ == "__main__":
@@ -412,7 +417,8 @@ if __name__ == "__main__":
     labels = [names[k][:25] + " *" * int(accepted(questions[shown])[k]) for k in largest]
     series = {"lesson 3's pointer": pointer_totals, head_name: totals[shown]}
     percent = {name: (100 * pi[largest]).tolist() for name, pi in series.items()}
-    lesson.plot("attention", plots.bars(labels, percent, "attention (%); * is the answer"))
+    bars = plots.bars(labels, percent, "attention (%); * is the answer")
+    lesson.plot("attention", bars, about=about)
 
 # %% [markdown]
 # ## Does it use its pointers?
