@@ -86,7 +86,7 @@ def chosen(words: Sequence[str], with_homework: bool) -> list[str]:
     groups |= {"homework": HOMEWORK.names} | {name: [name] for name in everything}
     wanted: set[str] = set()
     for word in words or [*EXERCISES, OWN_NETWORK]:
-        word = str(int(word)) if word.isdecimal() else word
+        word = str(int(word)) if word.isdecimal() else word.replace("-", "_")
         if word not in groups:
             what = (
                 f"lesson {word} has no exercises" if word.isdecimal() else f"no exercise is {word}"

@@ -182,11 +182,11 @@ def _check_training(function: Function, model: str, rng: Rng) -> float:
             f"about 33. To test record {first + 1} it answered {given[first]!r:.60}, and the "
             f"answer is {test[first]['answer'][0]!r}."
         )
-        raise Stopped(WRONG, message, _on_low_score(given, test))
+        raise Stopped(WRONG, message, _on_low_score(model, given, test))
     return score
 
 
-def _on_low_score(given: list[str], test: list[Record]) -> str:
+def _on_low_score(model: str, given: list[str], test: list[Record]) -> str:
     """Return a hint from the kind of answers that a program gave."""
     if any(re.search(r"entity\d", text) for text in given):
         return (
@@ -202,10 +202,26 @@ def _on_low_score(given: list[str], test: list[Record]) -> str:
             "in order, and choose only among each question's real candidates. "
             + reread(2, "Keep the best epoch")
         )
+    if model == "pointer" and _follows_the_count(given, test):
+        return (
+            "It answers with the entity that is mentioned most often. The pointer trains on the "
+            "sum of an entity's attention, but answers with the owner of the single best window. "
+            + reread(3, "The remedy")
+        )
+    rule = "the best window's owner" if model == "pointer" else "the candidate with the largest z"
     return (
-        "So the mistake is in training or in predicting. First overfit one batch. If its loss does "
-        "not fall to near its least, look at Adam's sign and moments, the initial weights, and "
-        "whether the targets are shuffled with their questions. If it does, see that you answer "
-        f"with the trained weights and the largest score. {reread(1, 'Adam')} "
+        f"So the mistake is in predicting or in training. This model answers with {rule}. "
+        "If yours does, overfit one batch. If its loss does not fall to near its least, look at "
+        "Adam's sign and moments, the initial weights, and whether the targets are shuffled with "
+        "their questions. If it falls, see that you answer with the trained weights. "
+        f"{reread(1, 'Adam')} "
         + reread(2, "Initial weights", "Overfit one batch", "Keep the best epoch")
     )
+
+
+def _follows_the_count(given: list[str], test: list[Record]) -> bool:
+    """Say whether nearly every answer is the most frequent entity of its passage."""
+    mentions = [memnet.mentions(memnet.parse(record)["passage"]) for record in test]
+    most_frequent = [max(own, key=own.count) for own in mentions]
+    pairs = zip(given, most_frequent, strict=True)
+    return sum(memnet.exact_match(text, [name]) for text, name in pairs) > 0.9 * len(test)

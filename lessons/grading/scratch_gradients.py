@@ -27,6 +27,10 @@ TOLERANCE = 2e-5  # relative to a table's largest gradient; a program may comput
 BACKWARD_ORDER = ("b", "W_phi", "W", "E_prime", "E")  # a mistake spoils all that come after it
 SENTENCE = re.compile(r".+(\n\n)?")
 WORD = re.compile(r"(?<!\S)[\w.,]+(?!\S) ?")  # no entity and not the gap
+ON_W_PHI = (
+    "In W_phi the row is a candidate's label, and the column is the best window's label. Only that "
+    "column gets a gradient. " + reread(5, "The paper's remedy")
+)
 FORM = 'See "What the check calls" in lessons/scratch.md.'
 
 
@@ -83,6 +87,8 @@ def check_gradients(found: Comparison) -> None:
             f"be {short(right_value)} ({len(wrong)} of the {len(entries)} in {name} differ)."
         )
         hints = [constant_factor(yours, right), _on_keys(name, key, found)]
+        if name == "W_phi":
+            hints.append(ON_W_PHI)
         if name == "E" and your_value.any():
             hints.append(_on_word(key, your_value, found))
         raise Fault(message, " ".join(filter(None, hints)), f"gradient of {name}")
@@ -150,7 +156,11 @@ def _on_word(token: str, gradient: Array, found: Comparison) -> str:
             f"d_{name}·{name} must be 0, and yours is not: a norm term is missing or wrong. "
             + reread(1, "The cosine")
         )
-    return f"That word is only in {where}, so its gradient is d_{name} divided by the bag's size."
+    return (
+        f"That word is only in {where}, so its gradient is d_{name} divided by the bag's size, "
+        "which counts real words only. A wrong size in the forward pass changes no cosine, and "
+        f"shows only here, so compare {name} too."
+    )
 
 
 def short(value: Any) -> str:
@@ -226,6 +236,8 @@ def _describe(found: Comparison, fault: Fault) -> str:
         query, *memory = found.right.bags
         lines += ["# Print your own steps, and find the first that differs from these:"]
         lines += [f"#   the query's words: {query}", f"#   the windows' words: {memory}"]
-        steps = found.right.forward if fault.kind == "loss" else found.right.backward
+        steps = found.right.forward
+        if fault.kind != "loss":
+            steps = {"q": steps["q"], "p": steps["p"], **found.right.backward}
         lines += [f"#   {name} = {short(value)}" for name, value in steps.items()]
     return "\n".join(lines)

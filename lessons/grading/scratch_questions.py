@@ -18,6 +18,7 @@ WORDS = (
     *("ate", "big", "shy", "dug", "hill", "pond", "nest", "barn", "gate", "moss", "dusk", "rain"),
 )
 NAMES = ("ant", "bat", "cat", "doe", "elk", "fox", "gnu", "hen", "jay", "koi", "owl", "ram")
+REPEATS = 7  # with the first, that is over e² windows, which outweigh any one under the cosine
 PARTS_OF_H = ("o", "q", "o + q", "o ⊙ q")
 
 
@@ -47,7 +48,7 @@ def make_record(passage: str, query: str, *answers: str) -> Record:
     """Return a record. In the texts, | ends a sentence and _ stands for the gap."""
     return {
         "passage": passage.replace(" | ", "\n\n"),
-        "query": query.replace("_", GAP),
+        "query": query.replace(" | ", "\n\n").replace("_", GAP),
         "answer": [answer.strip("[]") for answer in answers],
         "tokenized": True,
     }
@@ -120,10 +121,12 @@ def trials(model: str, rng: Rng) -> Iterator[Trial]:
         f"A batch's loss is the mean of its questions' losses. {reread(1, 'The softmax loss')}"
     )
     backward = (
-        "Divide d_z by the number of questions, once. A word or a label that is in several "
-        "questions gets the sum of their gradients, and `d_W[labels] += g` counts it once. "
-        + reread(2, "Backwards through the classifier")
+        "Divide d_z by the number of questions, once. A word that is in several questions gets "
+        f"the sum of their gradients. {reread(1, 'The softmax loss', 'Bags of embeddings')}"
     )
+    if model != "pointer":
+        backward += " So does a label, and `d_W[labels] += g` counts it once. "
+        backward += reread(2, "Backwards through the classifier")
     record = make_record(f"{n} {a} {y} {i} {o} | {e} {b} {x} {m} {h}", f"{a} {g} _ {c} {o}", x)
     yield Trial("two questions of one size", [plain, record], forward, backward)
 
@@ -140,8 +143,8 @@ def trials(model: str, rng: Rng) -> Iterator[Trial]:
 def _steps_of_the_model(model: str, plain: Record) -> Iterator[Trial]:
     """Yield trials on one question with full windows and no repeats, which test the equations."""
     attention = (
-        "q and p are means of rows of E. The gap is padding, so q is a mean of four words here, "
-        "and each p of five, with the entity. α is the softmax of the cosines."
+        "q and p are means of rows of E. The gap is padding, so a full window gives q a mean of "
+        "four words, and each p of five, with the entity. α is the softmax of the cosines."
     )
     equations = reread(2, "The network in four equations", "One question by hand")
     through_attention = (
@@ -245,7 +248,8 @@ def training_data(model: str, rng: Rng, sizes: tuple[int, ...]) -> list[list[Rec
 
     A passage says of three animals what each did. The query asks who did one of those things, in
     other words, so an untrained network can only guess. Some questions of the later splits have
-    an entity that training never meets.
+    an entity that training never meets. In the pointer's, a wrong entity is mentioned so often
+    that it has the largest sum of attention, though not the best window.
     """
     # With few deeds, an untrained pointer could pair them all rightly by luck.
     n_deeds = 20 if model == "pointer" else 3
@@ -258,6 +262,8 @@ def training_data(model: str, rng: Rng, sizes: tuple[int, ...]) -> list[list[Rec
         what = rng.permutation(deeds)[:3]
         asked = rng.integers(3)
         sentences = [f"{deed[0]} {x} {deed[1]} ." for x, deed in zip(who, what, strict=True)]
+        if is_held_out and model == "pointer":
+            sentences += [sentences[asked - 1]] * REPEATS
         if rng.random() < 0.1:
             sentences.append("Later [[newcomers]] left" if is_held_out else "Then [[guests]] left")
         query = f"{what[asked, 2]} _ {what[asked, 3]} ?"

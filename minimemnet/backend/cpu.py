@@ -29,7 +29,7 @@ class NumpyBackend(Backend):
         np.empty(31 << 20, np.uint8)
 
     def bags(self, ids: Array) -> Bags:
-        return DenseBags(self, ids)
+        return DenseBags(self, ids)  # Its parent, SortedBags, has the sum and its gradient.
 
     def update(self, step: AdamStep, g: Array, w: Array, m: Array, v: Array) -> None:
         def update_block(block: slice) -> None:

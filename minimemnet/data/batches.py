@@ -106,7 +106,10 @@ class WindowBatch(Batch):
 
     @cached_property
     def query_and_keys(self) -> Bags:
-        """These (B, 1 + M, T) bags hold query and windows together, so E gets one gradient."""
+        """These (B, 1 + M, T) bags hold the query, and the windows that are compared with it.
+
+        Those windows are the keys. Both read E, so as one set of bags they give one gradient.
+        """
         (B, M, T), query_length = self.key_ids.shape, self.query_ids.shape[2]
         ids = np.zeros((B, 1 + M, max(T, query_length)), self.key_ids.dtype)
         ids[:, :1, :query_length], ids[:, 1:, :T] = self.query_ids, self.key_ids
@@ -131,6 +134,7 @@ class WindowBatch(Batch):
         return self.backend.to_device(self.owner_label_ids)
 
     def send(self) -> None:
+        # Reading a cached property moves it to the device.
         _: object = self.mask, self.labels, self.window_mask, self.owners, self.owner_labels
         if self.encoder is plain_encoder:  # Another encoder may compute on the device.
             _ = self.query_and_keys, self.values

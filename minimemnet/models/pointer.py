@@ -13,7 +13,7 @@ from minimemnet.nn.gradients import Gradients, Weights
 class Pointer(Head):
     """This head has no weights. It trains on all of a candidate's windows, and answers by its best.
 
-    Under the cosine the attention is nearly uniform, so its sum would mostly count mentions.
+    Answering by the sum would favour the most frequent entity, as the attention is nearly uniform.
     """
 
     def forward(

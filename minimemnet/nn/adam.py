@@ -18,14 +18,14 @@ def adam_update(g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> No
     # Both moments start at 0, a bias that m̂ = m / (1 - β₁ᵗ) and v̂ = v / (1 - β₂ᵗ) undo.
     # Applying the two corrections to the constants spares two passes over the arrays.
     m_bias, root_v_bias = 1 - BETA1**t, math.sqrt(1 - BETA2**t)
-    step = m / (array_module(v).sqrt(v) + EPSILON * root_v_bias)
-    step *= lr * root_v_bias / m_bias
-    w -= step  # w = w - lr m̂ / (√v̂ + ε)
+    change = m / (array_module(v).sqrt(v) + EPSILON * root_v_bias)
+    change *= lr * root_v_bias / m_bias
+    w -= change  # w = w - lr m̂ / (√v̂ + ε)
 
 
 @dataclass
 class Step:
-    """A backend gets one step of Adam in this form, and applies it to a weight or to some rows."""
+    """This is Adam's update number `t`. A backend applies it to a weight, or to some rows."""
 
     t: int
     lr: float
@@ -77,7 +77,7 @@ class Adam:
                 self.backend.update_rows(step, g.rows, g.values, w, m, v)
             else:
                 self.backend.update(step, dense(g, w), w, m, v)
-                # The m of a row that is never read shrinks to numbers that processors are slow on.
+                # Tiny values of m are set to zero, because subnormal floats are slow.
                 if self.t % 100 == 0:
                     m *= abs(m) > 1e-30
             if self.weight_decay:

@@ -32,6 +32,41 @@ def max_by_owner(alpha: Array, owner: Array, n: int) -> Array:
     return best.reshape(-1, n)
 
 
+def log(x: Array) -> tuple[Array, Backward1]:
+    def backward(d_y: Array) -> Array:
+        d_x: Array = d_y / (x + TINY)  # ∂ log x / ∂x = 1 / x
+        return d_x
+
+    return array_module(x).log(x + TINY), backward
+
+
+def log_sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
+    """Return log a (B, n), where a_k is the sum of the attention on group k's windows.
+
+    The a_k sum to 1, so the softmax of log a is a itself, and the loss is L = -log a_answer.
+    """
+    a, sum_backward = sum_by_owner(alpha, owner, n)
+    scores, log_backward = log(a)
+    return scores, lambda d_scores: sum_backward(log_backward(d_scores))
+
+
+def hard_attention(alpha: Array) -> tuple[Array, Backward1]:
+    """Put 1 at the window with most attention, and 0 elsewhere (Eq. 5 and 6). (B, M) → (B, M)."""
+    xp = array_module(alpha)
+    one_hot = xp.arange(alpha.shape[1]) == alpha.argmax(axis=1)[:, None]
+
+    def backward(d_one_hot: Array) -> Array:
+        d_alpha: Array = xp.zeros_like(d_one_hot)  # a small change in α leaves the argmax alone
+        return d_alpha
+
+    return one_hot.astype(alpha.dtype), backward
+
+
+def soft_attention(alpha: Array) -> tuple[Array, Backward1]:
+    """Pass the attention on unchanged. This can take the place of `hard_attention`."""
+    return alpha, lambda d_alpha: d_alpha
+
+
 def with_owners_mean(h: Array, owner: Array, mask: Array) -> tuple[Array, Backward1]:
     """Put each window beside the mean of the real windows of its group. (B, M, H) → (B, M, 2H)."""
     M, H = h.shape[1:]
@@ -66,41 +101,6 @@ def _means_by_scatter(h: Array, owner: Array, mask: Array) -> tuple[Array, Backw
     real = mask[:, :, None].astype(h.dtype)
     sizes = xp.maximum(group_totals(real), 1)
     return group_totals(h * real) / sizes, lambda d_means: group_totals(d_means / sizes) * real
-
-
-def log(x: Array) -> tuple[Array, Backward1]:
-    def backward(d_y: Array) -> Array:
-        d_x: Array = d_y / (x + TINY)  # ∂ log x / ∂x = 1 / x
-        return d_x
-
-    return array_module(x).log(x + TINY), backward
-
-
-def log_sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
-    """Return log a (B, n), where a_k is the sum of the attention on group k's windows.
-
-    The a_k sum to 1, so the softmax of log a is a itself, and the loss is L = -log a_answer.
-    """
-    a, sum_backward = sum_by_owner(alpha, owner, n)
-    scores, log_backward = log(a)
-    return scores, lambda d_scores: sum_backward(log_backward(d_scores))
-
-
-def hard_attention(alpha: Array) -> tuple[Array, Backward1]:
-    """Put 1 at the window with most attention, and 0 elsewhere (Eq. 5 and 6). (B, M) → (B, M)."""
-    xp = array_module(alpha)
-    one_hot = xp.arange(alpha.shape[1]) == alpha.argmax(axis=1)[:, None]
-
-    def backward(d_one_hot: Array) -> Array:
-        d_alpha: Array = xp.zeros_like(d_one_hot)  # a small change in α leaves the argmax alone
-        return d_alpha
-
-    return one_hot.astype(alpha.dtype), backward
-
-
-def soft_attention(alpha: Array) -> tuple[Array, Backward1]:
-    """Pass the attention on unchanged. This can take the place of `hard_attention`."""
-    return alpha, lambda d_alpha: d_alpha
 
 
 def _cells(owner: Array, n: int) -> Array:

@@ -13,7 +13,10 @@ UNUSUAL = 8  # times the split's median length
 
 
 def long_questions(text: Encoded, times_the_median: float = 0) -> Array:
-    """Mark (N,) each question whose passage or query is long, and also over so many medians."""
+    """Mark (N,) each question with a very long passage or query.
+
+    It must exceed both the fixed limit and `times_the_median` times the split's median length.
+    """
     passages = text.passages.words.lengths[text.passage_of]
     queries = text.queries.words.lengths
     long_passage = passages > max(LONG_PASSAGE, times_the_median * np.median(passages))

@@ -16,7 +16,7 @@ from minimemnet.seeding import rng_for
 from minimemnet.training.batching import UNUSUAL, cut_into_batches, long_questions
 from minimemnet.training.run import Run
 
-STEPS_BETWEEN_READINGS = 100  # of the loss, because reading it makes the host wait for a GPU
+STEPS_BETWEEN_LOSS_CHECKS = 100  # Reading the loss makes the host wait for a GPU.
 
 
 class Trainer:
@@ -41,7 +41,7 @@ class Trainer:
         """Return these questions as a batch, and their answers on the device."""
         backend = self.run.backend
         batch = self.examples.batch(indices, backend, self.rng)
-        with backend.one_transfer():
+        with backend.one_transfer():  # This saves time on a GPU, and changes nothing else.
             batch.send()
             answers = backend.to_device(self.examples.text.answers[indices])
         return batch, answers
@@ -70,7 +70,7 @@ class Trainer:
                 batch, answers = self.batch(indices)
                 total_loss += self.step(batch, answers) * len(indices)
                 questions += len(indices)
-                if step % STEPS_BETWEEN_READINGS == 0 or step == len(batches):
+                if step % STEPS_BETWEEN_LOSS_CHECKS == 0 or step == len(batches):
                     mean_loss = float(total_loss) / questions
                     _stop_unless_finite(mean_loss, step, number)
                     bar.set_postfix_str(f"loss {mean_loss:.3f}", refresh=False)
@@ -102,7 +102,7 @@ def _stop_unless_finite(loss: float, step: int, epoch: int) -> None:
 
 
 class OwnLoopTrainer(Trainer):
-    """This trainer hands each epoch over to a model that has its own training loop."""
+    """This trainer hands each epoch over to a model with its own loop, such as lambdamart."""
 
     def epoch(self, show_progress: bool = False) -> float:
         run = self.run

@@ -100,6 +100,10 @@ class HermannReader(TokenReader):
 class AttentiveReader(HermannReader, RecurrentReader):
     similarity: Similarity = Additive()
 
+    def defaults_for(self, settings: Settings) -> dict[str, Any]:
+        """Give bilinear attention the learning rate that suits it best on CBT's dev split."""
+        return {"lr": 0.008} if settings.attention == "bilinear" else {}
+
     def weights(self, settings: Settings) -> dict[str, Weight]:
         return super().weights(settings) | self.similarity.weights(2 * settings.hidden)
 
