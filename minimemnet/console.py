@@ -71,6 +71,10 @@ class Parser(argparse.ArgumentParser):
         ):
             group.add_argument(name, metavar="FILE", nargs="+", action="extend", help=about)
 
+    def add_backend(self) -> None:
+        about = "numpy (the default), cupy, cupy-fused, or FILE.py:NAME for a backend in a file"
+        self.add_argument("--backend", metavar="NAME", default="numpy", help=about)
+
     def add_model(self) -> None:
         about = "your own model, for a run that was trained with it; give it once for each"
         self.add_argument("--model", metavar="FILE.py:NAME", action="append", help=about)

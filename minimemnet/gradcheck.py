@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from minimemnet.backend import get_backend
+from minimemnet.backend import Backend, get_backend
 from minimemnet.console import Parser, given_settings, run_command
 from minimemnet.nn.cases import operation_cases
 from minimemnet.nn.checker import TOLERANCE, Comparison, check_gradients
@@ -35,10 +35,10 @@ VARIANTS: list[tuple[str, dict[str, Any]]] = [
 ]
 
 
-def checks(given: dict[str, Any]) -> Iterator[tuple[str, list[Comparison]]]:
+def checks(given: dict[str, Any], backend: Backend) -> Iterator[tuple[str, list[Comparison]]]:
     """Check everything, or one model with its variants, or one model with the given settings."""
     only, dim = given.pop("model", None), given.pop("dim", 3)
-    backend, rng = get_backend("numpy"), rng_for("gradcheck", given.pop("seed", 0))
+    rng = rng_for("gradcheck", given.pop("seed", 0))
     cases = [
         case for case in [*((name, {}) for name in MODELS), *VARIANTS] if only in (None, case[0])
     ]
@@ -60,10 +60,14 @@ def checks(given: dict[str, Any]) -> Iterator[tuple[str, list[Comparison]]]:
 def main(argv: Sequence[str]) -> int:
     parser = Parser("minimemnet gradcheck", __doc__, "minimemnet gradcheck --model pointer")
     parser.add_settings()
+    parser.add_backend()
     args = parser.parse_args(argv)
+    backend = get_backend(args.backend)
+    if backend.is_on_gpu:
+        parser.error("gradients are checked in float64 on the CPU, so --backend cannot be a GPU's")
 
     checked = failed = 0
-    for title, comparisons in checks(given_settings(args)):
+    for title, comparisons in checks(given_settings(args), backend):
         wrong = [comparison for comparison in comparisons if not comparison.ok]
         if comparisons:
             error = max(comparison.error for comparison in comparisons)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from minimemnet.atomic import refuse_inputs, reserved_folder
-from minimemnet.backend import BACKENDS, get_backend
+from minimemnet.backend import get_backend
 from minimemnet.console import Parser, run_command, warn
 from minimemnet.corpus.files import NOT_TEXT, display_name
 from minimemnet.corpus.question import Dataset
@@ -61,7 +61,7 @@ def make_parser() -> Parser:
     add("--vary", metavar="SETTING=A,B", action="append", help=vary)
     grid = " ".join(f"--vary {k}={','.join(map(str, values))}" for k, values in PAPER_GRID.items())
     add("--tune", action="store_true", help=f"the paper's grid: {grid}")
-    add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
+    parser.add_backend()
     jobs = f"runs at a time (default: one a core, up to {MOST_JOBS_UNASKED}; one on a GPU)"
     add("--jobs", metavar="N", type=int, help=jobs)
     add("--out", metavar="DIR", type=Path, required=True, help="for the report and finished jobs")
@@ -106,8 +106,8 @@ def _plan(args: argparse.Namespace, data: Dataset, grid: Grid) -> Plan:
     if args.tune:
         can_be_tuned = [k for k in PAPER_GRID if any(can_vary(row, k) for row in rows.values())]
         grid = {setting: PAPER_GRID[setting] for setting in can_be_tuned} | grid
-    cores = min(os.cpu_count() or 1, MOST_JOBS_UNASKED) if args.backend == "numpy" else 1
-    processes = args.jobs or cores
+    cores = min(os.cpu_count() or 1, MOST_JOBS_UNASKED)
+    processes = args.jobs or (1 if get_backend(args.backend).is_on_gpu else cores)
     return Plan(rows, args.seeds, args.epochs, args.embeddings, grid, args.backend, processes)
 
 

@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser
 from minimemnet.corpus.question import Split
 from minimemnet.corpus.sources import files_of, load_split
@@ -12,12 +11,13 @@ from minimemnet.runs.folder import files_of_runs
 from minimemnet.runs.saving import load_run
 from minimemnet.training.origin import held_out
 from minimemnet.training.run import Run
+from minimemnet.user_files import names_a_file
 
 
 def add_run_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("runs", metavar="RUN", nargs="+", help="a folder that `train` wrote")
-    add("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
+    parser.add_backend()
     parser.add_model()
     vectors = "the word vectors that a run started from; it asks for them if it meets new words"
     add("--embeddings", metavar="FILE", action="append", help=vectors)
@@ -42,10 +42,11 @@ def open_test(args: argparse.Namespace, runs: Sequence[Run]) -> Split:
 
 def input_files(args: argparse.Namespace, source: Sequence[str]) -> list[Path]:
     """Return the files that a command reads to put the questions of `source` to these runs."""
-    model_files = [Path(model.rpartition(":")[0]) for model in args.model or ()]
+    code = filter(names_a_file, [*(args.model or ()), args.backend])
+    code_files = [Path(source.rpartition(":")[0]) for source in code]
     return [
         *files_of_runs(args.runs),
         *files_of(source),
-        *model_files,
+        *code_files,
         *files_of(*args.embeddings or ()),
     ]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from minimemnet.atomic import refuse_inputs
-from minimemnet.backend import BACKENDS, get_backend
+from minimemnet.backend import get_backend
 from minimemnet.console import Parser, given_settings, run_command
 from minimemnet.corpus.sources import files_of, load_data
 from minimemnet.runs.fitting import fit
@@ -39,7 +39,7 @@ def make_parser() -> Parser:
     parser.add_data()
 
     run = parser.add_argument_group("run")
-    run.add_argument("--backend", choices=BACKENDS, default="numpy", help="default: numpy")
+    parser.add_backend()
     run.add_argument("--out", metavar="RUN", type=Path, help="default: a new folder in runs/")
     run.add_argument("--resume", action="store_true", help="continue the run in --out")
     run.add_argument("--overwrite", action="store_true", help="replace the run in --out")

@@ -19,7 +19,11 @@ LISTED = [name for name in listed_files() if (ROOT / name).is_file()]
 SCRIPTS = {f"lessons/{script.path.name}": script for script in (*course(), CAPSTONE)}
 SCRIPTS = {name: script for name, script in SCRIPTS.items() if name in LISTED}
 # These are shown as they are, under these titles.
-PROGRAMS = {"lessons/memnet.py": "The network in one file", "lessons/gpt2.py": "GPT-2 in one file"}
+PROGRAMS = {
+    "lessons/memnet.py": "The network in one file",
+    "lessons/loops.py": "The compiled loops",
+    "lessons/gpt2.py": "GPT-2 in one file",
+}
 EXERCISES = {
     f"lessons/exercises/{file.module}.py": f"Exercises for lesson {number}"
     for number, file in FILES.items()

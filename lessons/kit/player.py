@@ -11,7 +11,6 @@ from lessons.kit.lesson import DATA, EPOCHS, Lesson
 from lessons.kit.prose import HINT, blocks, show_prose, show_source
 from lessons.kit.terminal import DIM, in_notebook, spell_signs, styled
 from minimemnet import UserError
-from minimemnet.backend import BACKENDS
 from minimemnet.console import Parser, run_command
 
 _playing: dict[Script, Lesson] = {}
@@ -73,7 +72,7 @@ def _parser(script: Script, defaults: dict[str, Any]) -> Parser:
     parser = Parser(script.command, script.title, f"{script.command} --seed 1 --epochs 2")
     default = "(default: %(default)s)"
     parser.add_argument("--data", metavar="SOURCE", help=f"as for `minimemnet train` {default}")
-    parser.add_argument("--backend", choices=BACKENDS, default="numpy", help=default)
+    parser.add_backend()
     parser.add_argument("--seed", type=int, default=0, help=f"for training {default}")
     parser.add_argument("--epochs", type=int, default=EPOCHS, help=f"for each model {default}")
     if "weights" in defaults:

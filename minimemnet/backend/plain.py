@@ -55,6 +55,10 @@ class Backend:
     def description(self) -> str:
         return self.name
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return self.xp is not np
+
     def to_device(self, array: Array) -> Array:
         return array
 
@@ -80,6 +84,18 @@ class Backend:
         w_rows, m_rows, v_rows = w[rows], m[rows], v[rows]  # these are copies
         step(g, w_rows, m_rows, v_rows)
         w[rows], m[rows], v[rows] = w_rows, m_rows, v_rows
+
+    def dots_and_squares(self, q: Array, p: Array) -> tuple[Array, Array]:
+        """Return q·p_j and p_j·p_j for a cosine. q (B, d), p (B, M, d) → (B, M), (B, M)."""
+        dots = (p @ q[:, :, None])[:, :, 0]
+        squares = array_module(p).einsum("bmd,bmd->bm", p, p)
+        return dots, squares
+
+    def weighted_difference(self, a: Array, q: Array, c: Array, p: Array) -> Array:
+        """Return a_j q - c_j p_j for a cosine's gradient. a and c are (B, M). → (B, M, d)."""
+        difference: Array = a[:, :, None] * q[:, None, :]
+        difference -= c[:, :, None] * p
+        return difference
 
     def gru_forward(self, run: GruPass) -> None:
         """Run a GRU's loop over time. `gru_loops.py` has the arrays and the equations."""
@@ -137,6 +153,16 @@ class Bags:
         # `d_rows[index.row_of_id] += ...` would count a repeated word only once.
         xp.add.at(d_rows, index.row_of_id, d_sums.reshape(-1, d)[index.bag_of_id])
         return d_rows
+
+    def mean(self, table: Array) -> Array:
+        """Average the rows of each bag. table (V, d) → (B, M, d)."""
+        means = self.sum(table)
+        means /= self.sizes[:, :, None]
+        return means
+
+    def mean_gradients(self, d_means: Array) -> Array:
+        """Return each row's gradient, given those of the bags' means. (B, M, d) → (U, d)."""
+        return self.sum_gradients(d_means / self.sizes[:, :, None])
 
     def outer(self, weights: Array, vectors: Array) -> Array:
         """Return `sum_gradients` of the outer product of `weights` (B, M) and `vectors` (B, d)."""

@@ -37,7 +37,7 @@ class CosineAttention(Attention):
     def forward(
         self, weights: Weights, q: Array, p: Array, batch: WindowBatch
     ) -> tuple[Array, Array, AttentionBackward]:
-        s, cosine_backward = ops.cosine(q, p)
+        s, cosine_backward = ops.cosine(q, p, batch.backend)
         alpha, softmax_backward = ops.softmax(s, batch.window_mask)  # α = softmax(cos(q, p_j))
 
         def backward(d_q_from_head: Array, d_alpha: Array) -> tuple[Array, Array, Gradients]:

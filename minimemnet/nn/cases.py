@@ -31,7 +31,7 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
     X = sparse.Sparse((2, 3, 5), np.array([0, 0, 1, 3]), np.array([2, 2, 2, 9]), random(4))
     return {
         "mean_of_bags": (partial(ops.mean_of_bags, bags=bags), {"table": random(6, 4)}),
-        "cosine": (ops.cosine, {"q": q, "p": p}),
+        "cosine": (partial(ops.cosine, backend=backend), {"q": q, "p": p}),
         "softmax": (partial(ops.softmax, mask=mask), {"s": random(2, 3)}),
         "weighted_sum": (ops.weighted_sum, {"alpha": random(2, 3), "values": random(2, 3, 4)}),
         "read_memory": (

@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from minimemnet.backend import Array, Bags, array_module
+from minimemnet.backend import Array, Backend, Bags, array_module
 from minimemnet.nn.gradients import RowGradient
 
 Backward1: TypeAlias = Callable[[Array], Array]
@@ -23,6 +23,7 @@ Backward3: TypeAlias = Callable[[Array], tuple[Array, Array, Array]]
 TableBackward: TypeAlias = Callable[[Array], tuple[RowGradient, Array]]
 
 NORM_EPSILON = 1e-8  # added under the root, so a zero vector has cosine 0 and a finite gradient
+PLAIN = Backend()
 
 
 def mean_of_bags(table: Array, bags: Bags) -> tuple[Array, Callable[[Array], RowGradient]]:
@@ -30,23 +31,22 @@ def mean_of_bags(table: Array, bags: Bags) -> tuple[Array, Callable[[Array], Row
 
     table (V, d), bags (B, M, T) → (B, M, d)
     """
-    sizes = bags.sizes[:, :, None]
-    means = bags.sum(table)
-    means /= sizes  # p_j = Σ_k E[w_jk] / |P_j|
+    means = bags.mean(table)  # p_j = Σ_k E[w_jk] / |P_j|
 
     def backward(d_means: Array) -> RowGradient:
         # ∂L/∂E[w] = Σ ∂L/∂p_j / |P_j|, over every place (j, k) that holds w
-        return RowGradient(bags.rows, bags.sum_gradients(d_means / sizes))
+        return RowGradient(bags.rows, bags.mean_gradients(d_means))
 
     return means, backward
 
 
-def cosine(q: Array, p: Array) -> tuple[Array, Backward2]:
+def cosine(q: Array, p: Array, backend: Backend = PLAIN) -> tuple[Array, Backward2]:
     """Compare the query with each window (Eq. 2). q (B, d), p (B, M, d) → (B, M)."""
     xp = array_module(q)
+    dots, squares = backend.dots_and_squares(q, p)  # q·p_j and p_j·p_j, (B, M) each
     q_norm = xp.sqrt((q * q).sum(axis=1, keepdims=True) + NORM_EPSILON)  # (B, 1)
-    p_norm = xp.sqrt(xp.einsum("bmd,bmd->bm", p, p) + NORM_EPSILON)  # (B, M)
-    s = (p @ q[:, :, None])[:, :, 0] / (q_norm * p_norm)  # s_j = q·p_j / (‖q‖ ‖p_j‖)
+    p_norm = xp.sqrt(squares + NORM_EPSILON)  # (B, M)
+    s = dots / (q_norm * p_norm)  # s_j = q·p_j / (‖q‖ ‖p_j‖)
 
     def backward(d_s: Array) -> tuple[Array, Array]:
         d_dot = d_s / (q_norm * p_norm)  # (B, M), through the numerator
@@ -54,8 +54,7 @@ def cosine(q: Array, p: Array) -> tuple[Array, Backward2]:
         # ∂s_j/∂q = p_j / (‖q‖ ‖p_j‖) - s_j q / ‖q‖², summed over j
         d_q = (d_dot[:, None, :] @ p)[:, 0] - shrink.sum(axis=1, keepdims=True) / q_norm**2 * q
         # ∂s_j/∂p_j = q / (‖q‖ ‖p_j‖) - s_j p_j / ‖p_j‖²
-        d_p = d_dot[:, :, None] * q[:, None, :]
-        d_p -= (shrink / p_norm**2)[:, :, None] * p
+        d_p = backend.weighted_difference(d_dot, q, shrink / p_norm**2, p)
         return d_q, d_p
 
     return s, backward

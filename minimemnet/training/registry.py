@@ -11,7 +11,7 @@ from minimemnet.models.variants import parts_of, vary
 from minimemnet.settings import PARTS, Settings, flag
 from minimemnet.training import user_models
 from minimemnet.training.catalog import MODELS as MODELS
-from minimemnet.training.user_files import is_users
+from minimemnet.user_files import is_users, names_a_file
 
 
 def find_model(model: str | AnyModel) -> tuple[AnyModel, Settings]:
@@ -21,7 +21,7 @@ def find_model(model: str | AnyModel) -> tuple[AnyModel, Settings]:
     if isinstance(model, str) and model in MODELS:
         entry = MODELS[model]
         return entry.model, Settings(model=model, **entry.defaults, **parts_of(entry.model))
-    if user_models.names_a_file(model):
+    if names_a_file(model):
         name, found = user_models.load_model(model)
         return found, Settings(model=name, **parts_of(found))
     raise UserError(

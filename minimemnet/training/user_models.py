@@ -1,8 +1,6 @@
 """Load a model that a user wrote, and explain the usual mistakes in it."""
 
-import re
 from dataclasses import dataclass, is_dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,39 +13,20 @@ from minimemnet.models.base import AnyModel, Model, Weight
 from minimemnet.models.memnet import Head
 from minimemnet.nn.gradients import RowGradient, Weights
 from minimemnet.settings import Settings
-from minimemnet.training.user_files import is_users, load_file, located
+from minimemnet.user_files import is_users, load_file, located, path_and_name
 
 _ON_DEVICE = "make arrays with batch.backend.xp, or move them with batch.backend.to_device"
 
 
-def names_a_file(model: Any) -> bool:
-    """Return whether `model` is text of the form `FILE.py:NAME`."""
-    return isinstance(model, str) and bool(re.search(r"\.py(:\w*)?$", model))
-
-
-def _path_and_name(source: str) -> tuple[Path, str]:
-    file, _, name = source.rpartition(".py")
-    path = Path(file + ".py")
-    if not path.is_file():
-        raise UserError(f"there is no file {path}, which --model names")
-    return path, name.removeprefix(":")
-
-
 def load_model(source: str) -> tuple[str, AnyModel]:
     """Run the file of `FILE.py:NAME`. Return that text without the file's folder, and the model."""
-    path, name = _path_and_name(source)
+    path, name = path_and_name(source, "--model")
     found = vars(load_file(path).module)
     if not isinstance(found.get(name), Model):
         models = [f"{path}:{key}" for key, value in found.items() if isinstance(value, Model)]
         remedy = " or ".join(models) or f"{path}:MODEL, after adding MODEL = MemNet(head=MyHead())"
         raise UserError(f"{source} is not a model; give --model {remedy}")
     return f"{path.name}:{name}", found[name]
-
-
-def code_digest(source: str) -> str:
-    """Return a digest of the file of `FILE.py:NAME`, and of the user's modules that it imports."""
-    path, _ = _path_and_name(source)
-    return load_file(path).digest
 
 
 def user_parts(part: Any) -> set[str]:
@@ -84,7 +63,7 @@ def trial_step(model: AnyModel, weights: Weights, batch: Batch, answers: Array) 
     checks = _Checks(batch, weights)
     declared = _Declared(weights)
     model = checks.wrap(model)
-    with located(f". On a GPU, {_ON_DEVICE}" if checks.is_on_gpu else ""):
+    with located(f". On a GPU, {_ON_DEVICE}" if batch.backend.is_on_gpu else ""):
         if model.has_gradient:
             _, backward = model.loss(declared, batch, answers)
             checks.gradients("backward", backward(), weights)
@@ -109,10 +88,6 @@ class _Checks:
     batch: Batch
     weights: Weights
 
-    @property
-    def is_on_gpu(self) -> bool:
-        return not isinstance(self.batch.mask, np.ndarray)
-
     def wrap(self, part: Any) -> Any:
         """Return a copy of `part` in which each of the user's parts is checked as it runs."""
         if isinstance(part, Head | Attention) and is_users(type(part).__module__):
@@ -126,7 +101,7 @@ class _Checks:
         if not hasattr(value, "shape"):
             found = "None" if value is None else f"a Python {type(value).__name__}"
             raise UserError(f"{what} is {found}, and must be an array of shape {shape}")
-        if self.is_on_gpu and isinstance(value, np.ndarray):
+        if self.batch.backend.is_on_gpu and isinstance(value, np.ndarray):
             raise UserError(f"{what} is a NumPy array on the host, not on the GPU; {_ON_DEVICE}")
         if value.shape != shape:
             raise UserError(f"{what} has shape {value.shape}, and must have shape {shape}")

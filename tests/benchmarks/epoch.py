@@ -10,14 +10,15 @@ from minimemnet.backend import get_backend
 from minimemnet.console import Parser
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.start import start_training
-from tests.benchmarks.step import MODELS
+from tests.benchmarks.step import MODELS, cpu_backends
 from tests.benchmarks.timing import machine, race, report, same_losses
 from tests.benchmarks.torch_reader import TorchReader, tensors
 
 
 def contest(name, data, rounds):
     settings, backend = make_settings(name), get_backend("numpy")
-    trainer = start_training(data, build_model(settings), settings, backend)
+    trainers = [start_training(data, build_model(settings), settings, b) for b in cpu_backends()]
+    trainer = trainers[0]
     examples, size = trainer.examples, settings.batch_size
     theirs = TorchReader(trainer.run.weights, settings.lr, sparse=True)
     rng = copy.deepcopy(trainer.rng)  # the same batches in the same order
@@ -30,11 +31,13 @@ def contest(name, data, rounds):
             total += theirs.step(x) * len(indices)
         return float(total) / len(order)
 
-    epochs = {"minimemnet, numpy": trainer.epoch, "PyTorch, tuned": torch_epoch}
+    epochs = {f"minimemnet, {ours.run.backend.name}": ours.epoch for ours in trainers}
+    epochs["PyTorch, tuned"] = torch_epoch
     # SparseAdam places ε differently, so over an epoch the two drift a little.
+    # This epoch is also the round that warms up.
     same_losses({side: epoch() for side, epoch in epochs.items()}, tolerance=0.01)
     contestants = {side: partial(lambda f, number: [f], epoch) for side, epoch in epochs.items()}
-    report(f"{name}, one epoch", race(contestants, rounds), unit="s")
+    report(f"{name}, one epoch", race(contestants, rounds, first_round=1), unit="s")
 
 
 def main(argv=None):

@@ -1,7 +1,9 @@
-"""Training steps and inference at the paper's scale, against PyTorch. Needs about 17 GB."""
+"""Training steps and inference at the paper's scale, against PyTorch. Needs about 21 GB."""
 
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 
 import torch
 
@@ -13,19 +15,31 @@ from tests.benchmarks.workload import OurReader, Workload
 
 MODELS = ("vanilla", "pointer", "attention-feat")
 DENSE = "PyTorch, dense"
+LOOPS = f"{Path(__file__).parents[2] / 'lessons' / 'loops.py'}:BACKEND"
 
 
-def contest(name, backends, device, scale, rounds, steps):
+def cpu_backends():
+    """Return the compiled loops, if Numba is installed, and NumPy."""
+    if not find_spec("numba"):
+        print("Numba is not installed, so the compiled loops are left out")
+        return [get_backend("numpy")]
+    return [get_backend(LOOPS), get_backend("numpy")]
+
+
+def contest(name, backends, device, scale, rounds, steps, with_dense=True):
     workload = Workload(name, scale)
     weights, lr = workload.weights(), workload.settings.lr
     batches = list(workload.batches((rounds + 1) * steps, None))
     for_torch = [tensors(batch, answers, device) for batch, answers in batches]
-    tuned, dense = (TorchReader(weights, lr, sparse, device) for sparse in (True, False))
     sides = {}
-    for backend in backends:  # only NumPy trains `weights` itself; the others work on a copy
+    for backend in backends:
         own = [(replace(batch, backend=backend), backend.to_device(a)) for batch, a in batches]
-        sides[f"minimemnet, {backend.name}"] = OurReader(workload, weights, backend), own
-    sides |= {"PyTorch, tuned": (tuned, for_torch), DENSE: (dense, for_torch)}
+        copies = {name: weight.copy() for name, weight in weights.items()}
+        sides[f"minimemnet, {backend.name}"] = OurReader(workload, copies, backend), own
+    sides["PyTorch, tuned"] = TorchReader(weights, lr, True, device), for_torch
+    if with_dense:
+        sides[DENSE] = TorchReader(weights, lr, False, device), for_torch
+    del weights
 
     # The second loss, on the same batch, shows that the gradients and the update agree too.
     same_losses({side: [float(r.step(x[0])) for _ in range(2)] for side, (r, x) in sides.items()})
@@ -54,14 +68,16 @@ def main(argv=None):
     parser.add_argument("--scale", type=float, default=1.0, help="of the vocabulary and labels")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--steps", type=int, default=10, help="in a round (dense PyTorch takes 1)")
+    parser.add_argument("--no-dense", action="store_true", help="leave out dense PyTorch")
     args = parser.parse_args(argv)
-    backends = [get_backend(name) for name in (("cupy", "cupy-fused") if args.gpu else ("numpy",))]
+    backends = [get_backend("cupy"), get_backend("cupy-fused")] if args.gpu else cpu_backends()
     if args.gpu and not torch.cuda.is_available():
         raise SystemExit("this PyTorch cannot use the GPU; install a CUDA build")
     gpu = f", {torch.cuda.get_device_name()}" if args.gpu else ""
     print(f"generated batches; {machine()}, PyTorch {torch.__version__}{gpu}")
     for name in args.model or MODELS:
-        contest(name, backends, "cuda" if args.gpu else "cpu", args.scale, args.rounds, args.steps)
+        device = "cuda" if args.gpu else "cpu"
+        contest(name, backends, device, args.scale, args.rounds, args.steps, not args.no_dense)
 
 
 if __name__ == "__main__":

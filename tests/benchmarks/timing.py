@@ -16,13 +16,13 @@ def machine():
     )
 
 
-def race(contestants, rounds, wait=lambda: None):
+def race(contestants, rounds, wait=lambda: None, first_round=0):
     """`contestants` maps a name to a function that, for a round's number, gives calls to time.
 
     They take turns, so all meet the same machine. Round 0 warms up and is not counted.
     """
     seconds = {name: [] for name in contestants}
-    for number in range(rounds + 1):
+    for number in range(first_round, rounds + 1):
         for name, calls in contestants.items():
             time.sleep(0.03)  # the last library's idle threads spin for a while
             for call in calls(number):

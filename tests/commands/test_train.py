@@ -82,7 +82,7 @@ def test_sim_window_says_where_its_vectors_come_from(command):
         ("--hops 4", "--hops must be at most 3"),
         ("--candidates 1", "--candidates must be at least 2"),
         ("--model vanila", "there is no model 'vanila'"),
-        ("--backend torch", "invalid choice"),
+        ("--backend torch", "there is no backend"),
         ("--epoch 3", "unrecognized arguments"),
         ("--resume", "--resume needs --out"),
         ("--resume --out nowhere", "no run to resume"),

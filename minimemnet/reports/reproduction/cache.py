@@ -49,7 +49,8 @@ class Cache:
 def _identity(job: Job) -> dict[str, object]:
     """Return all that decides an outcome. The fingerprint stands for the data and the vectors."""
     settings = asdict(replace(job.settings, embeddings=None))
-    return settings | {"fingerprint": job.fingerprint, "backend": job.backend, "code": _code()}
+    backend = Path(job.backend).name  # The folder of a backend's file makes no difference.
+    return settings | {"fingerprint": job.fingerprint, "backend": backend, "code": _code()}
 
 
 @cache

@@ -26,7 +26,7 @@ _ENSEMBLED = {row.model for row in ROWS.values() if row.ensemble}
 class Job:
     settings: Settings
     fingerprint: str  # of the questions, and of the word vectors if it reads any
-    backend: str
+    backend: str  # a name, or FILE.py:NAME
     source: str | None = None  # FILE.py:NAME, for a user's own model
 
 
@@ -70,7 +70,7 @@ def run_job(job: Job, data: Dataset) -> Outcome:
         parameters=run.parameters,
         seconds=seconds,
         cpu_seconds=cpu_seconds,
-        hardware=_hardware(job.backend),
+        hardware=_hardware(run.backend.name),
         train_em=run.evaluate(data.train)["all"]["em"]
         if data.train.questions[0].any_word
         else None,

@@ -13,7 +13,7 @@ from minimemnet.rivals.window_readers.entity_features import FEATURES
 from minimemnet.rivals.window_readers.memnet_plus import INGREDIENTS
 from minimemnet.rivals.window_readers.sharp_pointer import CHANGES
 from minimemnet.training.registry import find_model, make_settings, takes
-from minimemnet.training.user_models import names_a_file
+from minimemnet.user_files import names_a_file
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from minimemnet.reports.reproduction.workers import run_jobs
 from minimemnet.settings import Settings
 from minimemnet.training.registry import make_settings, takes
 from minimemnet.training.start import fingerprint
-from minimemnet.training.user_models import code_digest
+from minimemnet.user_files import code_digest, names_a_file
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,9 @@ class Study:
             changes["dim"] = vectors.width
             digest = vectors.fingerprint
         if row.source:  # An edited model is trained again.
-            digest += code_digest(row.source)
+            digest += code_digest(row.source, "--model")
+        if names_a_file(plan.backend):  # So is every model, after an edit of the backend.
+            digest += code_digest(plan.backend, "--backend")
         settings = make_settings(row.source or row.model, **changes)
         seeds = range(row.seeds or plan.seeds)
         return [Job(replace(settings, seed=s), digest, plan.backend, row.source) for s in seeds]

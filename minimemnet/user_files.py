@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 import site
 import sys
 import sysconfig
@@ -32,6 +33,26 @@ _loaded: dict[Path, Loaded] = {}
 def is_users(module: str | None) -> bool:
     """Return whether the module of this name is none of ours, NumPy's, CuPy's or Python's."""
     return module is not None and module.partition(".")[0] not in _LIBRARIES
+
+
+def names_a_file(source: object) -> bool:
+    """Return whether `source` is text of the form `FILE.py:NAME`."""
+    return isinstance(source, str) and bool(re.search(r"\.py(:\w*)?$", source))
+
+
+def path_and_name(source: str, flag: str) -> tuple[Path, str]:
+    """Return the two parts of `FILE.py:NAME`, which is the value of `flag`."""
+    file, _, name = source.rpartition(".py")
+    path = Path(file + ".py")
+    if not path.is_file():
+        raise UserError(f"there is no file {path}, which {flag} names")
+    return path, name.removeprefix(":")
+
+
+def code_digest(source: str, flag: str) -> str:
+    """Return a digest of the file of `FILE.py:NAME`, and of the user's modules that it imports."""
+    path, _ = path_and_name(source, flag)
+    return load_file(path).digest
 
 
 def load_file(path: Path) -> Loaded:
@@ -103,6 +124,8 @@ def _own_modules(path: Path, also: Iterable[str]) -> dict[str, ModuleSpec]:
 
 def _is_installed(spec: ModuleSpec) -> bool:
     place = Path(spec.origin or next(iter(spec.submodule_search_locations or ()), ""))
+    if {"site-packages", "dist-packages"} & set(place.parts):  # also of another environment
+        return True
     return any(place.is_relative_to(folder) for folder in _INSTALLED)
 
 
