@@ -4,26 +4,37 @@
 # **What makes a training step slow, and what has to change for a GPU?**
 #
 # Our network is plain: it is written to be read. The library has the same network, written to be
-# fast. This lesson takes the three steps that lead from one to the other, and then shows that the
-# two are equal.
+# fast. This lesson takes the three steps that lead from one to the other, and shows that the two
+# are equal. In a fourth step you write the busiest operations as loops, and compile them. Those
+# loops are also what a GPU runs.
 #
-# You need no GPU. With an NVIDIA card and CuPy installed, run the lesson again with
+# You need no GPU. Compiling needs Numba (`pip install numba`), and is skipped without it. With an
+# NVIDIA card and CuPy installed, run the lesson again with
 # `--backend cupy`. This project's CuPy code has not been run on a real GPU, so what we say about
 # GPUs is how they work, and not something that we measured.
 
 # %%
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
 from lessons.kit import begin, plots, say, show_arrays, show_code, show_table
+from lessons.kit.compiling import race, right_answers, show_kernel
 from lessons.kit.library import copy_of, time_steps
 from lessons.l00_task import Array, Batch, encode, encode_all, make_batch, parse
-from lessons.l01_gradients import adam_step, softmax_loss, softmax_loss_backward
+from lessons.l01_gradients import (
+    ADAM_EPSILON,
+    BETA1,
+    BETA2,
+    adam_step,
+    softmax_loss,
+    softmax_loss_backward,
+)
 from lessons.l02_vanilla import LEARNING_RATE, WIDTH, Model, Weights, initial_weights, vanilla_model
-from minimemnet.backend import array_module
+from minimemnet.backend import Bags, array_module
 from minimemnet.models import stages
 from minimemnet.nn import ops
 from minimemnet.training.start import start_training
@@ -208,7 +219,7 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    show_code(ops.mean_of_bags)
+    show_code(ops.mean_of_bags, Bags.mean)
 
 # %% [markdown]
 # A model is an object with parts, such as its head. Python's `dataclasses.replace` copies an object
@@ -300,6 +311,217 @@ if __name__ == "__main__":
     )
 
 # %% [markdown]
+# ## Step 4: write the loops
+#
+# What is left of a step is mostly the moving of rows. `table[ids].sum(axis=1)` first copies every
+# row into a new array, and then reads that array again. Adam makes a dozen such passes. A processor
+# adds numbers much faster than memory can deliver them, so the passes are what we pay for.
+#
+# A loop can fetch a row once, and do all its work on it. Three loops cover most of a step. For
+# them we lay the batch's windows in one list of $N$ bags, each with $T$ ids.
+#
+# **Try it.** Write `sum_bags(table, ids)`, which adds up the rows of each bag and skips padding.
+# Use `for` loops and single numbers, and no NumPy function except `np.zeros`.
+#
+# **Hint.** There are three loops: over the bags, over a bag's places, and over the columns. Put
+# the columns innermost, because the numbers of a row are neighbours in memory.
+
+
+# %% tags=["answer"]
+def sum_bags(table: Array, ids: Array) -> Array:
+    """Add up the rows of each bag. table (V, d), ids (N, T) → (N, d)"""
+    N, T = ids.shape
+    d = table.shape[1]
+    sums = np.zeros((N, d), table.dtype)
+    for bag in range(N):
+        for place in range(T):
+            row = ids[bag, place]
+            if row != 0:  # id 0 is padding
+                for k in range(d):
+                    sums[bag, k] += table[row, k]
+    return sums
+
+
+# %% [markdown]
+# The turns of the outer loop do not depend on each other, since each writes a sum of its own. So
+# several **threads**, one on each core, can share them. A GPU takes that to its end, with a thread
+# for every number of the result. A **kernel** is the function that each of those threads runs.
+# Here is the library's, in CUDA. `FOR_EACH` gives a thread its number `i`, so `i / d` is our `bag`
+# and `i % d` is our `k`. Only the loop over the places is left.
+
+# %%
+if __name__ == "__main__":
+    show_kernel("sum_bags")
+
+# %% [markdown]
+# ## A race between threads
+#
+# The obvious backward pass has the same loops, with the addition turned around:
+# `d_table[row, k] += d_sums[bag, k]`. This is a **scatter**, and it is what `np.add.at` does. But
+# `+=` is really two actions, a read and a write, and another thread can act between them.
+#
+# We can watch that without real threads. Each `yield` below is a moment at which the other thread
+# gets a turn. A thread's work is a list of additions, each with a row and a gradient.
+#
+# **Try it.** Two bags hold the words `[1, 2]` and `[1, 3]`, and have the gradients 10 and 1. Each
+# thread takes one bag, and they act in turns. What gradient does word 1 get, and what should it?
+
+
+# %%
+def thread(d_table: Array, additions: list[tuple[int, float]]) -> Iterator[None]:
+    """Do `d_table[row] += gradient` for each addition, with a pause after every action."""
+    for row, gradient in additions:
+        old = d_table[row]
+        yield
+        d_table[row] = old + gradient
+        yield
+
+
+def in_turns(*work: list[tuple[int, float]]) -> Array:
+    """Run a thread for each list of additions, in turns. Return the gradients of words 1 to 3."""
+    d_table = np.zeros(4)
+    for _ in zip_longest(*(thread(d_table, additions) for additions in work)):
+        pass
+    return d_table[1:]
+
+
+# %% tags=["answer", "show"]
+if __name__ == "__main__":
+    outcomes = {
+        "one thread": in_turns([(1, 10), (2, 10), (1, 1), (3, 1)]),
+        "two, split by bags": in_turns([(1, 10), (2, 10)], [(1, 1), (3, 1)]),
+        "two, split by rows": in_turns([(1, 10), (1, 1)], [(2, 10), (3, 1)]),
+    }
+    show_arrays(outcomes, ["gradient of word", "1", "2", "3"], digits=0)
+
+# %% [markdown]
+# Split by bags, both threads read 0 for word 1, and the second write wipes out the first. This is a
+# **race**. With real threads it happens only now and then, and most often to the most frequent
+# words. Nothing crashes, and the gradient is a little wrong, in another way in every run.
+#
+# A GPU offers an **atomic** addition, which no other thread can interrupt. That loses nothing, but
+# the order of the additions still varies, and so does their rounding. The better cure is the last
+# line of the table: split the work by rows, so that each row has only one writer. For that we sort
+# the batch's ids once. Then row `rows[u]` is read by the bags `bags[starts[u]:starts[u + 1]]`.
+
+
+# %%
+def readers(ids: Array) -> tuple[Array, Array, Array]:
+    """Return the distinct `rows`, the `bags` that read them, and where each row's bags start."""
+    bags, places = np.nonzero(ids)  # every place that is not padding
+    words = ids[bags, places]
+    order = np.argsort(words, kind="stable")
+    rows, counts = np.unique(words, return_counts=True)
+    starts = np.append(0, np.cumsum(counts))
+    return rows, bags[order], starts
+
+
+# %% [markdown]
+# **Try it.** Write `sum_gradients(d_sums, bags, starts)`, which gives the gradient of each distinct
+# row. Then write lazy Adam as loops that change `w`, `m` and `v` in place.
+#
+# **Hint.** In both, the outer loop goes over the $U$ distinct rows. The gradient is indexed by `u`,
+# and the tables by `rows[u]`.
+
+
+# %% tags=["answer"]
+def sum_gradients(d_sums: Array, bags: Array, starts: Array) -> Array:
+    """Add up, for each row, the gradients of the bags that read it. d_sums (N, d) → (U, d)"""
+    U = len(starts) - 1
+    d = d_sums.shape[1]
+    d_rows = np.zeros((U, d), d_sums.dtype)
+    for u in range(U):
+        for i in range(starts[u], starts[u + 1]):
+            bag = bags[i]
+            for k in range(d):
+                d_rows[u, k] += d_sums[bag, k]
+    return d_rows
+
+
+def adam_rows(rows: Array, g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> None:
+    """Take step t of Adam on the distinct `rows` (U,) of w, m and v, in place. g is (U, d)."""
+    U, d = g.shape
+    m_bias = 1 - BETA1**t
+    v_bias = 1 - BETA2**t
+    for u in range(U):
+        row = rows[u]
+        for k in range(d):
+            m[row, k] = BETA1 * m[row, k] + (1 - BETA1) * g[u, k]
+            v[row, k] = BETA2 * v[row, k] + (1 - BETA2) * g[u, k] * g[u, k]
+            m_hat = m[row, k] / m_bias
+            v_hat = v[row, k] / v_bias
+            w[row, k] -= lr * m_hat / (np.sqrt(v_hat) + ADAM_EPSILON)
+
+
+# %% [markdown]
+# The GPU's kernel goes by rows for the same reason:
+
+# %%
+if __name__ == "__main__":
+    show_kernel("sum_gradients")
+
+# %% [markdown]
+# ## Compile them
+#
+# In plain Python these loops are very slow, because the interpreter looks up the type of every
+# number. Numba does that once, and turns the function into machine code. It takes one line, and
+# the function itself does not change:
+#
+#     fast_sum_bags = numba.njit(sum_bags)
+#
+# We time each loop on the windows of our batch, against the NumPy that we have used so far.
+
+
+# %%
+def numpy_sum_bags(table: Array, ids: Array) -> Array:
+    is_word = (ids != 0).astype(table.dtype)
+    return np.einsum("nt,ntd->nd", is_word, table[ids])
+
+
+def numpy_sum_gradients(d_sums: Array, bags: Array, starts: Array) -> Array:
+    U = len(starts) - 1
+    d_rows = np.zeros((U, d_sums.shape[1]), d_sums.dtype)
+    np.add.at(d_rows, np.repeat(np.arange(U), np.diff(starts)), d_sums[bags])
+    return d_rows
+
+
+def numpy_adam_rows(rows: Array, g: Array, w: Array, m: Array, v: Array, t: int, lr: float) -> None:
+    w[rows], m[rows], v[rows] = adam_step(g, w[rows], m[rows], v[rows], t, lr)
+
+
+# %%
+if __name__ == "__main__":
+    E = w["E"]
+    ids = batch["windows"].reshape(-1, batch["windows"].shape[2])[:500]  # Python needs it small
+    read, bags, starts = readers(ids)
+    d_sums = lesson.rng.normal(size=(len(ids), E.shape[1])).astype(E.dtype)
+    d_rows = numpy_sum_gradients(d_sums, bags, starts)
+    inputs = {
+        "sum_bags": (E, ids),
+        "sum_gradients": (d_sums, bags, starts),
+        "adam_rows": (read, d_rows, E, np.zeros_like(E), np.zeros_like(E), 1, LEARNING_RATE),
+    }
+    loops = {"sum_bags": sum_bags, "sum_gradients": sum_gradients, "adam_rows": adam_rows}
+    with_numpy = {
+        "sum_bags": numpy_sum_bags,
+        "sum_gradients": numpy_sum_gradients,
+        "adam_rows": numpy_adam_rows,
+    }
+    race(loops, with_numpy, inputs)
+
+# %% [markdown]
+# Compiled code has a price: it checks no index. A wrong id raises no `IndexError`, and reads or
+# overwrites whatever lies at that address. So test a loop in plain Python first, and check the ids
+# before you call it.
+#
+# [`loops.py`](loops.py) holds the finished loops, with those checks. They ask for each row a little
+# before they need it, share their turns among threads, and keep Adam in float32. The file also has
+# loops for the sort and the attention, and it is a backend that any model can train with:
+#
+#     minimemnet train --backend lessons/loops.py:BACKEND
+#
+# [The benchmarks](../docs/speed.md) compare it with NumPy and with PyTorch.
+#
 # ## Calls, copies and waits
 #
 # A step makes a few hundred calls to the array library. Each has a fixed cost, however small its
@@ -332,15 +554,34 @@ if __name__ == "__main__":
 # - **Stay in float32.** Dividing by an array of int64 counts silently gives float64, which doubles
 #   the memory traffic and is far slower on most cards. That is why `mean_of_bags` converts its
 #   counts.
-# - **Launch less.** Adam on a table's rows is over a dozen operations. Written as one **kernel**, a
-#   function that the GPU runs for every number at once, it is one launch. `--backend cupy-fused`
-#   does that, with the few lines of `minimemnet/backend/kernels.cu`.
+# - **Launch less.** Adam on a table's rows is over a dozen operations. Written as one kernel,
+#   as our `adam_rows` is one loop, it is one launch. `--backend cupy-fused` runs the three loops
+#   that way, with the few lines of `minimemnet/backend/kernels.cu`.
 #
 # ## What is still wrong
 #
 # Speed does not make a model read better. It only lets you try more ideas. To go further, run this
 # lesson with `--data toy-clinic:questions=1000`, and then with 30000. Which of the timings should
 # grow with the vocabulary, and which should not?
+#
+# ## Exercises
+#
+# **Code.** Without looking back, fill in `lessons/exercises/e07_loops.py`: the sum of a bag, its
+# gradient, and lazy Adam. They are marked in plain Python.
+#
+#     python -m lessons.check 7
+
+# %% [markdown]
+# Once they are right, this lesson compiles your own functions too, and times them here. Then
+# exchange the two inner loops of your `sum_bags`. The result is the same. Is the time?
+
+# %%
+if __name__ == "__main__":
+    yours = right_answers()
+    if yours:
+        race(yours, with_numpy, inputs)
+    else:
+        say("None of your three loops is right yet, so their timing was skipped.")
 
 # %%
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from minimemnet.backend import get_backend
 from minimemnet.console import run_command
 from tests.backend.stand_in import StandIn
 
+LOOPS = f"{Path(__file__).parents[1] / 'lessons' / 'loops.py'}:BACKEND"
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
@@ -32,6 +34,13 @@ def real_data():
 @pytest.fixture(scope="session")
 def small_data():
     return load_data("toy-clinic:questions=120,candidates=8")
+
+
+@pytest.fixture(scope="session")
+def loops():
+    """The compiled backend."""
+    pytest.importorskip("numba", reason="needs the loops extra")
+    return get_backend(LOOPS)
 
 
 @pytest.fixture

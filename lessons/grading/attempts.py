@@ -23,6 +23,7 @@ NOT_THEIRS = (
     "lessons.kit.",
     "lessons.l0",
     "lessons.l1",
+    "lessons.loops",
     "lessons.memnet",
     "tests.lessons.",
 )

@@ -53,12 +53,18 @@ def show_code(*objects: Any) -> None:
         package = str(thing.__module__).partition(".")[0].replace("__main__", FOLDER.name)
         parts = path.parts[::-1]
         parts = parts[: parts.index(package) + 1 if package in parts else 1]
-        where = f"{'/'.join(parts[::-1])}, line {first}"
-        if in_notebook():
-            publish({"text/plain": source, "text/markdown": f"```python\n# {where}\n{source}```"})
-        else:
-            print(styled(wrap(where, "  ", "  "), DIM))
-            show_source(source)
+        show_listing(source, f"{'/'.join(parts[::-1])}, line {first}")
+
+
+def show_listing(source: str, where: str, language: str = "python") -> None:
+    """Show some source code, under a line that says where it is from."""
+    if in_notebook():
+        comment = "#" if language == "python" else "//"
+        markdown = f"```{language}\n{comment} {where}\n{source}```"
+        publish({"text/plain": source, "text/markdown": markdown})
+    else:
+        print(styled(wrap(where, "  ", "  "), DIM))
+        show_source(source)
 
 
 def show_table(rows: Sequence[Sequence[str]]) -> None:

@@ -16,6 +16,7 @@ N_ROWS, WIDTH = 70_000, 6
         "plain",
         "numpy",
         "numpy in threads",
+        "compiled loops",
         "cupy stand-in",
         "cupy-fused stand-in",
         pytest.param("cupy", marks=pytest.mark.gpu),
@@ -30,6 +31,8 @@ def backend(request, monkeypatch):
         monkeypatch.setattr("minimemnet.backend.cpu.MOST_DENSE_NUMBERS", 0)
         monkeypatch.setattr("minimemnet.backend.cpu.BLOCK_SIZE", 16)
         return NumpyBackend(threads=3)
+    if request.param == "compiled loops":
+        return request.getfixturevalue("loops")
     if request.param.endswith("stand-in"):
         request.getfixturevalue("stand_in")
     return Backend() if request.param == "plain" else get_backend(request.param.split()[0])

@@ -460,3 +460,31 @@ def gpt2_block(w, x, H):
 def log_probability(logits, ids):
     z = logits - logits.max(axis=1, keepdims=True)
     return sum(z[np.arange(len(ids)), ids] - np.log(np.exp(z).sum(axis=1)))
+
+
+def sum_bags(table, ids):
+    sums = np.zeros((len(ids), table.shape[1]))
+    for n, bag in enumerate(ids):
+        for row in bag:
+            if row != 0:
+                for k in range(table.shape[1]):
+                    sums[n, k] += table[row, k]
+    return sums
+
+
+def sum_gradients(d_sums, bags, starts):
+    d_rows = np.zeros((len(starts) - 1, d_sums.shape[1]))
+    for u in range(len(d_rows)):
+        for bag in bags[starts[u] : starts[u + 1]]:
+            for k in range(d_sums.shape[1]):
+                d_rows[u, k] += d_sums[bag, k]
+    return d_rows
+
+
+def adam_rows(rows, g, w, m, v, t, lr):
+    for u, row in enumerate(rows):
+        for k in range(g.shape[1]):
+            m[row, k] = 0.9 * m[row, k] + 0.1 * g[u, k]
+            v[row, k] = 0.999 * v[row, k] + 0.001 * g[u, k] ** 2
+            root = np.sqrt(v[row, k] / (1 - 0.999**t))
+            w[row, k] -= lr * m[row, k] / (1 - 0.9**t) / (root + 1e-8)

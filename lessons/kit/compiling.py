@@ -1,0 +1,85 @@
+"""Help lesson 7 to compile loops, to time them against NumPy, and to show the CUDA kernels."""
+
+import copy
+import re
+import time
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from lessons.grading.answers import Answers
+from lessons.grading.catalog import FILES
+from lessons.grading.exercise import Function
+from lessons.grading.marking import RIGHT, mark
+from lessons.grading.submissions import own_files
+from lessons.kit.display import say, show_listing, show_table
+from minimemnet.backend import fused
+
+HAS_NUMBA = find_spec("numba") is not None
+
+
+def show_kernel(name: str) -> None:
+    """Show one kernel of `kernels.cu`."""
+    kernel = re.findall(rf"(?ms)^KERNEL {name}\(.*?^}}\n", fused.SOURCE)[0]
+    show_listing(kernel, "minimemnet/backend/kernels.cu", "cpp")
+
+
+def right_answers() -> dict[str, Function]:
+    """Return those of the learner's answers to lesson 7 that are right."""
+    answers = Answers(own_files())
+    right = {}
+    for exercise in FILES[7].exercises:
+        try:
+            function = answers.function(exercise.name)
+        except Exception:  # `lessons.check` explains a file that is missing or does not load
+            continue
+        if mark(exercise, function, np.random.default_rng(0)).status == RIGHT:
+            right[exercise.name] = function
+    return right
+
+
+def race(
+    loops: Mapping[str, Function],
+    with_numpy: Mapping[str, Function],
+    inputs: Mapping[str, tuple[Any, ...]],
+) -> None:
+    """Show the time of each loop in plain Python and compiled, beside that of NumPy."""
+    rows = [["milliseconds", "plain Python", "NumPy", "compiled"]]
+    for name, loop in loops.items():
+        in_python, expected = _timed(loop, inputs[name], repeats=1)
+        in_numpy, _ = _timed(with_numpy[name], inputs[name], repeats=10)
+        compiled = _compiled_time(name, loop, inputs[name], expected) if HAS_NUMBA else "-"
+        rows.append([name, f"{in_python:.1f}", f"{in_numpy:.3f}", compiled])
+    show_table(rows)
+    if not HAS_NUMBA:
+        say("Numba is not installed, so compiling was skipped. To try it, run `pip install numba`.")
+
+
+def _compiled_time(name: str, loop: Function, inputs: tuple[Any, ...], expected: Any) -> str:
+    import numba
+
+    try:
+        compiled = numba.njit(error_model="numpy")(loop)
+        milliseconds, found = _timed(compiled, inputs, repeats=10)
+    except Exception as error:  # Numba has many classes for code that it cannot compile
+        cause = " ".join(str(error).splitlines()[:2])
+        say(f"Numba cannot compile `{name}`. Use only loops, arrays and numbers. It says: {cause}")
+        return "-"
+    if not np.allclose(found, expected, atol=1e-4):
+        say(f"Compiled, `{name}` gives other numbers than in Python. Check each index in it.")
+    return f"{milliseconds:.3f}"
+
+
+def _timed(function: Function, inputs: tuple[Any, ...], repeats: int) -> tuple[float, Any]:
+    """Return the fewest milliseconds of a call, and what its first call computed."""
+    inputs = copy.deepcopy(inputs)
+    times, results = [], []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = function(*inputs)
+        times.append(1000 * (time.perf_counter() - started))
+        if not results:  # `adam_rows` returns nothing, and changes its third argument
+            results.append(inputs[2].copy() if result is None else result)
+    return min(times), results[0]
