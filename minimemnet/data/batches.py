@@ -68,6 +68,10 @@ class Examples:
     def start_epoch(self, number: int) -> None:
         """Prepare for an epoch of training. Override it if batches change as training goes on."""
 
+    def words_read(self) -> Array:
+        """Return (V,): whether some batch may hold each word of the split."""
+        return np.ones(len(self.text.words), bool)
+
     def label_ids(self, indices: Array) -> Array:
         ids: Array = self.text.candidates[self.text.passage_of[indices]] * self.allowed[indices]
         return ids
@@ -158,6 +162,14 @@ class WindowExamples(Examples):
             allowed = self.allowed.row(i)
             allowed[:] = False
             allowed[memories.candidates_in(text, text.passage_of[i], self.slots.row(i))] = True
+
+    def words_read(self) -> Array:
+        if type(self) is not WindowExamples:  # A subclass may read more than the windows.
+            return super().words_read()
+        is_read = np.zeros(len(self.text.words), bool)
+        for ids in (self.memories.queries, self.memories.keys, self.memories.values):
+            is_read[ids.values if isinstance(ids, Ragged) else ids] = True
+        return is_read
 
     def batch(
         self, indices: Array, backend: Backend, rng: np.random.Generator | None = None

@@ -109,7 +109,7 @@ class Predictor:
         specs = model.weights(settings)
         if any(spec.has_label_pairs for spec in specs.values()):
             merge_unknown_labels(self.examples.text, vocabulary)
-        self.lookup = Lookup(specs, vocabulary, self.examples.text, backend)
+        self.lookup = Lookup(specs, vocabulary, self.examples, backend)
 
     def read(self, weights: Weights) -> list[Prediction]:
         examples, questions = self.examples, self.asked

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from minimemnet.backend import Array, Backend
+from minimemnet.data.batches import Examples
 from minimemnet.data.encoding import Encoded
 from minimemnet.models.base import LABELS, WORDS, Weight
 from minimemnet.nn.gradients import Weights
@@ -80,14 +81,17 @@ class Lookup:
     """
 
     def __init__(
-        self, specs: dict[str, Weight], vocabulary: Vocabulary, text: Encoded, backend: Backend
+        self, specs: dict[str, Weight], vocabulary: Vocabulary, examples: Examples, backend: Backend
     ) -> None:
         self.specs = specs
+        text = examples.text
         ids = {
             axis: np.array([vocabulary.ids[axis].get(name, -1) for name in names])
             for axis, names in ((WORDS, text.words), (LABELS, text.labels))
         }
         unknown = {axis: np.flatnonzero(ids[axis] < 0) for axis in ids}
+        # Drawing a row is slow, and most words of a passage are in no window.
+        unknown[WORDS] = unknown[WORDS][examples.words_read()[unknown[WORDS]]]
         self.ids = {axis: backend.to_device(np.maximum(ids[axis], 0)) for axis in ids}
         self.unknown = {axis: backend.to_device(unknown[axis]) for axis in ids}
         new_words = [text.words[i] for i in unknown[WORDS]]
