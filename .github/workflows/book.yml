@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: pip install -e ".[book]"
+      - run: pip install -e ".[book,loops]"
       - run: sphinx-build -W -c docs/book . build/book
       - uses: actions/upload-pages-artifact@v5
         with:

@@ -26,7 +26,7 @@ def cpu_backends():
     return [get_backend(LOOPS), get_backend("numpy")]
 
 
-def contest(name, backends, device, scale, rounds, steps, with_dense=True):
+def contest(name, backends, device, scale, rounds, steps):
     workload = Workload(name, scale)
     weights, lr = workload.weights(), workload.settings.lr
     batches = list(workload.batches((rounds + 1) * steps, None))
@@ -37,8 +37,7 @@ def contest(name, backends, device, scale, rounds, steps, with_dense=True):
         copies = {name: weight.copy() for name, weight in weights.items()}
         sides[f"minimemnet, {backend.name}"] = OurReader(workload, copies, backend), own
     sides["PyTorch, tuned"] = TorchReader(weights, lr, True, device), for_torch
-    if with_dense:
-        sides[DENSE] = TorchReader(weights, lr, False, device), for_torch
+    sides[DENSE] = TorchReader(weights, lr, False, device), for_torch
     del weights
 
     # The second loss, on the same batch, shows that the gradients and the update agree too.
@@ -68,7 +67,6 @@ def main(argv=None):
     parser.add_argument("--scale", type=float, default=1.0, help="of the vocabulary and labels")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--steps", type=int, default=10, help="in a round (dense PyTorch takes 1)")
-    parser.add_argument("--no-dense", action="store_true", help="leave out dense PyTorch")
     args = parser.parse_args(argv)
     backends = [get_backend("cupy"), get_backend("cupy-fused")] if args.gpu else cpu_backends()
     if args.gpu and not torch.cuda.is_available():
@@ -77,7 +75,7 @@ def main(argv=None):
     print(f"generated batches; {machine()}, PyTorch {torch.__version__}{gpu}")
     for name in args.model or MODELS:
         device = "cuda" if args.gpu else "cpu"
-        contest(name, backends, device, args.scale, args.rounds, args.steps, not args.no_dense)
+        contest(name, backends, device, args.scale, args.rounds, args.steps)
 
 
 if __name__ == "__main__":

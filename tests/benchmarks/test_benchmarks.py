@@ -23,6 +23,11 @@ def test_step(capsys):
     assert capsys.readouterr().out.count("PyTorch, dense") == 6
 
 
+def test_the_compiled_loops_have_a_row(loops, capsys):
+    step.main(["--scale", "0.001", "--rounds", "1", "--model", "pointer"])
+    assert capsys.readouterr().out.count("minimemnet, compiled loops") == 2
+
+
 def test_step_with_the_cupy_backends(stand_in, capsys):
     step.contest("vanilla", [get_backend("cupy"), get_backend("cupy-fused")], "cpu", 0.001, 1, 2)
     assert capsys.readouterr().out.count("minimemnet, cupy") == 4
