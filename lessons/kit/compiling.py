@@ -75,7 +75,8 @@ def _compiled_time(name: str, loop: Function, inputs: tuple[Any, ...], expected:
 def _timed(function: Function, inputs: tuple[Any, ...], repeats: int) -> tuple[float, Any]:
     """Return the fewest milliseconds of a call, and what its first call computed."""
     inputs = copy.deepcopy(inputs)
-    times, results = [], []
+    times = []
+    results: list[Any] = []
     for _ in range(repeats):
         started = time.perf_counter()
         result = function(*inputs)
