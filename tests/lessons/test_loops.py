@@ -16,6 +16,7 @@ from minimemnet.nn import ops
 from minimemnet.nn.adam import Step
 from minimemnet.training.registry import MODELS, configure
 from minimemnet.training.start import start_training
+from minimemnet.user_files import load_file
 from tests.conftest import LOOPS
 from tests.lessons.conftest import marked, written
 from tests.processes import python
@@ -154,3 +155,15 @@ def test_a_learners_loop_is_compiled_or_the_reason_is_given(loops, capsys):
     not_for_numba = {"sum_bags": written("sum_bags", "return sums", "json.dumps(1); return sums")}
     compiling.race(not_for_numba, right, inputs)
     assert "cannot compile" in capsys.readouterr().out
+
+
+def test_a_package_of_another_environment_is_not_the_users_code(tmp_path, monkeypatch):
+    package = tmp_path / "site-packages" / "far_away.py"
+    package.parent.mkdir()
+    monkeypatch.syspath_prepend(package.parent)
+    (tmp_path / "mine.py").write_text("def later():\n    import far_away\n")
+    digests = set()
+    for text in ("x = 1", "x = 22"):
+        package.write_text(text)
+        digests.add(load_file(tmp_path / "mine.py").digest)
+    assert len(digests) == 1
