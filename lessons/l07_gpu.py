@@ -22,7 +22,7 @@ from itertools import zip_longest
 import numpy as np
 
 from lessons.kit import begin, plots, say, show_arrays, show_code, show_table
-from lessons.kit.compiling import race, right_answers, show_kernel
+from lessons.kit.compiling import Functions, race, right_answers, show_kernel
 from lessons.kit.library import copy_of, time_steps
 from lessons.l00_task import Array, Batch, encode, encode_all, make_batch, parse
 from lessons.l01_gradients import (
@@ -501,8 +501,12 @@ if __name__ == "__main__":
         "sum_gradients": (d_sums, bags, starts),
         "adam_rows": (read, d_rows, E, np.zeros_like(E), np.zeros_like(E), 1, LEARNING_RATE),
     }
-    loops = {"sum_bags": sum_bags, "sum_gradients": sum_gradients, "adam_rows": adam_rows}
-    with_numpy = {
+    loops: Functions = {
+        "sum_bags": sum_bags,
+        "sum_gradients": sum_gradients,
+        "adam_rows": adam_rows,
+    }
+    with_numpy: Functions = {
         "sum_bags": numpy_sum_bags,
         "sum_gradients": numpy_sum_gradients,
         "adam_rows": numpy_adam_rows,

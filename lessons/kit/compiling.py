@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Mapping
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from lessons.grading.marking import RIGHT, mark
 from lessons.grading.submissions import own_files
 from lessons.kit.display import say, show_listing, show_table
 from minimemnet.backend import fused
+
+Functions: TypeAlias = Mapping[str, Function]  # by their names
 
 HAS_NUMBA = find_spec("numba") is not None
 
@@ -41,8 +43,8 @@ def right_answers() -> dict[str, Function]:
 
 
 def race(
-    loops: Mapping[str, Function],
-    with_numpy: Mapping[str, Function],
+    loops: Functions,
+    with_numpy: Functions,
     inputs: Mapping[str, tuple[Any, ...]],
 ) -> None:
     """Show the time of each loop in plain Python and compiled, beside that of NumPy."""
