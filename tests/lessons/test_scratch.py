@@ -63,7 +63,7 @@ MISTAKES = [
     ("loops", "pointer", "table[key] - 0.005", "table[key] + 0.005", "must reach 60.*Adam's sign"),
     ("loops", "attention-feat", '["W_phi"][label[c]][label[best]] +=',
      '["W_phi"][label[best]][label[c]] +=', "the row is a candidate's label"),
-    ("adapter", "pointer", 'held_out, model == "pointer")', "held_out)", "mentioned most often.*best window"),
+    ("adapter", "pointer", 'held_out, model == "pointer")', "held_out)", "most often.*single"),
     ("loops", "pointer", "for x in test]", "for x in test[1:]]", "one text for each"),
     ("padded", "pointer", " * (owners >= 0)", "", "different sizes.*alone is right.*padded window"),
     ("padded", "vanilla", "z, -np.inf)", "z, 0)", "different sizes.*alone is right.*-inf"),

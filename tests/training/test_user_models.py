@@ -158,7 +158,8 @@ def test_a_model_that_looks_for_the_answer_finds_none(small_data):
 def test_a_question_needs_no_gap_and_no_entities():
     passage, query = Text(("Ann", "ran"), (2,), ()), Text(("Did", "she", "?"), (3,), ())
     split = Split("typed", (Question("1", passage, query, ("yes",), "yes", ("yes", "no")),))
-    data = Dataset("typed", split, split)
+    dev = Split("typed", (replace(split.questions[0], query=Text(("Did", "he"), (2,), ())),))
+    data = Dataset("typed", split, dev)
     assert fit(data, "random").answer(split)["1"] in ("yes", "no")
     with pytest.raises(UserError, match="needs a gap"):
         fit(data, "pointer")
