@@ -256,9 +256,14 @@ PARTS = 8  # the turns of a loop are cut into so many parts, and a free thread t
 FEWEST_TO_SHARE = 400_000  # a loop that reads fewer numbers ends before another thread wakes
 
 
-def check_ids(ids: Array, table: Array) -> None:
-    """Raise an error unless every id is a row of the table."""
-    for row in (ids.min(initial=0), ids.max(initial=0)):
+def extremes(ids: Array) -> tuple[int, int]:
+    """Return the smallest id and the largest."""
+    return int(ids.min(initial=0)), int(ids.max(initial=0))
+
+
+def check_ids(extreme_ids: tuple[int, int], table: Array) -> None:
+    """Raise an error unless the smallest and the largest id are rows of the table."""
+    for row in extreme_ids:
         if not 0 <= row < len(table):
             raise IndexError(f"id {row} is outside its table of {len(table)} rows")
 
@@ -280,6 +285,7 @@ class CompiledBags(Bags):
         super().__init__(backend, ids.astype(np.int64, order="C", casting="same_kind"))
         B, M, T = ids.shape
         self.flat_ids = self.ids.reshape(B * M, T)
+        self.extremes = extremes(self.ids)
 
     @cached_property
     def sizes(self) -> Array:
@@ -290,8 +296,8 @@ class CompiledBags(Bags):
     @cached_property
     def by_row(self) -> tuple[Array, Array, Array]:
         """Return the distinct rows in ascending order, and the `bags` and `starts` of those."""
-        counts = np.zeros(self.ids.max(initial=0) + 1, np.int32)
-        check_ids(self.ids, counts)
+        counts = np.zeros(self.extremes[1] + 1, np.int32)
+        check_ids(self.extremes, counts)
         rows = np.sort(count_readers(self.flat_ids, counts))
         bags, starts = list_readers(self.flat_ids, rows, counts)
         return rows, bags, starts
@@ -308,7 +314,7 @@ class CompiledBags(Bags):
 
     def weighted_sums(self, table: Array, weights: Array) -> Array:
         """Return each bag's sum times its weight. table (V, d), weights (B, M) → (B, M, d)"""
-        check_ids(self.ids, table)
+        check_ids(self.extremes, table)
         B, M = weights.shape
         _, d = table.shape
         weights = weights.ravel()
@@ -353,7 +359,7 @@ class CompiledBags(Bags):
         return d_rows
 
     def products(self, table: Array) -> tuple[Product, Product]:
-        check_ids(self.ids, table)
+        check_ids(self.extremes, table)
         B, M, _ = self.ids.shape
         _, d = table.shape
 
@@ -387,8 +393,9 @@ class CompiledBackend(NumpyBackend):
 
     def share(self, work: Callable[[slice], None], turns: int, numbers: int) -> None:
         """Call `work` on slices that cover the turns of a loop, which reads so many numbers."""
-        n_parts = PARTS if numbers >= FEWEST_TO_SHARE else 1
-        edges = [turns * i // n_parts for i in range(n_parts + 1)]
+        if numbers < FEWEST_TO_SHARE or not self.workers.helpers:
+            return work(slice(0, turns))
+        edges = [turns * i // PARTS for i in range(PARTS + 1)]
         self.workers.each(work, [slice(start, end) for start, end in pairwise(edges)])
 
     def bags(self, ids: Array) -> Bags:
@@ -399,7 +406,7 @@ class CompiledBackend(NumpyBackend):
     ) -> None:
         if w.ndim != 2 or not w.shape == m.shape == v.shape:
             return super().update_rows(step, rows, g, w, m, v)
-        check_ids(rows, w)
+        check_ids(extremes(rows), w)
         U, d = len(rows), w.shape[1]
         rows = checked(rows.astype(np.int64, casting="same_kind"), (U,), np.int64)
         g = checked(g, (U, d), w.dtype)

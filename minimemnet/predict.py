@@ -77,7 +77,7 @@ def _answer_file(args: argparse.Namespace) -> int:
     if args.out is None:
         print(json.dumps(answers_by_id(_predictions(args)), indent=1))
         return 0
-    if args.out.suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv", ".jsonl", ".parquet", ".gz"):
+    if args.out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
         raise UserError(f"{args.out}: the answers are JSON or CSV; end --out in .json or .csv")
     with reserved_file(args.out, args.overwrite, input_files(args, args.questions)):
         predictions = _predictions(args)

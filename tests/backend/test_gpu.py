@@ -63,12 +63,12 @@ def test_the_first_line_names_the_device(command, stand_in):
     assert out.splitlines()[0].endswith("cupy on a stand-in")
 
 
-def test_running_out_of_memory_names_the_flags(stand_in, small_data, monkeypatch):
+def test_running_out_of_memory_names_a_remedy(stand_in, small_data, monkeypatch):
     def zeros(*args):
         raise type("OutOfMemoryError", (MemoryError,), {})("allocating 9 bytes")
 
     monkeypatch.setattr(stand_in, "zeros", zeros)
-    with pytest.raises(UserError, match=r"out of memory.*--batch-size, --memory or --dim"):
+    with pytest.raises(UserError, match=r"out of memory.*smaller batch size"):
         fit(small_data, backend="cupy")
 
 

@@ -126,8 +126,8 @@ def test_gradcheck_passes_and_can_fail(command, monkeypatch):
     assert command("gradcheck")[0] == 0
     right = ops.cosine
 
-    def wrong(q, p):
-        s, backward = right(q, p)
+    def wrong(*arguments):
+        s, backward = right(*arguments)
         return s, lambda d_s: backward(1.01 * d_s)
 
     monkeypatch.setattr(ops, "cosine", wrong)

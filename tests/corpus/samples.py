@@ -5,9 +5,11 @@ import io
 import json
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from minimemnet import Dataset
 from minimemnet.corpus.question import GAP
+from minimemnet.corpus.untokenized import parse_question
 
 NAMES = ["Ada", "Zoë", "Núñez", "Иван", "Δάφνη", "सीता", "ليلى", "Tom", "Kiko", "Nguyễn"]
 WORDS = [
@@ -241,3 +243,10 @@ def book(sentences=300, seed=0):
         for day in range(sentences)
         for first, second in [rng.sample(names, 2)]
     ]
+
+
+def with_a_dev_of_its_own(train):
+    """A data set whose dev split asks about the same passages in other words."""
+    query = parse_question("[[Ada]]", "Once more, ___").query
+    questions = tuple(replace(question, query=query) for question in train.questions)
+    return Dataset(train.name, train, replace(train, questions=questions))

@@ -7,7 +7,7 @@ import pytest
 
 from minimemnet import fit, load_run
 from minimemnet.backend import get_backend
-from minimemnet.corpus.question import Dataset, Split
+from minimemnet.corpus.question import Split
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.rivals.window_readers import window_features
 from minimemnet.rivals.window_readers.blanking import blanked_questions
@@ -17,6 +17,7 @@ from minimemnet.rivals.window_readers.spelling import abbreviates, trigrams
 from minimemnet.training.gradient_check import check_model, check_questions
 from minimemnet.training.inference import prepare
 from minimemnet.training.registry import build_model, make_settings
+from tests.corpus.samples import with_a_dev_of_its_own
 
 BACKEND = get_backend("numpy")
 QUICK = {"without": "extra-questions", "dim": 4, "hidden": 8}
@@ -191,7 +192,7 @@ def test_pretrained_vectors_fill_the_small_words(small_data, tmp_path):
 def test_text_with_nothing_but_entities_trains(model):
     question = parse_question("[[badger]]\n\n[[weasel]]", "___")
     split = Split("bare", (replace(question, answers=("weasel",), target="weasel"),))
-    run = fit(Dataset("bare", split, split), model, epochs=1)
+    run = fit(with_a_dev_of_its_own(split), model, epochs=1)
     assert np.isfinite(run.metrics["history"][0]["loss"])
 
 

@@ -166,7 +166,7 @@ def test_a_resumed_run_draws_the_same_dropout(name, small_data, tmp_path):
 
 
 def test_chens_three_changes_make_attentive_into_stanford(small_data):
-    changes = {"attention": "bilinear", "without": "output-layer,all-labels"}
+    changes = {"attention": "bilinear", "without": "output-layer,all-labels", "lr": 0.005}
     stanford = fit(small_data, "stanford", epochs=1, **SMALL).metrics["history"]
     assert fit(small_data, "attentive", epochs=1, **changes, **SMALL).metrics["history"] == stanford
     for one_undone in {"attention": "additive"}, {"without": "all-labels"}:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from minimemnet import Dataset, Split, UserError, fit
+from minimemnet import Split, UserError, fit
 from minimemnet.backend import get_backend
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.data.encoding import encode
@@ -22,6 +22,7 @@ from minimemnet.settings import Settings
 from minimemnet.training.gradient_check import check_questions
 from minimemnet.training.inference import prepare
 from minimemnet.training.registry import build_model, make_settings
+from tests.corpus.samples import with_a_dev_of_its_own
 
 BACKEND = get_backend("numpy")
 
@@ -147,7 +148,7 @@ def test_memory_grows_in_step_with_the_passage(name, distinct):
         without = {"without": "extra-questions"} if name == "memnet-plus" else {}
         tracemalloc.start()
         try:
-            fit(Dataset("long", split, split), name, **without)
+            fit(with_a_dev_of_its_own(split), name, **without)
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

@@ -49,6 +49,6 @@ def test_marks_matter_in_our_own_format(prediction, answer, expected):
 def test_only_a_file_in_clicrs_format_drops_marks(tmp_path):
     own, clicr = tmp_path / "own.jsonl", tmp_path / "clicr.json"
     own.write_text('{"passage": "[[CD4+]] or [[CD4-]]", "query": "___", "answer": "CD4-"}')
-    clicr.write_text(to_json(read_questions(own).questions))
+    clicr.write_text(to_json(read_questions(own).questions).replace(', "ignores_marks": false', ""))
     scores = [score(read_questions(path).questions, ["CD4+"], ())["all"] for path in (own, clicr)]
     assert [(own["em"], own["f1"]) for own in scores] == [(0, 0), (100, 100)]

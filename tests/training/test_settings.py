@@ -45,8 +45,8 @@ def data(small_data):
     whole = load_data("toy-clinic:questions=40,candidates=4")
     train, dev = (replace(s, questions=s.questions[:8]) for s in (whole.train, whole.dev))
     # One passage has more entities, so that some steps leave a row of labels unread.
-    longer = small_data.train.questions[0]
-    train, dev = (replace(s, questions=(*s.questions, longer)) for s in (train, dev))
+    train = replace(train, questions=(*train.questions, small_data.train.questions[0]))
+    dev = replace(dev, questions=(*dev.questions, small_data.train.questions[1]))
     return replace(whole, train=train, dev=dev, test=None)
 
 
