@@ -227,7 +227,7 @@ def check_class(args: argparse.Namespace, unpacked: Path) -> int:
 def _mark_class(
     args: argparse.Namespace, roster: Roster | None, unpacked: Path
 ) -> tuple[list[str], list[Row], list[Path]]:
-    """Print each student's result. Return the exercises, the rows, and the files of nobody."""
+    """Print each student's result. Return the exercises, the rows, and any unmatched files."""
     entries = downloads.entries_in(args.download, unpacked, roster)
     works, unmatched = downloads.match(entries, roster) if roster else downloads.by_name(entries)
     if roster and unmatched and not any(work.uploads for work in works):

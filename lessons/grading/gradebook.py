@@ -83,5 +83,6 @@ def _scaled(points: Sequence[int], worth: str, separator: str) -> str:
     number = POINTS.fullmatch(worth)
     most = float(f"{number[1]}.{number[3] or 0}") if number else 0
     score = sum(points) * most / len(points) if most else sum(points)
-    decimal_sign = number[2] if number and number[2] else "," if separator == ";" else "."
+    usual_sign = "," if separator == ";" else "."
+    decimal_sign = number[2] if number and number[2] else usual_sign
     return f"{round(score, 2):g}".replace(".", decimal_sign)

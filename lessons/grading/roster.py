@@ -148,9 +148,8 @@ def _from_list(table: Table) -> list[Student]:
     ids = [row[0] for row in table.rows if row[0]]
     if ids and ids[0].casefold() in HEADERS_OF_A_LIST:
         ids = ids[1:]
-    by_key = {
-        student_id(typed): typed for typed in ids
-    }  # an id that is listed twice is one student
+    # An id that is listed twice is one student.
+    by_key = {student_id(typed): typed for typed in ids}
     return [Student(typed, key) for key, typed in by_key.items()]
 
 

@@ -41,9 +41,10 @@ def digest(question: Question) -> int:
 
 
 def separate(name: str, train: Split, dev: Split | None, test: Split | None) -> Dataset:
-    """Return a data set whose splits share no question. Test stays whole, and train gives way.
+    """Return a data set whose splits share no question.
 
-    If no dev split is given, or it is only a copy of another split, one is cut from train.
+    A test question is removed from dev and train, and a dev question from train. If no dev split
+    is given, or it is only a copy of another split, one is cut from train.
     """
     as_read = train, dev
     if test is not None:
@@ -54,7 +55,8 @@ def separate(name: str, train: Split, dev: Split | None, test: Split | None) -> 
             f"{train.name}: every training question is also a test question, so none is left to "
             "train on; give other test questions, or give --data one file to split"
         )
-    if dev is None or not dev.questions or _shared(train, dev) >= set(train.questions):
+    also_in_dev = _shared(train, dev) if dev else set()
+    if dev is None or not dev.questions or also_in_dev >= set(train.questions):
         left_out_of_train = train.left_out
         left_out_of_dev = len(dev.all_questions) + dev.left_out if dev else 0
         try:
@@ -64,13 +66,14 @@ def separate(name: str, train: Split, dev: Split | None, test: Split | None) -> 
             raise UserError(f"{copy}{error}") from None
         train = replace(train, left_out=left_out_of_train)
         dev = replace(dev, left_out=left_out_of_dev)
-    train = without(train, _shared(train, dev))
+        also_in_dev = _shared(train, dev)
+    train = without(train, also_in_dev)
     train, dev = replace(train, part="train"), replace(dev, part="dev")
     return Dataset(name, train, dev, test, as_read if train.left_out or dev.left_out else None)
 
 
 def separated(data: Dataset) -> Dataset:
-    """Return the same as `separate`, for a data set that has its splits already."""
+    """Remove the questions that the splits of an existing data set share, as `separate` does."""
     result = separate(data.name, data.train, data.dev, data.test)
     return replace(result, as_read=data.as_read or result.as_read)
 
@@ -93,7 +96,8 @@ def without(split: Split, unwanted: Container[Question]) -> Split:
 
 
 def _shared(split: Split, other: Split) -> set[Question]:
-    """Return the questions of `split` that `other` has too. Queries are short, so they go first."""
+    """Return the questions of `split` that `other` has too."""
+    # Comparing the short queries first saves a digest of nearly every passage.
     queries = {_letters(question.query) for question in other.all_questions}
     alike = [question for question in split.all_questions if _letters(question.query) in queries]
     digests = set(map(digest, other.all_questions)) if alike else set()

@@ -48,9 +48,10 @@ def fingerprint_with(data: Dataset, vectors: Mapping[str, Array]) -> str:
 
 def ways_to_read(data: Dataset) -> Iterator[Dataset]:
     """Yield the data as it is, and then as the releases that saved format 1 would have read it."""
-    for version in _with_shared_questions(data):
-        yield version
-        yield Dataset.of(version.name, {p: _numbered(s) for p, s in version.splits().items()})
+    for reading in _with_shared_questions(data):
+        yield reading
+        numbered = {part: _numbered(split) for part, split in reading.splits().items()}
+        yield Dataset.of(reading.name, numbered)
 
 
 def _numbered(split: Split) -> Split:

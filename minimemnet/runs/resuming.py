@@ -38,9 +38,10 @@ def same_model(
 
 
 def same_vectors(folder: Path, path: str | None) -> tuple[dict[str, Array], VectorFile | None]:
-    """Return the vectors that the run has saved, and their file. Any file at `path` must be it.
+    """Return the vectors that the run has saved, and the record of their file.
 
-    The checkpoint has the vectors of the training words, so the file itself is not needed.
+    The checkpoint has the vectors of the training words, so the file itself is not needed. If
+    `path` is given, it is checked to be the same file.
     """
     with open_archive(folder / saving.MODEL, "model") as archive:
         words, d = archive.header["words"], archive.header["settings"]["dim"]
@@ -56,9 +57,9 @@ def same_data(
 ) -> Dataset:
     """Return the data as the saved run had it, and refuse any other data."""
     vectors_in_fingerprint = vectors if saved.version == 1 else {}
-    for version in format_1.ways_to_read(data):
-        if format_1.fingerprint_with(version, vectors_in_fingerprint) == saved.fingerprint:
-            return version
+    for reading in format_1.ways_to_read(data):
+        if format_1.fingerprint_with(reading, vectors_in_fingerprint) == saved.fingerprint:
+            return reading
     raise UserError(
         f"{folder} was trained on other data than {data.name}; resume with the same "
         "--data (or --train, --dev and --test) and --embeddings, or start a new run"

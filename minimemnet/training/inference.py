@@ -122,8 +122,12 @@ class Predictor:
                 own = probabilities[row, : len(allowed)], allowed, attention[row, : len(spans)]
                 own_hops = None if hops is None else hops[row, :, : len(spans)]
                 predictions[i] = Prediction(questions[i], *own, spans, examples.owners(i), own_hops)
-        in_order = (predictions[i] for i in range(len(questions)))
-        return [Prediction.without_answer(q) if q.fault else next(in_order) for q in self.questions]
+        # A question that was not asked gets an empty prediction, in its own place.
+        answered = (predictions[i] for i in range(len(questions)))
+        return [
+            Prediction.without_answer(question) if question.fault else next(answered)
+            for question in self.questions
+        ]
 
     def _forward(self, weights: Weights, indices: Array) -> tuple[Array, Array, Array | None]:
         batch = self.examples.batch(indices, self.backend)

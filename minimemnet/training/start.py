@@ -51,15 +51,15 @@ def start_training(
             put_vectors(weights[name], words, vectors)
 
     passages = {question.passage for question in questions}
+    entities = {name for passage in passages for name in passage.mention_names()}
+    entities.update(*{question.options for question in questions})
     origin = Origin(
         name=data.name,
         generated=data.train.generated,
         fingerprint=fingerprint(data),
         used=UsedQuestions([data.train, data.dev]),
         answers=frozenset(question.target for question in questions if question.target),
-        entities=frozenset(name for passage in passages for name in passage.mention_names()).union(
-            *{question.options for question in questions}
-        ),
+        entities=frozenset(entities),
     )
     on_device = {name: backend.to_device(weight) for name, weight in weights.items()}
     run = Run(settings, model, backend, vocabulary, origin, on_device)
