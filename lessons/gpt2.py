@@ -30,7 +30,8 @@ from tqdm import tqdm
 
 from minimemnet.console import Parser, run_command, warn
 from minimemnet.corpus.loading import read_questions
-from minimemnet.corpus.question import GAP, Question
+from minimemnet.corpus.question import GAP, Question, Text
+from minimemnet.corpus.tokenizer import clean_untokenized
 from minimemnet.errors import UserError
 from minimemnet.training.metrics import is_right
 
@@ -245,10 +246,13 @@ def score_endings(model: Model, context: Output, endings: list[list[int]]) -> Ar
 
 START = "<|endoftext|>"  # the token that stood between two documents in training
 
-# Our questions are cut into words and marks, but GPT-2 has only seen text as people type it.
-# These patterns, with what replaces them, put the text together again.
+# Some files, such as CBT's, come cut into words and marks, but GPT-2 has only seen text as people
+# type it. A mark that stands alone gives such a file away.
+LONE_MARK = re.compile(r" [.,!?]( |$)")
+
+# These patterns, with what replaces them, put its text together again.
 JOINING_RULES = [
-    (r'" ([^"]*) "', r'"\1"'),
+    (r'(?<!\S)" ([^"]*) "(?!\S)', r'"\1"'),
     (r"-LRB-", "("),  # CBT writes brackets and quotes as the Penn Treebank does
     (r"-RRB-", ")"),
     (r"-LSB-", "["),
@@ -275,9 +279,14 @@ class Prompt(NamedTuple):
     is_cut: bool  # true if some tokens had to be dropped
 
 
-def join_words(words: Sequence[str]) -> str:
-    """Return words and marks as one text, with spaces only where people type them."""
-    text = " ".join(words)
+def file_text(text: Text) -> str:
+    """Return a passage or a query on one line, with spaces where its file has them."""
+    words = clean_untokenized(text.typed).split() if text.typed else text.tokens
+    return " ".join(words)
+
+
+def join_words(text: str) -> str:
+    """Remove the spaces that people do not type from a text that is cut into words and marks."""
     for pattern, replacement in JOINING_RULES:
         text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
     return text
@@ -291,20 +300,22 @@ def spellings(question: Question) -> list[str]:
     return [usual.get(name, spelling) for name, spelling in question.candidates().items()]
 
 
-def make_prompt(
-    model: Model, passage: Sequence[str], query: Sequence[str], candidates: list[str]
-) -> Prompt:
-    """Turn the words of a question into tokens. If the query has no gap, the answer follows it.
+def make_prompt(model: Model, passage: str, query: str, candidates: list[str]) -> Prompt:
+    """Turn the text of a question into tokens. If the query has no gap, the answer follows it.
 
     GPT-2 has vectors for only 1,024 positions. An ending keeps its first 512 tokens, and the
     context keeps as many of its last tokens as fit before the longest ending.
     """
     if GAP not in query:
-        query = [*query, GAP]
-    before, _, after = join_words([*passage, *query]).rpartition(GAP)
+        query = f"{query} {GAP}"
+    text = f"{passage} {query}".strip()
+    if LONE_MARK.search(text):
+        text = join_words(text)
+
+    before, _, after = text.rpartition(GAP)
     space = " " if before.endswith(" ") else ""  # a space is part of the token that follows it
     context = model.encode(START + before.removesuffix(" "))
-    endings = [model.encode(space + join_words([name]) + after) for name in candidates]
+    endings = [model.encode(space + join_words(name) + after) for name in candidates]
 
     longest = max(map(len, endings))
     room = len(model.w["wpe.weight"]) - min(longest, TOKENS_AT_ONCE)
@@ -318,7 +329,9 @@ def make_prompt(
 
 def prompt_of(model: Model, question: Question) -> Prompt:
     """Return the prompt for one of the library's questions."""
-    return make_prompt(model, question.passage.tokens, question.query.tokens, spellings(question))
+    passage = file_text(question.passage)
+    query = file_text(question.query)
+    return make_prompt(model, passage, query, spellings(question))
 
 
 def read(model: Model, prompt: Prompt) -> tuple[Array, Array]:
@@ -410,13 +423,15 @@ def evaluate(model: Model, questions: list[Question]) -> tuple[float, int]:
     """Return exact match in percent, and the number of questions that were cut."""
     right = 0
     cuts = 0
-    for question in tqdm(questions, unit="question", disable=None):
+    progress = tqdm(questions, unit="question", disable=None)
+    for asked, question in enumerate(progress, start=1):
         if question.fault or not question.candidates():
             continue  # it cannot be asked, and counts as wrong
         prompt = prompt_of(model, question)
         scores, _ = read(model, prompt)
         right += is_right(question, prompt.candidates[scores.argmax()])
         cuts += prompt.is_cut
+        progress.set_postfix_str(f"EM so far {100 * right / asked:.1f}", refresh=False)
     return 100 * right / len(questions), cuts
 
 

@@ -219,7 +219,7 @@ def run_trial(model: Model, questions: list[Question], prompts: list[Prompt]) ->
 
 def query_alone(model: Model, question: Question) -> Prompt:
     """Return a prompt that has the question's query and candidates, but no passage."""
-    return gpt2.make_prompt(model, [], question.query.tokens, gpt2.spellings(question))
+    return gpt2.make_prompt(model, "", gpt2.file_text(question.query), gpt2.spellings(question))
 
 
 # %% tags=["hide"]
@@ -282,9 +282,9 @@ def exchanged(model: Model, question: Question) -> Prompt:
     new_names = names[1:] + names[:1]
     new_name_of = dict(zip(question.candidates(), new_names, strict=True))
 
-    def renamed(words: Sequence[str]) -> list[str]:
+    def renamed(words: Sequence[str]) -> str:
         """Replace each word that has a new name, and keep the others."""
-        return [new_name_of.get(word.lower(), word) for word in words]
+        return " ".join(new_name_of.get(word.lower(), word) for word in words)
 
     passage = renamed(question.passage.tokens)
     return gpt2.make_prompt(model, passage, renamed(question.query.tokens), new_names)

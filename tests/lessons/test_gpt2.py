@@ -153,13 +153,37 @@ def test_one_pass_scores_as_a_pass_for_each_ending_does(tokens_at_once, tiny, mo
     ],
 )
 def test_words_are_joined_as_people_type_them(words, text):
-    assert gpt2.join_words(words.split()) == text
+    assert gpt2.join_words(words) == text
 
 
-def test_a_typed_passage_comes_back_as_it_was_typed():
-    text = "\"I didn't see [[Tom]]'s dog,\" said [[Mrs. Lee]] (aged 40). It cost $1,000.50!"
-    tokens = parse_question(text, "___").passage.tokens
-    assert gpt2.join_words(tokens) == re.sub(r"\[\[|\]\]", "", text)
+@pytest.mark.parametrize(
+    "passage",
+    [
+        '"I didn\'t see [[Tom]]\'s dog," said [[Mrs. Lee]] (aged 40). "It cost $1,000.50!"',
+        "[[Ann]] left the U.S. at 10:30 (p < .05), when it rose from -0.5 to 3°C.",
+        "[[Ann]] said 'hello' to O'Brien - and ran.",
+        "[[张三]]去了北京。李四也去了。",
+    ],
+)
+def test_a_typed_question_reaches_the_model_as_it_was_typed(passage, tiny):
+    prompt = gpt2.prompt_of(tiny, parse_question(passage, "At 9:15, 'our' ___ e-mailed a@b.org."))
+    typed = re.sub(r"\[\[|\]\]", "", passage)
+    assert tiny.decode(prompt.context) == f"\0{typed} At 9:15, 'our'"
+    assert tiny.decode(prompt.endings[0]) == f" {prompt.candidates[0]} e-mailed a@b.org."
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "“It’s [[Ann]],” he\r\nsaid.\u00a0 “Wait…”\n",
+        "`` It 's [[Ann]] , '' he said . `` Wait ... ''",
+        '"It\'s [[Ann]]," he said. "Wait . . ."',
+    ],
+    ids=["by a word processor", "cut into words", "with spaced dots"],
+)
+def test_a_passage_gives_one_prompt_however_it_was_saved(saved, tiny):
+    prompt = gpt2.prompt_of(tiny, parse_question(saved, "___ ran."))
+    assert tiny.decode(prompt.context) == '\0"It\'s Ann," he said. "Wait..."'
 
 
 @pytest.mark.parametrize(
@@ -172,7 +196,7 @@ def test_a_typed_passage_comes_back_as_it_was_typed():
     ],
 )
 def test_the_text_is_split_at_the_gap(passage, query, context, ending, tiny):
-    prompt = gpt2.make_prompt(tiny, passage.split(), query.split(), ["Ann"])
+    prompt = gpt2.make_prompt(tiny, passage, query, ["Ann"])
     assert tiny.decode(prompt.context) == "\0" + context
     assert tiny.decode(prompt.endings[0]) == ending and not prompt.is_cut
 
@@ -187,8 +211,8 @@ def test_a_candidate_has_its_usual_spelling():
     [(1018, 0, (1019, 5), False), (1019, 0, (1019, 5), True), (9, 600, (10, 512), True)],
 )
 def test_a_long_text_keeps_the_tokens_nearest_to_the_gap(before, after, lengths, is_cut, tiny):
-    query = ["@placeholder", *["z" * after] * bool(after)]
-    prompt = gpt2.make_prompt(tiny, ["a" * (before - 1) + "b"], query, ["Bo", "Anne"])
+    query = "@placeholder" + "z" * after
+    prompt = gpt2.make_prompt(tiny, "a" * (before - 1) + "b", query, ["Bo", "Anne"])
     assert (len(prompt.context), len(prompt.endings[1])) == lengths and prompt.is_cut == is_cut
     assert tiny.decode(prompt.context).endswith("ab")
     assert tiny.decode(prompt.endings[1]).startswith(" Anne")
