@@ -17,6 +17,7 @@ RIGHT, WRONG, BLANK, ERROR = "right", "wrong", "not attempted", "error"
 # A reduction with no argument but the array, such as `y.sum()` or `np.max(z)`.
 REDUCTIONS = "sum|mean|max|min|argmax|norm"
 WITHOUT_AXIS = re.compile(rf"\w*\.({REDUCTIONS})\(\)|np\.(linalg\.)?({REDUCTIONS})\([^(),]*\)")
+LOOP = re.compile(r"\bfor [\w, ()]+ in \S")
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,10 @@ def _axis_hint(function: Function) -> str:
     except Exception:  # the source is missing, or the rest of its file is not valid Python
         return ""
     for number, line in enumerate(lines, first):
-        if call := WITHOUT_AXIS.search(line.partition("#")[0]):
+        code = line.partition("#")[0]
+        if LOOP.search(code):
+            break  # a loop takes one row at a time, and a single row needs no axis
+        if call := WITHOUT_AXIS.search(code):
             return f"On line {number}, `{call[0]}` has no `axis`. Should it cover the whole array?"
     return ""
 

@@ -18,7 +18,7 @@ class Statement:
     @property
     def function_name(self) -> str:
         """Return the name of the function that it defines, or "". The text need not be valid."""
-        found = re.match(r"(?:@.*\n)*def +(\w+)", self.text)
+        found = re.match(r"(?:@.*\n)*def +(\w+)\b(?!\.)", self.text)
         return found[1] if found else ""
 
 

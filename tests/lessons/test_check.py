@@ -102,6 +102,17 @@ def test_an_endless_loop_in_ones_own_file_is_stopped_and_located(run_main, monke
     assert "e09_beyond.py, line 2 (it did not finish" in marks["window_scores_backward"]["note"]
 
 
+def test_a_mistyped_name_after_def_is_reported_and_spoils_nothing_else(run_main, tmp_path):
+    (tmp_path / "e12_gpt2.py").write_text(
+        "import numpy as np\n"
+        "def causal_mask(N):\n    return np.tri(N, dtype=bool)\n"
+        "def np.hstack(heads):\n    return heads\n"
+    )
+    marks = marks_in(run_main(check.main, 12, "--from", tmp_path, "--json")[1])
+    assert marks["causal_mask"]["status"] == "right"
+    assert "line 4 (SyntaxError" in marks["join_heads"]["note"]
+
+
 def test_inputs_are_fresh_unless_a_seed_is_given(run_main):
     Path("e03_pointer.py").write_text("def sum_by_owner(alpha, owners, n): return alpha[:, :n]")
     args = 3, "--json", "--from", "."

@@ -279,3 +279,17 @@ def test_an_exception_is_the_learners(statement):
     assert result.status == ERROR
     assert "your code raised" in result.message and "in best_window" in result.message
     assert "marking.py" not in result.message
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "z = -logits\n    for row in z:\n        row -= row.max()",
+        "z = np.array([row - row.max() for row in -logits])",
+    ],
+    ids=["a loop", "a comprehension"],
+)
+def test_a_single_row_is_not_told_that_it_needs_an_axis(loop):
+    wrong = written("log_probability", "z = logits - logits.max(axis=1, keepdims=True)", loop)
+    mark = marked("log_probability", wrong)
+    assert mark.status == WRONG and mark.hint and "axis" not in mark.hint
