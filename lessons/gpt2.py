@@ -42,7 +42,7 @@ Weights: TypeAlias = dict[str, Array]  # by the names that they have in the publ
 class Model(NamedTuple):
     """A model is GPT-2's weights, with the tokenizer that they were trained with."""
 
-    w: Weights  # the token vectors, the position vectors and the last layer normalisation
+    w: Weights  # the token vectors "wte", position vectors "wpe" and final layer norm "ln_f"
     blocks: list[Weights]  # the weights of each of the L blocks
     heads: int  # H
     encode: Callable[[str], list[int]]  # cuts a text into tokens, and returns their ids
@@ -180,7 +180,7 @@ def transformer(
     for layer, weights in enumerate(model.blocks):
         x, memory, alpha = block(weights, x, model.heads, mask, past[layer] if past else None)
         memories.append(memory)
-        attention.append(alpha[:, -1].copy())  # a view would keep all of α in memory
+        attention.append(alpha[:, -1].copy())  # a view would keep all of α from being freed
 
     states = layer_norm(x, w["ln_f.weight"], w["ln_f.bias"])
     return Output(states, memories, np.stack(attention))
@@ -199,15 +199,26 @@ def next_token_logits(model: Model, states: Array) -> Array:
 
 # -------------------------------------- Scoring candidates --------------------------------------
 
-TOKENS_AT_ONCE = 512  # endings run in groups of at most this many tokens, which limits the memory
+TOKENS_AT_ONCE = 512  # endings run in groups of at most this many tokens, so arrays stay small
 
 
 def log_probability(logits: Array, ids: Array) -> float:
     """Return Σ_t log p(ids[t]), where row t of the logits predicts ids[t]. (N, V), (N,)"""
     z = logits - logits.max(axis=1, keepdims=True)
     log_total = np.log(np.exp(z).sum(axis=1))  # (N,)
-    log_p = z[np.arange(len(ids)), ids] - log_total  # log p_t = z_t - log Σ_v exp z_v
+    log_p = z[np.arange(len(ids)), ids] - log_total  # log p_t = z_t - log Σ_u exp z_u
     return float(log_p.sum())
+
+
+def endings_mask(P: int, owners: Array) -> Array:
+    """Let each token see the P tokens of the context, and its own ending as far as itself.
+
+    owners (N,), the ending that each token belongs to → mask (N, M)
+    """
+    N = len(owners)
+    sees_context = np.ones((N, P), bool)
+    same_ending = owners[:, None] == owners[None, :]  # (N, N)
+    return np.concatenate([sees_context, causal_mask(N) & same_ending], axis=1)
 
 
 def score_group(model: Model, context: Output, endings: list[list[int]]) -> list[float]:
@@ -219,12 +230,8 @@ def score_group(model: Model, context: Output, endings: list[list[int]]) -> list
     ids = np.concatenate(endings)  # (N,)
     owners = np.concatenate([np.full(len(ending), k) for k, ending in enumerate(endings)])  # (N,)
     steps = np.concatenate([np.arange(len(ending)) for ending in endings])  # (N,) from 0 in each
-    N = len(ids)
     P = len(context.states)
-
-    same_ending = owners[:, None] == owners[None, :]  # (N, N)
-    sees_context = np.ones((N, P), bool)
-    mask = np.concatenate([sees_context, causal_mask(N) & same_ending], axis=1)  # (N, M)
+    mask = endings_mask(P, owners)  # (N, M)
     states = transformer(model, ids, P + steps, mask, context.memories).states
 
     before = np.roll(states, 1, axis=0)  # a token is predicted from the token before it,

@@ -46,9 +46,9 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## Predicting the next token
 #
-# GPT-2 never trained on a question. It read about 40 GB of web pages, and at every token it had to
-# predict the next one, with lesson 1's loss. Its **tokens** are 50,257 pieces of words, from which
-# any text can be spelled. So no name is ever unknown to it.
+# GPT-2 was never trained on our task. It read about 40 GB of web pages, and at every token it had
+# to predict the next one, with lesson 1's loss. Its **tokens** are 50,257 pieces of words, from
+# which any text can be spelled. So no name is ever unknown to it.
 #
 # A model that predicts the next token is a **language model**. It gives a probability to a whole
 # text, one token at a time:
@@ -105,17 +105,17 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    show_code(gpt2.split_heads, gpt2.join_heads, gpt2.self_attention)
+    show_code(gpt2.linear, gpt2.split_heads, gpt2.join_heads, gpt2.self_attention)
 
 # %% [markdown]
-# Ignore `past` for now. The weights have the names of the published file: `c_attn` is lesson 11's
-# matrix of shape (D, 3D), and `c_proj` is $W_O$.
+# Ignore `past` and `Memory` for now, and take $P = 0$ and $M = N$. The weights have the names of
+# the published file: `c_attn` is lesson 11's matrix of shape (D, 3D), and `c_proj` is $W_O$.
 #
 # ## The block, twelve times
 #
 # GPT-2's block is the second half of QANet's: attention, and then a feed-forward layer, each in the
-# form $x' = x + f(\operatorname{LayerNorm}(x))$. There are two small changes. Layer normalisation
-# adds a bias after its gain, and a smooth curve called GELU takes the place of the relu.
+# form $x' = x + f(\operatorname{LayerNorm}(x))$. The changes are small. Every layer has a bias,
+# the hidden layer `c_fc` is $4D$ wide, and a smooth curve called GELU takes the place of the relu.
 
 # %%
 if __name__ == "__main__":
@@ -123,13 +123,14 @@ if __name__ == "__main__":
 
 # %% [markdown]
 # There are no convolutions to tell a token who its neighbours are. Instead each of 1,024 positions
-# has a learned vector, which is added to the token's own. After twelve blocks, the dot product of a
-# token's last vector with each row of the embedding table gives the scores of the next token. These
-# scores are called **logits**.
+# has a learned vector in the table `wpe`, which is added to the token's own from the embedding
+# table `wte`. Then come $L = 12$ blocks, and a final layer normalisation, `ln_f`. The dot product
+# of a token's last vector with each row of `wte` gives the scores of the next token. These scores
+# are called **logits**.
 
 # %%
 if __name__ == "__main__":
-    show_code(gpt2.transformer, gpt2.run_text, gpt2.next_token_logits)
+    show_code(gpt2.Model, gpt2.Output, gpt2.transformer, gpt2.run_text, gpt2.next_token_logits)
 
 # %% [markdown]
 # That is the whole network. Notice that its last step is lesson 2's classifier, with a row for each
@@ -138,11 +139,12 @@ if __name__ == "__main__":
 # ## A candidate's score
 #
 # We call the passage and the query up to its gap the **context**. A candidate and the rest of the
-# query are an **ending**. The answer is the candidate whose ending is most probable after the
-# context. With the logits $z_i$ that predict the ending's token $t_i$, its score is
+# query are an **ending**, and the context with all $K$ endings is a **prompt**. The answer is the
+# candidate whose ending is most probable after the context. Let $z_i$ be the logits that predict
+# the ending's token $t_i$, and let $u$ run over all the known tokens. The ending's score is
 #
 # $$
-# s = \sum_i \left( z_i[t_i] - \log \sum_v \exp z_i[v] \right)
+# s = \sum_i \left( z_i[t_i] - \log \sum_u \exp z_i[u] \right)
 # $$
 #
 # **Try it.** Why do we score the rest of the query too, which is the same for every candidate?
@@ -160,21 +162,30 @@ if __name__ == "__main__":
 # Ten candidates would seem to need ten passes over the passage. But the mask keeps the context from
 # depending on what follows it. So we run it once, and keep each block's keys and values. This is
 # known as the **key-value cache**, and is the `past` of `self_attention`. It is a memory in exactly
-# lesson 2's sense, with a slot for each token.
+# lesson 2's sense, with a slot for each of the context's $P$ tokens.
+#
+# The endings can share a pass too. We lay them end to end, let the positions of each start at $P$,
+# and hide them from each other by the mask. Here is that mask for a context of $P = 2$ tokens, and
+# two endings, a and b, of two tokens each.
 
 # %%
 if __name__ == "__main__":
-    show_code(gpt2.score_group, gpt2.read)
+    show_code(gpt2.Memory, gpt2.endings_mask)
+    tokens = ["a0", "a1", "b0", "b1"]
+    rows = dict(zip(tokens, gpt2.endings_mask(2, np.array([0, 0, 1, 1])), strict=True))
+    show_arrays(rows, ["may see", "context 0", "context 1", *tokens], digits=0)
+    show_code(gpt2.score_group, gpt2.score_endings, gpt2.Prompt, gpt2.read)
 
 # %% [markdown]
 # ## The real weights
 #
-# From here on, the code needs the weights. The book shows it without running it, and
+# From here on, the code needs the weights. The course's web site shows it without running it, and
 # [the manual](../docs/gpt2.md) has the results of these experiments.
 #
 # The default stories are generated, and short enough for the lesson to take about two minutes. Each
 # query repeats a sentence of its story, with the name left out. `--data cbt-ne` uses real books,
-# and takes about five times as long. `--questions` sets the size of the sample.
+# and takes about five times as long. One of its test books was in GPT-2's training text, which may
+# raise those scores. `--questions` sets the size of the sample.
 
 # %% tags=["show", "weights"]
 if __name__ == "__main__":
@@ -188,7 +199,8 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## Does it read?
 #
-# Lesson 2 tested this by taking the passage away. The vanilla network hardly noticed.
+# Lesson 2 tested this by training without the passage, and the vanilla network hardly noticed. We
+# cannot train GPT-2 again, so here we only take the passage out of its prompts.
 
 
 # %%
@@ -254,8 +266,9 @@ if __name__ == "__main__":
     show_scores({"GPT-2": whole.right, "the query alone": alone.right, "guessing": guessing})
     cuts = sum(prompt.is_cut for prompt in prompts)
     say(
-        f"These scores rest on {len(questions):,} questions, so each may be wrong by up to "
-        f"{100 / len(questions) ** 0.5:.0f} points. Questions cut to fit 1,024 tokens: {cuts}."
+        f"These scores rest on {len(questions):,} questions, so each is probably within "
+        f"{100 / len(questions) ** 0.5:.0f} points of the score on all such questions. "
+        f"Questions cut to fit 1,024 tokens: {cuts}."
     )
     conclude(
         whole.right,
@@ -277,7 +290,7 @@ if __name__ == "__main__":
 
 # %%
 def exchanged(model: Model, question: Question) -> Prompt:
-    """Return a prompt in which each candidate has the name of the next. Their order is the same."""
+    """Return a prompt in which candidate k keeps its role, under the name of candidate k + 1."""
     names = gpt2.spellings(question)
     new_names = names[1:] + names[:1]
     new_name_of = dict(zip(question.candidates(), new_names, strict=True))
@@ -323,9 +336,12 @@ if __name__ == "__main__":
 # π_k = \sum_{j \in A_k} α_j
 # $$
 #
-# Candidates that start with the same token get the same total, and the earliest of them wins. We
+# Candidates that start with the same token get the same total, and the first in the list wins. We
 # score all $12 \times 12 = 144$ heads like this. The best of 144 is partly lucky, so we choose it
 # on dev, and then score it on the held-out questions. Blocks and heads are counted from 0.
+#
+# Even a head whose attention is flat could beat guessing, because its totals count the candidates,
+# as lesson 0's `max-freq` does. So a pointer must beat flat attention.
 
 
 # %%
@@ -356,7 +372,9 @@ def rank_heads(exact_match: Array, on_answer: Array) -> list[tuple[int, int]]:
 
 # %% tags=["show", "weights"]
 if __name__ == "__main__":
-    dev = gpt2.sample(lesson.data.dev.questions, lesson.sample_size, lesson.seed)
+    # With no test split, dev is the held-out part. The training questions are as new to GPT-2.
+    choosing = lesson.data.dev if lesson.data.test else lesson.data.train
+    dev = gpt2.sample(choosing.questions, lesson.sample_size, lesson.seed)
     dev_scores, on_answer = score_heads(model, dev)
     ranking = rank_heads(dev_scores, on_answer)
     best = ranking[0]
@@ -366,6 +384,9 @@ if __name__ == "__main__":
         totals.append(attention_on_candidates(model, prompt, attention)[best])
     one_head = np.array([accepted(q)[pi.argmax()] for q, pi in zip(questions, totals, strict=True)])
 
+    counts = [attention_on_candidates(model, p, np.ones(len(p.context))) for p in prompts]
+    flat = np.array([accepted(q)[pi.argmax()] for q, pi in zip(questions, counts, strict=True)])
+
 # %% tags=["weights"]
 if __name__ == "__main__":
     head_name = f"block {best[0]}, head {best[1]}"
@@ -374,14 +395,15 @@ if __name__ == "__main__":
     pointer = lesson.train("pointer", "pointer")
     places = [lesson.questions.index(question) for question in questions]
     ours = pointer.right[places]
-    show_scores({"GPT-2": whole.right, head_name: one_head, "lesson 3's pointer": ours})
-    say("Is that one head better than guessing?")
+    pointers = {head_name: one_head, "flat attention": flat, "lesson 3's pointer": ours}
+    show_scores({"GPT-2": whole.right, **pointers})
+    say("Is that one head better than flat attention?")
     conclude(
         one_head,
-        guessing,
+        flat,
         questions,
         ahead="It is a pointer, although nobody trained it to be one.",
-        behind="It points away from the answer.",
+        behind="It finds the answer less often than counting does.",
         level="These questions cannot show that it points.",
     )
     numbers = [str(n) for n in range(max(dev_scores.shape))]
@@ -424,9 +446,9 @@ if __name__ == "__main__":
 # ## Does it use its pointers?
 #
 # A head may look at the answer, and yet the network may ignore what the head reads. To find out, we
-# switch the best twelfth of the heads off. Head $h$ reaches the rest of the network only through
-# its $d$ rows of $W_O$, so we set those to 0. Any damage costs something, so for comparison we
-# switch off as many other heads at random.
+# switch off the 12 heads that point best. Head $h$ reaches the rest of the network only through
+# its $d$ rows of $W_O$, so we set those to 0. Losing any heads may lower the score, so for
+# comparison we switch off as many other heads at random.
 
 
 # %%
@@ -475,9 +497,9 @@ if __name__ == "__main__":
 # said that a classifier could in principle learn to be a pointer in this way.
 #
 # Two things favour it here. Web pages are full of rare names that come twice, and only copying can
-# predict the second mention. And nothing keeps the attention flat, as our cosine did. This is an
-# explanation, and our experiments test only part of it. GPT-2 also knows much about English, which
-# no pointer does.
+# predict the second mention. And its attention can be sharp, because its scores have no ceiling,
+# where our cosine stopped at 1. This is an explanation, and our experiments test only part of it.
+# GPT-2 also knows much about English, which no pointer does.
 #
 # ## Exercises
 #

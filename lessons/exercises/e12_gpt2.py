@@ -39,7 +39,8 @@ def gpt2_block(w: Weights, x: Array, H: int) -> Array:
     """Run one text through one of GPT-2's blocks, with H heads and the causal mask.
 
     Each layer has two weights, such as w["ln_1.weight"] and w["ln_1.bias"]. The layers "ln_1" and
-    "ln_2" are lesson 11's layer normalisation, plus the bias. The others are x @ weight + bias.
+    "ln_2" are lesson 11's layer normalisation, with its 1e-5 under the root, plus the bias. The
+    others are x @ weight + bias.
 
         [q; k; v] = attn.c_attn(ln_1(x))
         o = the joined heads, of which each is softmax(q kᵀ / √d) v under the mask

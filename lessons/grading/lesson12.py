@@ -54,10 +54,13 @@ def block_cases(rng: Rng, H: int, N: int, d: int) -> Iterator[Case]:
 
     hint = "Both parts then add 0, so y is x. Add each part to x itself, not to the normalised x."
     yield Case("both c_proj layers at 0", (with_zeros("attn.c_proj", "mlp.c_proj"), x, H), hint)
-    hint = "Only the feed-forward part acts here. Check ln_2, the three biases and gelu."
+    hint = "Only the feed-forward part acts here. Check ln_2 with its 1e-5, the biases and gelu."
     yield Case("attn.c_proj at 0", (with_zeros("attn.c_proj"), x, H), hint)
     attention_only = with_zeros("mlp.c_proj")
-    hint = "A lone token reads its own value, which is the last third of attn.c_attn's output."
+    hint = (
+        "Here y is x', so add the feed-forward part to x', not to x. A lone token reads its own "
+        "value, which is the last third of attn.c_attn's output."
+    )
     yield Case("mlp.c_proj at 0, and one token", (attention_only, x[:1], H), hint)
     hint = "Divide by the root of one head's width d. Apply the causal mask before the softmax."
     yield Case("mlp.c_proj at 0", (attention_only, x, H), hint)

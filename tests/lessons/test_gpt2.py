@@ -295,6 +295,23 @@ def test_the_lesson_runs_on_a_narrow_terminal_and_draws(folder, run_main, tmp_pa
     assert [line for line in prose if re.search(r"\\[a-z]{3}|\*\*", line)] == []
 
 
+def test_with_no_test_split_the_head_is_not_chosen_on_the_scored_questions(
+    folder, run_main, tmp_path, monkeypatch
+):
+    for part, word in {"train": "sang", "dev": "ran"}.items():
+        names = [f"{part}{n}" for n in range(3)]
+        records = [
+            {"passage": f"[[{name}]] {word} to [[Bo]].", "query": f"___ {word}.", "answer": name}
+            for name in names
+        ]
+        write_records(tmp_path / f"{part}.jsonl", *records)
+    asked, prompt_of = [], gpt2.prompt_of
+    monkeypatch.setattr(gpt2, "prompt_of", lambda m, q: asked.append(q) or prompt_of(m, q))
+    status, _, err = run_main(LESSON, "--data", tmp_path, "--weights", folder, "--epochs", 1)
+    assert status == 0, err
+    assert len(asked) == len(set(asked)) == 6  # three are scored, and three others choose the head
+
+
 def test_the_books_page_runs_without_the_extra(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "tokenizers", None)
     names = {"__name__": "__main__"}
