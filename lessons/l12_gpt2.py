@@ -182,10 +182,10 @@ if __name__ == "__main__":
 # From here on, the code needs the weights. The course's web site shows it without running it, and
 # [the manual](../docs/gpt2.md) has the results of these experiments.
 #
-# The default stories are generated, and short enough for the lesson to take about two minutes. Each
+# The default stories are generated, and short enough for the lesson to take a minute or two. Each
 # query repeats a sentence of its story, with the name left out. `--data cbt-ne` uses real books,
-# and takes about five times as long. One of its test books was in GPT-2's training text, which may
-# raise those scores. `--questions` sets the size of the sample.
+# whose questions take about four times as long. One of its test books was in GPT-2's training
+# text, which may raise those scores. `--questions` sets the size of the sample.
 
 # %% tags=["show", "weights"]
 if __name__ == "__main__":
@@ -422,7 +422,10 @@ if __name__ == "__main__":
 
 # %% tags=["weights"]
 if __name__ == "__main__":
-    shown = int((one_head.astype(int) + (one_head & ours)).argmax())  # if possible, both are right
+    # If possible, show a question on which both are right, and the head does not win by a tie.
+    no_tie = np.array([(pi == pi.max()).sum() == 1 for pi in totals])
+    points = one_head & no_tie
+    shown = int((points.astype(int) + (points & ours)).argmax())
     reading = pointer.readings[places[shown]]
     show_reading(reading)
     context, alpha = prompts[shown].context, whole.attention[shown][best]
@@ -488,6 +491,11 @@ if __name__ == "__main__":
     )
 
 # %% [markdown]
+# This result depends on the data. In [the manual's runs](../docs/gpt2.md), the generated stories
+# need the best heads, but CBT-NE's books lose almost nothing without them. Other heads may take
+# over there, and the words after the gap may be enough to judge a candidate. So finding a head that
+# points does not show that the network needs it.
+#
 # ## Why it can read
 #
 # Our classifier failed on a new name because that name's row had never been taught to win. GPT-2
