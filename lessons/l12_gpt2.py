@@ -424,8 +424,10 @@ if __name__ == "__main__":
 if __name__ == "__main__":
     # If possible, show a question on which both are right, and the head does not win by a tie.
     no_tie = np.array([(pi == pi.max()).sum() == 1 for pi in totals])
-    points = one_head & no_tie
-    shown = int((points.astype(int) + (points & ours)).argmax())
+    head_wins = one_head & no_tie
+    both_win = head_wins & ours
+    preferred = both_win if both_win.any() else head_wins
+    shown = int(preferred.argmax())  # the first such question
     reading = pointer.readings[places[shown]]
     show_reading(reading)
     context, alpha = prompts[shown].context, whole.attention[shown][best]
