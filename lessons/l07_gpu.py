@@ -347,7 +347,7 @@ def sum_bags(table: Array, ids: Array) -> Array:
 # several **threads**, one on each core, can share them. A GPU takes that to its end, with a thread
 # for every number of the result. A **kernel** is the function that each of those threads runs.
 # Here is the library's, in CUDA. `FOR_EACH` gives a thread its number `i`, so `i / d` is our `bag`
-# and `i % d` is our `k`. Only the loop over the places is left.
+# and `i % d` is our `k`. Only the loop over the places is left. `Real` is the type of the numbers.
 
 # %%
 if __name__ == "__main__":
@@ -559,7 +559,7 @@ if __name__ == "__main__":
 #   the memory traffic and is far slower on most cards. That is why `mean_of_bags` converts its
 #   counts.
 # - **Launch less.** Adam on a table's rows is over a dozen operations. Written as one kernel,
-#   as our `adam_rows` is one loop, it is one launch. `--backend cupy-fused` runs the three loops
+#   as our `adam_rows` is one loop, it is one launch. `--backend cupy` runs the three loops
 #   that way, with the few lines of `minimemnet/backend/kernels.cu`.
 #
 # ## What is still wrong

@@ -1,16 +1,21 @@
-"""Parse a command's flags, report a user's mistake, and print plain-text tables."""
+"""Parse a command's flags, report a user's mistake, show progress, and print tables."""
 
 import argparse
 import io
+import multiprocessing
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
+
+from tqdm import tqdm
 
 from minimemnet import __version__
 from minimemnet.errors import UserError
 from minimemnet.settings import PARTS, Settings, flag
+
+Item = TypeVar("Item")
 
 
 class Once(argparse.Action):
@@ -72,7 +77,7 @@ class Parser(argparse.ArgumentParser):
             group.add_argument(name, metavar="FILE", nargs="+", action="extend", help=about)
 
     def add_backend(self) -> None:
-        about = "numpy (the default), cupy, cupy-fused, or FILE.py:NAME for a backend in a file"
+        about = "numpy (the default), cupy for a GPU, or FILE.py:NAME for a backend in a file"
         self.add_argument("--backend", metavar="NAME", default="numpy", help=about)
 
     def add_model(self) -> None:
@@ -120,6 +125,12 @@ def _flush_output() -> None:
 
 def warn(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def progress(questions: Iterable[Item], task: str) -> Iterable[Item]:
+    """Count the questions of a task that takes over a second, if standard error is a terminal."""
+    hidden = True if multiprocessing.parent_process() else None  # Workers share one terminal.
+    return tqdm(questions, task, unit=" questions", leave=False, disable=hidden, delay=1)
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -46,7 +46,7 @@ def checks(given: dict[str, Any], backend: Backend) -> Iterator[tuple[str, list[
         cases = [(only or Settings.model, given)]
     elif only is None:
         for name, (operation, inputs) in operation_cases(backend, rng).items():
-            yield f"operation {name}", check_gradients(operation, inputs, rng)
+            yield f"operation {name}", check_gradients(operation, inputs, rng, backend)
     for name, changes in cases:
         model, settings = configure(name, changes)
         title = " ".join([settings.model, *(f"{flag(k)} {value}" for k, value in changes.items())])
@@ -64,7 +64,7 @@ def main(argv: Sequence[str]) -> int:
     args = parser.parse_args(argv)
     backend = get_backend(args.backend)
     if backend.is_on_gpu:
-        parser.error("gradients are checked in float64 on the CPU, so --backend cannot be a GPU's")
+        print(f"checking the CUDA kernels of {backend.description}, compiled for float64")
 
     checked = failed = 0
     for title, comparisons in checks(given_settings(args), backend):

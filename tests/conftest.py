@@ -57,20 +57,12 @@ def stand_in(monkeypatch):
     return module
 
 
-@pytest.fixture(
-    params=[
-        "cupy stand-in",
-        "cupy-fused stand-in",
-        pytest.param("cupy", marks=pytest.mark.gpu),
-        pytest.param("cupy-fused", marks=pytest.mark.gpu),
-    ]
-)
+@pytest.fixture(params=["stand-in", pytest.param("gpu", marks=pytest.mark.gpu)])
 def cupy_backend(request):
-    """Each CuPy backend, on the stand-in and on a real GPU."""
-    name, *fake = request.param.split()
-    if fake:
+    """The CuPy backend, on the stand-in and on a real GPU."""
+    if request.param == "stand-in":
         request.getfixturevalue("stand_in")
-    return get_backend(name)
+    return get_backend("cupy")
 
 
 @pytest.fixture

@@ -21,9 +21,7 @@ def attention_cases(rng: Rng, B: int, N: int, M: int, D: int) -> Iterator[Case]:
 
 def attention_expected(q: Array, k: Array, v: Array) -> tuple[Array, Array]:
     def read(values: Array) -> Array:
-        return np.stack(
-            [attention.scaled_attention(*own)[0] for own in zip(q, k, values, strict=True)]
-        )
+        return attention.scaled_attention(q, k, values, np.ones(k.shape[:2], bool))[0]
 
     return read(v), read(np.stack([np.eye(k.shape[1])] * len(k)))
 
@@ -41,8 +39,8 @@ def backward_cases(rng: Rng, B: int, N: int, M: int, D: int) -> Iterator[Case]:
 
 
 def backward_expected(d_o: Array, q: Array, k: Array, v: Array, alpha: Array) -> tuple[Array, ...]:
-    each = [attention.scaled_attention(q[b], k[b], v[b])[1](d_o[b]) for b in range(len(q))]
-    return tuple(map(np.stack, zip(*each, strict=True)))
+    _, backward = attention.scaled_attention(q, k, v, np.ones(k.shape[:2], bool))
+    return backward(d_o)
 
 
 def norm_cases(rng: Rng, B: int, N: int, D: int) -> Iterator[Case]:

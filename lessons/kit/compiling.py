@@ -15,7 +15,7 @@ from lessons.grading.exercise import Function
 from lessons.grading.marking import RIGHT, mark
 from lessons.grading.submissions import own_files
 from lessons.kit.display import say, show_listing, show_table
-from minimemnet.backend import fused
+from minimemnet.backend.kernels import SOURCES
 
 Functions: TypeAlias = Mapping[str, Function]  # by their names
 
@@ -24,7 +24,7 @@ HAS_NUMBA = find_spec("numba") is not None
 
 def show_kernel(name: str) -> None:
     """Show one kernel of `kernels.cu`."""
-    kernel = re.findall(rf"(?ms)^KERNEL {name}\(.*?^}}\n", fused.SOURCE)[0]
+    kernel = re.findall(rf"(?ms)^KERNEL {name}\(.*?^}}\n", SOURCES["kernels.cu"])[0]
     show_listing(kernel, "minimemnet/backend/kernels.cu", "cpp")
 
 

@@ -1,7 +1,6 @@
 """Only this package knows NumPy from CuPy. A backend is an object that each run chooses."""
 
 from minimemnet.backend.cpu import NumpyBackend
-from minimemnet.backend.fused import FusedBackend
 from minimemnet.backend.gpu import CupyBackend
 from minimemnet.backend.plain import AdamStep, Array, Backend, Bags, Product, array_module
 from minimemnet.errors import UserError
@@ -19,9 +18,7 @@ __all__ = [
     "get_backend",
 ]
 
-BACKENDS: dict[str, type[Backend]] = {
-    backend.name: backend for backend in (NumpyBackend, CupyBackend, FusedBackend)
-}
+BACKENDS: dict[str, type[Backend]] = {"numpy": NumpyBackend, "cupy": CupyBackend}
 
 
 def get_backend(name: str | Backend) -> Backend:

@@ -1,84 +1,37 @@
-"""Run the plain primitives on a GPU with CuPy, or explain why that is not possible."""
+"""Compute the primitives of `plain.py` on a GPU, each in one launch of a CUDA kernel.
 
-import importlib
-import re
+A small model on a GPU waits for Python to launch its work, so fewer launches make a step faster.
+"""
+
+from itertools import accumulate, pairwise
 from typing import Any
 
-from minimemnet.backend.plain import Array, Backend
-from minimemnet.errors import UserError
+import numpy as np
 
-INSTALL = 'in the project\'s folder run `pip install ".[cuda12]"`'
-REINSTALL = f"Uninstall every package that `pip list` shows as cupy-..., and {INSTALL}"
-NO_TOOLKIT = (
-    "Add the CUDA libraries to the CuPy that you have: "
-    '`pip install "cupy-cuda12x[ctk]"`, or cupy-cuda13x[ctk] if `pip list` shows that one'
-)
-# Each entry has a pattern in CuPy's message, what that means, and a remedy. The first match counts.
-FAILURES = [
-    (
-        "out ?of ?memory|ALLOC_FAILED",
-        "the GPU's memory is full",
-        "`nvidia-smi` lists what holds it",
-    ),
-    (
-        "gpu-architecture|-arch|NO_BINARY_FOR_GPU|no kernel image|ARCH_MISMATCH",
-        "this CUDA cannot compile for the card (CUDA 13 needs compute capability 7.5)",
-        REINSTALL,
-    ),
-    ("UNSUPPORTED_PTX|InsufficientDriver", "the driver is older than this CUDA", REINSTALL),
-    ("cannot open source file|headers", "the CUDA headers are missing", NO_TOOLKIT),
-    ("cublas", "cuBLAS does not load", NO_TOOLKIT),
-    ("nvrtc", "the compiler NVRTC does not work", NO_TOOLKIT),
-    ("", "the GPU cannot run a first operation", REINSTALL),
-]
+from minimemnet.backend import cuda
+from minimemnet.backend.gpu_bags import GpuBags
+from minimemnet.backend.gru_loops import GruPass
+from minimemnet.backend.kernel_check import check_kernels
+from minimemnet.backend.kernels import Kernels
+from minimemnet.backend.plain import AdamStep, Array, Backend, Bags
 
-
-def load_cupy() -> Any:
-    """Import CuPy and look for a GPU. If either is missing, raise an error that says which."""
-    try:
-        cupy = importlib.import_module("cupy")
-    except ImportError as error:
-        if error.name != "cupy":
-            raise UserError(f"CuPy does not load ({error}). {REINSTALL}") from None
-        raise UserError(
-            f"CuPy is not installed: {INSTALL}, which suits old and new cards whatever CUDA "
-            "version `nvidia-smi` shows (there is none for macOS), or use --backend numpy"
-        ) from None
-    try:
-        problem = "" if cupy.cuda.runtime.getDeviceCount() else "no device"
-    except RuntimeError as error:
-        problem = str(error)
-    if problem:
-        raise UserError(
-            f"CuPy is installed, but there is no NVIDIA GPU with a recent driver ({problem}). "
-            "Check that `nvidia-smi` lists one, or use --backend numpy"
-        )
-    return cupy
+BLOCK_SIZE = 2**25  # numbers; an array of float32 then takes 134 MB
 
 
 class CupyBackend(Backend):
     name = "cupy"
 
     def __init__(self) -> None:
-        self.xp = load_cupy()
-        try:
-            self.try_out()
-        except Exception as error:  # CuPy has a class for each library that can fail
-            raise UserError(_explained(error)) from error
-
-    def try_out(self) -> None:
-        """Use CuPy's compiler and cuBLAS once, so that a failure to load shows before any work."""
-        x = self.xp.ones((2, 2), "float32")
-        self.to_host(self.xp.exp(x) @ x)
+        self.xp = cuda.load_cupy()
+        self._kernels: dict[np.dtype[Any], Kernels] = {}
+        with cuda.failures_explained():
+            x = self.xp.ones((2, 2), np.float32)
+            self.to_host(self.xp.exp(x) @ x)  # This loads CuPy's compiler and cuBLAS.
+            check_kernels(self)
 
     @property
     def description(self) -> str:
-        runtime = self.xp.cuda.runtime
-        try:
-            device = runtime.getDeviceProperties(runtime.getDevice())["name"].decode()
-        except (RuntimeError, AttributeError):  # a missing name is no reason to stop a run
-            device = "a device that gives no name"
-        return f"{self.name} on {device}"
+        return f"{self.name} on {cuda.device_name(self.xp)}"
 
     def to_device(self, array: Array) -> Array:
         on_device: Array = self.xp.asarray(array)
@@ -88,9 +41,89 @@ class CupyBackend(Backend):
         on_host: Array = self.xp.asnumpy(array)
         return on_host
 
+    def send_together(self, *rows: Array) -> list[Array]:
+        """Move several rows of integers to the device in one transfer, as int64."""
+        joined = self.to_device(np.concatenate(rows, dtype=np.int64))
+        ends = accumulate(map(len, rows), initial=0)
+        return [joined[start:end] for start, end in pairwise(ends)]
 
-def _explained(error: Exception) -> str:
-    text = f"{type(error).__name__}: {error}"
-    cause, remedy = next(rest for sign, *rest in FAILURES if re.search(sign, text, re.IGNORECASE))
-    detail = " ".join(text.split())[:160]
-    return f"CuPy found a GPU, but {cause} ({detail}). {remedy}; or use --backend numpy"
+    def kernels(self, dtype: np.dtype[Any]) -> Kernels:
+        """Return the kernels for arrays of this type."""
+        if dtype not in self._kernels:
+            self._kernels[dtype] = Kernels(self.xp, dtype)
+        return self._kernels[dtype]
+
+    def texts_at_once(self, size: int) -> int:
+        return max(1, BLOCK_SIZE // size)
+
+    def bags(self, ids: Array) -> Bags:
+        return GpuBags(self, ids)
+
+    def dots_and_squares(self, q: Array, p: Array) -> tuple[Array, Array]:
+        kernels, (B, M, d) = self.kernels(p.dtype), p.shape
+        q, p = kernels.input(q, B, d), kernels.input(p, B, M, d)
+        dots, squares = kernels.output(B, M), kernels.output(B, M)
+        kernels.launch("dots_and_squares", B * M, d, M, q, p, dots, squares)
+        return dots, squares
+
+    def weighted_difference(self, a: Array, q: Array, c: Array, p: Array) -> Array:
+        kernels, (B, M, d) = self.kernels(p.dtype), p.shape
+        a, c = kernels.input(a, B, M), kernels.input(c, B, M)
+        q, p = kernels.input(q, B, d), kernels.input(p, B, M, d)
+        differences = kernels.output(B, M, d)
+        kernels.launch("weighted_difference", p.size, d, M, a, q, c, p, differences)
+        return differences
+
+    def sum_by_group(self, values: Array, groups: Array, n: int) -> Array:
+        kernels, (B, M) = self.kernels(values.dtype), groups.shape
+        values, groups = kernels.input(values, B, M), self.xp.ascontiguousarray(groups, np.int64)
+        totals = kernels.output(B, n)
+        kernels.launch("sum_by_group", totals.size, n, M, values, groups, totals)
+        return totals
+
+    def update(self, step: AdamStep, g: Array, w: Array, m: Array, v: Array) -> None:
+        if not _suit_a_kernel(w, m, v):
+            return super().update(step, g, w, m, v)
+        kernels = self.kernels(w.dtype)
+        g = kernels.input(g, *w.shape)
+        kernels.launch("adam_whole", w.size, g, w, m, v, *_constants(step, w))
+
+    def update_rows(
+        self, step: AdamStep, rows: Array, g: Array, w: Array, m: Array, v: Array
+    ) -> None:
+        if rows.dtype.kind not in "iu" or rows.ndim != 1:
+            raise ValueError(f"a RowGradient cannot have {rows.dtype} rows of shape {rows.shape}")
+        if not _suit_a_kernel(w, m, v):
+            return super().update_rows(step, rows, g, w, m, v)
+        kernels, V, d = self.kernels(w.dtype), len(w), w.size // len(w)
+        g = kernels.input(g, len(rows), *w.shape[1:])
+        rows = self.xp.ascontiguousarray(rows, np.int64)
+        kernels.launch("adam_rows", g.size, V, d, rows, g, w, m, v, *_constants(step, w))
+
+    def gru_forward(self, run: GruPass) -> None:
+        self._through_time("gru_forward", run, run.U)
+
+    def gru_backward(self, run: GruPass, d_states: Array, deltas: Array, delta_c: Array) -> None:
+        self._through_time("gru_backward", run, run.U.swapaxes(2, 3), d_states, deltas, delta_c)
+
+    def _through_time(self, name: str, run: GruPass, U: Array, *gradients: Array) -> None:
+        """Launch a kernel of `gru.cu`, with a block for each text and direction."""
+        kernels, (N, _, H) = self.kernels(run.gates.dtype), run.h_U_c.shape
+        B = len(run.states) - N
+        texts_at_each_time = np.diff(run.starts)
+        lengths = (texts_at_each_time[:, None] > np.arange(B)).sum(axis=0)  # (B,)
+        layout = B, N, H, *self.send_together(run.starts, lengths)
+        arrays = kernels.input(U, 3, 2, H, H), run.gates, run.h_U_c, run.states, *gradients
+        kernels.launch_blocks(name, 2 * B, H, *layout, *arrays)
+
+
+def _suit_a_kernel(w: Array, m: Array, v: Array) -> bool:
+    """Return whether a kernel can change these arrays in place, which needs them in C order."""
+    return all(a.flags.c_contiguous and (a.shape, a.dtype) == (w.shape, w.dtype) for a in (w, m, v))
+
+
+def _constants(step: AdamStep, like: Array) -> list[Any]:
+    """Return the last six arguments of Adam's kernels, in the type of the array `like`."""
+    rates = 1 - step.beta1, 1 - step.beta2
+    biases = 1 - step.beta1**step.t, 1 - step.beta2**step.t
+    return [like.dtype.type(number) for number in (step.lr, *rates, *biases, step.epsilon)]

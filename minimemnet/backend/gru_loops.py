@@ -4,18 +4,10 @@ Arrays end in the axes (N, 2, H), for tokens, directions and state, so that the 
 step lie together in memory.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
-
-
-class TimeStep(NamedTuple):
-    """One time step reads a token from each of the texts that have not yet ended."""
-
-    start: int  # the row of its first token
-    n: int  # the number of its tokens
-    before: int  # the first row of `states` that it reads
 
 
 class GruPass(NamedTuple):
@@ -25,17 +17,27 @@ class GruPass(NamedTuple):
     h_U_c: NDArray[Any]  # (N, 2, H)
     states: NDArray[Any]  # (B + N, 2, H): the B states before any token, and then the tokens'
     U: NDArray[Any]  # (3, 2, H, H), the weights, which are only read
-    times: Sequence[TimeStep]
+    starts: NDArray[Any]  # on the host: time t reads the tokens from starts[t] to starts[t + 1]
+
+    def befores(self) -> NDArray[Any]:
+        """Return, for each time, the first row of `states` that it reads."""
+        B = self.starts[1]
+        return np.append(0, B + self.starts[:-2])
+
+    def times(self) -> list[tuple[int, int, int]]:
+        """Return, for each time, its first token, the number of its tokens, and its `before`."""
+        columns = self.starts[:-1], np.diff(self.starts), self.befores()
+        return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
 def forward(xp: Any, run: GruPass) -> None:
     """Fill in `gates`, `h_U_c` and `states`, as `gru_step` would, but without new arrays."""
-    gates, h_U_c, states, U, times = run
-    B = times[0].n
+    gates, h_U_c, states, U, starts = run
+    B = int(starts[1])
     all_r, all_z, all_c = gates
     from_h = xp.empty_like(gates[:, :B])
     half = xp.full((), 0.5, U.dtype)  # NumPy multiplies by this faster than by a Python number
-    for start, n, before in times:
+    for start, n, before in run.times():
         rows = slice(start, start + n)
         h = states[before : before + n]
         r, z, c = all_r[rows], all_z[rows], all_c[rows]
@@ -51,12 +53,12 @@ def backward(
     xp: Any, run: GruPass, d_states: NDArray[Any], deltas: NDArray[Any], delta_c: NDArray[Any]
 ) -> None:
     """Pass `d_states` back through time. Fill in `deltas`, which is ∂L/∂(h U), and `delta_c`."""
-    gates, h_U_c, states, U, times = run
-    B = times[0].n
+    gates, h_U_c, states, U, starts = run
+    B = int(starts[1])
     all_r, all_z, all_c = gates
     U_T = xp.ascontiguousarray(U.swapaxes(2, 3))
     to_h = xp.empty_like(gates[:, :B])
-    for start, n, before in reversed(times):
+    for start, n, before in reversed(run.times()):
         rows = slice(start, start + n)
         now = slice(B + start, B + start + n)
         r, z, c = all_r[rows], all_z[rows], all_c[rows]

@@ -1,12 +1,11 @@
 """Define the few primitives in which a training step spends its time, for NumPy and CuPy alike.
 
-They are written plainly here. `cpu.py` and `fused.py` have faster versions, which tests compare
+They are written plainly here. `cpu.py` and `gpu.py` have faster versions, which tests compare
 with these. Shapes: B questions, M bags for each, T ids in a bag, U distinct rows, d columns.
 """
 
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -65,9 +64,12 @@ class Backend:
     def to_host(self, array: Array) -> Array:
         return array
 
-    def one_transfer(self) -> AbstractContextManager[None]:
-        """Open a block in which arrays are sent but not yet used, so they may travel together."""
-        return nullcontext()
+    def texts_at_once(self, size: int) -> int:
+        """Return how many texts to work on together, if each needs an array of `size` numbers.
+
+        A CPU is fastest with one, which stays in its cache and needs no padding.
+        """
+        return 1
 
     def bags(self, ids: Array) -> "Bags":
         """Return the bags of table rows that `ids` (B, M, T), on the host, describe."""
@@ -96,6 +98,14 @@ class Backend:
         difference: Array = a[:, :, None] * q[:, None, :]
         difference -= c[:, :, None] * p
         return difference
+
+    def sum_by_group(self, values: Array, groups: Array, n: int) -> Array:
+        """Add up each question's values in `n` groups. values and groups (B, M) → (B, n)."""
+        xp, B = array_module(values), len(values)
+        cells = groups + n * xp.arange(B)[:, None]  # the places in a flattened (B, n) array
+        totals: Array = xp.zeros(B * n, values.dtype)
+        xp.add.at(totals, cells.ravel(), values.ravel())
+        return totals.reshape(B, n)
 
     def gru_forward(self, run: GruPass) -> None:
         """Run a GRU's loop over time. `gru_loops.py` has the arrays and the equations."""

@@ -9,6 +9,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
+from minimemnet.console import progress
 from minimemnet.corpus.formats.babi import with_own_words
 from minimemnet.corpus.question import Dataset, Question, Split, Text
 from minimemnet.corpus.splitting import cut_dev
@@ -24,8 +25,9 @@ class UsedQuestions:
 
     @cached_property
     def digests(self) -> frozenset[int]:
-        questions = (question for split in self._splits for question in split.all_questions)
-        return frozenset(map(digest, questions)).union(self._saved_digests)
+        questions = [question for split in self._splits for question in split.all_questions]
+        digests = map(digest, progress(questions, "recording the questions"))
+        return frozenset(digests).union(self._saved_digests)
 
     def among(self, split: Split) -> set[Question]:
         """Return those questions of a split that the run has used."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from minimemnet.console import progress
 from minimemnet.corpus.bad_records import BadRecord, tolerate
 from minimemnet.corpus.files import display_name, error_at, excerpt, position
 from minimemnet.corpus.question import (
@@ -43,7 +44,7 @@ def collect(
     bad_records: list[BadRecord] = []
     first_use: dict[str, tuple[Path, int]] = {}  # the file and the line of each id
     passages: dict[tuple[object, ...], Text] = {}
-    for number, raw in enumerate(raw_questions, 1):
+    for number, raw in enumerate(progress(raw_questions, f"reading {display_name(path)}"), 1):
         if isinstance(raw, Skipped):
             skipped.append(raw)
             continue

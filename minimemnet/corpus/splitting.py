@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, islice, repeat
 
-from minimemnet.console import warn
+from minimemnet.console import progress, warn
 from minimemnet.corpus.formats.cnn import SYMBOL
 from minimemnet.corpus.question import GAP, Dataset, Question, Skipped, Split
 from minimemnet.errors import UserError
@@ -48,7 +48,7 @@ def groups(questions: Sequence[Question]) -> list[Group]:
 
     last_user: dict[int, int] = {}  # the latest question with each text
     passage_user: dict[int, int] = {}
-    for position, question in enumerate(questions):
+    for position, question in enumerate(progress(questions, "finding shared text")):
         earlier = {passage_user.setdefault(id(question.passage), position)}
         filling = next(iter(question.answers), GAP)
         texts = _long(_plain(sentence, filling) for sentence in question.query.sentences())

@@ -19,7 +19,10 @@ Encoder: TypeAlias = Callable[[Backend, Array], Bags]
 
 @dataclass
 class Batch:
-    """Every model gets a batch. Its fields are on the host, and its properties on the device."""
+    """Every model gets a batch. Its fields are on the host, and its properties on the device.
+
+    A property is computed and sent when it is first read, so a model pays only for what it reads.
+    """
 
     backend: Backend
     label_ids: Array  # (B, K) the label of each candidate that may be chosen, or else 0
@@ -34,10 +37,6 @@ class Batch:
     def labels(self) -> Bags:
         """These (B, K, 1) bags hold the label of each candidate."""
         return self.backend.bags(self.label_ids[:, :, None])
-
-    def send(self) -> None:
-        """Move the properties to the device now, so that a GPU can take them in one transfer."""
-        _ = self.mask
 
 
 class Examples:
@@ -136,12 +135,6 @@ class WindowBatch(Batch):
     @cached_property
     def owner_labels(self) -> Array:
         return self.backend.to_device(self.owner_label_ids)
-
-    def send(self) -> None:
-        # Reading a cached property moves it to the device.
-        _: object = self.mask, self.labels, self.window_mask, self.owners, self.owner_labels
-        if self.encoder is plain_encoder:  # Another encoder may compute on the device.
-            _ = self.query_and_keys, self.values
 
 
 def plain_encoder(backend: Backend, ids: Array) -> Bags:

@@ -13,6 +13,7 @@ from itertools import count, groupby
 import numpy as np
 
 from minimemnet.backend import Array
+from minimemnet.console import progress
 from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.data.naming import Naming
 from minimemnet.data.ragged import Ragged
@@ -59,7 +60,8 @@ def encode(questions: Sequence[Question], naming: Naming) -> Encoded:
     owners, candidates = _Rows(), _Rows()
     rows: dict[tuple[Text, tuple[str, ...]], int] = {}  # of each passage, with its options
     passage_of, answers = [], []
-    for key, group in groupby(questions, lambda question: (question.passage, question.options)):
+    counted = progress(questions, "encoding")
+    for key, group in groupby(counted, lambda question: (question.passage, question.options)):
         (passage, options), on_passage = key, list(group)
         in_passage = passage.mention_names()
         entities = dict.fromkeys(in_passage)

@@ -28,10 +28,11 @@ class AttentionFeature(Head):
     def forward(
         self, weights: Weights, q: Array, alpha: Array, batch: WindowBatch
     ) -> tuple[Array, HeadBackward]:
+        C = len(weights["W_phi"])
         z, classifier_backward = self.classifier.forward(weights, q, alpha, batch)
         best, select_backward = self.select(alpha)  # (B, M)
         # φ_c = 1 if label c is at the centre of the best window; (B, C)
-        phi, phi_backward = selection.sum_by_owner(best, batch.owner_labels, len(weights["W_phi"]))
+        phi, phi_backward = selection.sum_by_owner(best, batch.owner_labels, C, batch.backend)
         z_phi, scores_backward = ops.label_scores(weights["W_phi"], phi, batch.labels)
 
         def backward(d_scores: Array) -> tuple[Array, Array, Gradients]:

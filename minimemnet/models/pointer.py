@@ -21,7 +21,7 @@ class Pointer(Head):
     ) -> tuple[Array, HeadBackward]:
         K = batch.mask.shape[1]
         # z_k = log Σ α_j, over candidate k's windows
-        scores, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, K)
+        scores, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, K, batch.backend)
         if batch.is_answering:
             best = selection.max_by_owner(alpha, batch.owners, K)
             scores, _ = selection.log(best)  # z_k = log max α_j

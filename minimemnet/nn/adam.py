@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 
 from minimemnet.backend import Array, Backend, array_module
+from minimemnet.backend.textbook_adam import follows_textbook
+from minimemnet.console import warn
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights, clip_gradients, dense
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
@@ -62,6 +64,10 @@ class Adam:
         self.m = {name: backend.xp.zeros(w.shape, w.dtype) for name, w in weights.items()}
         self.v = {name: backend.xp.zeros(w.shape, w.dtype) for name, w in weights.items()}
         self.t = 0  # the steps so far, which is one count for all rows
+        # A backend may have compiled its own copy of the rule, which an edit would not reach.
+        if not all(follows_textbook(Step(t, lr)) for t in (1, 100, 10**6)):
+            warn("adam_update was edited, so it runs as written, in place of the backend's own")
+            self.backend = Backend()
 
     def step(self, gradients: Gradients) -> None:
         """Update every weight once."""

@@ -111,38 +111,49 @@ def gate(
     return x, backward
 
 
-def scaled_attention(q: Array, k: Array, v: Array) -> tuple[Array, Backward3]:
-    """Compute softmax(q kᵀ / √D) v for one text (Vaswani et al. 2017). All four are (n, D)."""
-    scale = q.shape[1] ** -0.5
-    s, pairs_backward = all_pairs(q * scale, k)
-    alpha, softmax_backward = softmax(s, array_module(s).ones((1, 1), bool))
+def scaled_attention(q: Array, k: Array, v: Array, mask: Array) -> tuple[Array, Backward3]:
+    """Compute softmax(q kᵀ / √D) v (Vaswani et al. 2017), over the keys that `mask` (B, n) allows.
+
+    q, k, v and the result are (B, n, D).
+    """
+    scale = q.shape[2] ** -0.5
+    s, pairs_backward = all_pairs(q * scale, k)  # (B, n, n), with a row for each query
+    # `softmax` works along axis 1, so it gets the scores with a row for each key.
+    alpha_T, softmax_backward = softmax(transposed(s), mask[:, :, None])
 
     def backward(d_o: Array) -> tuple[Array, Array, Array]:
-        d_q, d_k = pairs_backward(softmax_backward(d_o @ v.T))
-        return d_q * scale, d_k, alpha.T @ d_o
+        d_alpha = d_o @ transposed(v)
+        d_s = transposed(softmax_backward(transposed(d_alpha)))
+        d_q, d_k = pairs_backward(d_s)
+        return d_q * scale, d_k, alpha_T @ d_o
 
-    return alpha @ v, backward
+    return transposed(alpha_T) @ v, backward
 
 
 def self_attention(x: Array, W: Array, texts: Packing) -> tuple[Array, Backward2]:
     """Let each token attend to its own text. [q; k; v] = x W; x (N, D), W (D, 3D) → (N, D).
 
-    The cost grows with the square of the length, so texts go one at a time, without padding.
+    The cost grows with the square of the length, so the backend says how many texts go at once.
     """
     xp, (B, M), D = array_module(x), texts.mask.shape, x.shape[1]
     projected, linear_backward = linear(x, W)
     padded, pad_backward = pad(projected, texts)
-    qkv, o = padded.reshape(B, M, 3, D), xp.zeros((B, M, D), x.dtype)
-    text_backwards = []
-    for b, n in enumerate(texts.lengths.tolist()):
-        o[b, :n], text_backward = scaled_attention(*qkv[b, :n].swapaxes(0, 1))
-        text_backwards.append(text_backward)
+    qkv = padded.reshape(B, M, 3, D)
+    o = xp.zeros((B, M, D), x.dtype)
+    block_backwards = []
+    at_once = texts.backend.texts_at_once(M * M)
+    for first in range(0, B, at_once):
+        some = slice(first, first + at_once)
+        block = some, slice(int(texts.lengths[some].max()))  # some texts, as far as their longest
+        q, k, v = qkv[block].transpose(2, 0, 1, 3)
+        o[block], block_backward = scaled_attention(q, k, v, texts.mask[block])
+        block_backwards.append((block, block_backward))
     y, pack_backward = pack(o, texts)
 
     def backward(d_y: Array) -> tuple[Array, Array]:
         d_o, d_qkv = pack_backward(d_y), xp.zeros_like(qkv)
-        for b, n in enumerate(texts.lengths.tolist()):
-            d_qkv[b, :n] = xp.stack(text_backwards[b](d_o[b, :n]), axis=1)
+        for block, block_backward in block_backwards:
+            d_qkv[block] = xp.stack(block_backward(d_o[block]), axis=2)
         return linear_backward(pad_backward(d_qkv))
 
     return y, backward

@@ -21,14 +21,16 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
 
     # These have a repeated word, a window of nothing but padding, and a question with one window.
     ids = np.array([[[1, 2, 2], [0, 3, 1], [0, 0, 0]], [[4, 2, 0], [0, 0, 0], [0, 0, 0]]])
-    bags, mask = backend.bags(ids), np.array([[True, True, True], [True, False, False]])
+    bags = backend.bags(ids)
+    mask = backend.to_device(np.array([[True, True, True], [True, False, False]]))
     # One label is in both questions, and one question has a single candidate.
     labels = backend.bags(np.array([[1, 3, 2], [3, 0, 0]])[:, :, None])
-    owner = np.array([[1, 0, 1], [0, 0, 0]])
+    owner = backend.to_device(np.array([[1, 0, 1], [0, 0, 0]]))
     q, p = random(3, 4), random(3, 2, 4)
     q[1] = p[0, 1] = 0  # zero vectors
     # Two entries share a place, one row is in two slots, and some slots have no entry.
-    X = sparse.Sparse((2, 3, 5), np.array([0, 0, 1, 3]), np.array([2, 2, 2, 9]), random(4))
+    entries = np.array([0, 0, 1, 3]), np.array([2, 2, 2, 9]), random(4)
+    X = sparse.Sparse((2, 3, 5), *map(backend.to_device, entries))
     return {
         "mean_of_bags": (partial(ops.mean_of_bags, bags=bags), {"table": random(6, 4)}),
         "cosine": (partial(ops.cosine, backend=backend), {"q": q, "p": p}),
@@ -45,15 +47,15 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
         ),
         "label_bias": (partial(ops.label_bias, labels=labels), {"table": random(5, 1)}),
         "softmax_loss": (
-            partial(ops.softmax_loss, mask=mask, answer=np.array([2, 0])),
+            partial(ops.softmax_loss, mask=mask, answer=backend.to_device(np.array([2, 0]))),
             {"z": random(2, 3)},
         ),
         "sum_by_owner": (
-            partial(selection.sum_by_owner, owner=owner, n=3),
+            partial(selection.sum_by_owner, owner=owner, n=3, backend=backend),
             {"alpha": random(2, 3)},
         ),
         "log_sum_by_owner": (
-            partial(selection.log_sum_by_owner, owner=owner[:1], n=2),
+            partial(selection.log_sum_by_owner, owner=owner[:1], n=2, backend=backend),
             {"alpha": np.exp(random(1, 3))},
         ),
         "with_owners_mean": (
@@ -98,7 +100,10 @@ def _attention_cases(random: Callable[..., Array], texts: Packing, mask: Array) 
             partial(attention.gate, passages=texts, queries=texts),
             {"passage": x, "query": random(7, 2)},
         ),
-        "scaled_attention": (attention.scaled_attention, {name: random(3, 2) for name in "qkv"}),
+        "scaled_attention": (
+            partial(attention.scaled_attention, mask=mask),
+            {name: random(2, 3, 2) for name in "qkv"},
+        ),
         "self_attention": (
             partial(attention.self_attention, texts=texts),
             {"x": x, "W": random(2, 6)},

@@ -4,31 +4,27 @@ Only h U, and what follows from it, depends on the step before, and the backend 
 Everything else is computed here for all N tokens at once. `gru.py` has the equations and shapes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from minimemnet.backend import Array, Backend
-from minimemnet.backend.gru_loops import GruPass, TimeStep
+from minimemnet.backend.gru_loops import GruPass
 from minimemnet.nn.layers import transposed
 
 
 def through_time(
-    x: Array, W: Array, U: Array, b: Array, steps: Sequence[slice], backend: Backend
+    x: Array, W: Array, U: Array, b: Array, starts: Array, backend: Backend
 ) -> tuple[Array, Callable[[Array], tuple[Array, Array, Array, Array]]]:
-    """Return the state after every token. x (2, N, D) → (2, N, H)."""
+    """Return the state after every token. x (2, N, D) → (2, N, H). `starts` is `Packing`'s."""
     xp = backend.xp
-    N, H, B = x.shape[1], U.shape[-1], steps[0].stop
+    N, H, B = x.shape[1], U.shape[-1], int(starts[1])
     gates = xp.empty((3, N, 2, H), x.dtype)
     xp.matmul(x, W, out=_swapped(gates))
     gates += _swapped(b)
     states = xp.zeros((B + N, 2, H), x.dtype)
 
-    starts = [rows.start for rows in steps]
-    sizes = [rows.stop - rows.start for rows in steps]
-    befores = [0, *(B + start for start in starts[:-1])]
-    times = list(map(TimeStep, starts, sizes, befores))
-    run = GruPass(gates, xp.empty_like(gates[0]), states, U, times)
+    run = GruPass(gates, xp.empty_like(gates[0]), states, U, starts)
     backend.gru_forward(run)
 
     def backward(d_outputs: Array) -> tuple[Array, Array, Array, Array]:
@@ -38,7 +34,7 @@ def through_time(
         delta_c = xp.empty_like(gates[0])
         backend.gru_backward(run, d_states, deltas, delta_c)
 
-        earlier = np.arange(N) + np.repeat(np.subtract(befores, starts), sizes)
+        earlier = np.arange(N) + np.repeat(run.befores() - starts[:-1], np.diff(starts))
         h = states.take(backend.to_device(earlier), axis=0)  # the state before each token
         d_U = transposed(_swapped(h)) @ _swapped(deltas)
 

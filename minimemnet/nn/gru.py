@@ -98,7 +98,7 @@ def bi_gru(
     xp, mirror, H = array_module(x), texts.mirror, U.shape[-1]
     both = xp.stack([x, x[mirror]])
     if is_unchanged():
-        h, time_backward = fast_gru.through_time(both, W, U, b, texts.steps, texts.backend)
+        h, time_backward = fast_gru.through_time(both, W, U, b, texts.starts, texts.backend)
     else:
         h, time_backward = through_time(both, W, U, b, texts.steps)
     states = xp.concatenate([h[0], h[1][mirror]], axis=1)

@@ -46,10 +46,11 @@ def cosine(q: Array, p: Array, backend: Backend = PLAIN) -> tuple[Array, Backwar
     dots, squares = backend.dots_and_squares(q, p)  # q·p_j and p_j·p_j, (B, M) each
     q_norm = xp.sqrt((q * q).sum(axis=1, keepdims=True) + NORM_EPSILON)  # (B, 1)
     p_norm = xp.sqrt(squares + NORM_EPSILON)  # (B, M)
-    s = dots / (q_norm * p_norm)  # s_j = q·p_j / (‖q‖ ‖p_j‖)
+    norms = q_norm * p_norm
+    s = dots / norms  # s_j = q·p_j / (‖q‖ ‖p_j‖)
 
     def backward(d_s: Array) -> tuple[Array, Array]:
-        d_dot = d_s / (q_norm * p_norm)  # (B, M), through the numerator
+        d_dot = d_s / norms  # (B, M), through the numerator
         shrink = d_s * s  # (B, M), through the norms
         # ∂s_j/∂q = p_j / (‖q‖ ‖p_j‖) - s_j q / ‖q‖², summed over j
         d_q = (d_dot[:, None, :] @ p)[:, 0] - shrink.sum(axis=1, keepdims=True) / q_norm**2 * q

@@ -1,5 +1,6 @@
 """Pack texts of different lengths for a GRU, and operate on them. `gru.py` explains the shapes."""
 
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -22,16 +23,21 @@ class Packing:
         self._time, rank = np.nonzero(real[longest_first].T)
         self._text = longest_first[rank]  # row i is token `_time[i]` of text `_text[i]`
         self.order, self._rank = longest_first, np.argsort(longest_first)  # (B,) on the host
-        self._starts = np.append(0, np.cumsum(real.sum(axis=0)))
-        self.steps = [slice(*ends) for ends in pairwise(self._starts.tolist())]  # each time's rows
+        self.starts = np.append(0, np.cumsum(real.sum(axis=0)))  # each time's first row, then N
         self.mask = backend.to_device(real)
         # (N,) each row's place in a flattened (B, M) array
         self.places = backend.to_device(self._text * real.shape[1] + self._time)
         # (N,) the row of the token that is as far from its text's end as this is from the start
         self.mirror = self._rows(self._text, lengths[self._text] - 1 - self._time)
+        self._neighbours: dict[int, Array] = {}
+
+    @cached_property
+    def steps(self) -> list[slice]:
+        """These are the rows of each time."""
+        return [slice(*ends) for ends in pairwise(self.starts.tolist())]
 
     def _rows(self, texts: Array, times: Array) -> Array:
-        return self.backend.to_device(self._starts[times] + self._rank[texts])
+        return self.backend.to_device(self.starts[times] + self._rank[texts])
 
     def rows_at(self, positions: Array) -> Array:
         """Return the row of one token in each text (B,), given its position (B,) on the host."""
@@ -39,14 +45,17 @@ class Packing:
 
     def neighbours(self, width: int) -> Array:
         """Return the rows around each token (2·width + 1, N). Beyond a text's end the row is N."""
-        times = self._time + np.arange(-width, width + 1)[:, None]
-        inside = (times >= 0) & (times < self.lengths[self._text])
-        rows = self._starts.take(times, mode="clip") + self._rank[self._text]
-        return self.backend.to_device(np.where(inside, rows, len(self._time)))
+        if width not in self._neighbours:  # Every convolution of a model asks for them.
+            times = self._time + np.arange(-width, width + 1)[:, None]
+            inside = (times >= 0) & (times < self.lengths[self._text])
+            rows = self.starts.take(times, mode="clip") + self._rank[self._text]
+            rows = np.where(inside, rows, len(self._time))
+            self._neighbours[width] = self.backend.to_device(rows)
+        return self._neighbours[width]
 
     def positions(self, D: int) -> Array:
         """Return the sines and cosines (N, D) that encode each token's position (Vaswani 2017)."""
-        angles = np.arange(len(self.steps))[:, None] / 10_000 ** (np.arange(0, D, 2) / D)
+        angles = np.arange(self.lengths.max())[:, None] / 10_000 ** (np.arange(0, D, 2) / D)
         waves = np.concatenate([np.sin(angles), np.cos(angles)], axis=1, dtype=np.float32)
         return self.backend.to_device(waves[self._time, :D])
 

@@ -4,24 +4,26 @@ A window's owner is the entity at its centre. `owner` (B, M) gives it as one of 
 are the question's candidates or the labels.
 """
 
-from minimemnet.backend import Array, array_module
-from minimemnet.nn.ops import Backward1
+from minimemnet.backend import Array, Backend, array_module
+from minimemnet.nn.ops import PLAIN, Backward1
 
 TINY = 1e-30  # keeps the logarithm finite for a group with no attention
 LARGEST_MATRIX = 1000  # the most windows for which `with_owners_mean` compares all pairs
 
 
-def sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
-    """Add up the attention on each group's windows. alpha (B, M) → (B, n)."""
-    xp = array_module(alpha)
-    cells = _cells(owner, n)
-    totals = xp.zeros(len(alpha) * n, alpha.dtype)
-    xp.add.at(totals, cells, alpha.ravel())  # a_k = Σ α_j over the windows j of k
+def sum_by_owner(
+    alpha: Array, owner: Array, n: int, backend: Backend = PLAIN
+) -> tuple[Array, Backward1]:
+    """Add up the attention on each group's windows. alpha (B, M) → (B, n).
+
+    Give the batch's `backend`, so that a GPU adds in the same order in every run.
+    """
+    totals = backend.sum_by_group(alpha, owner, n)  # a_k = Σ α_j over the windows j of k
 
     def backward(d_totals: Array) -> Array:
-        return d_totals.ravel()[cells].reshape(alpha.shape)  # ∂L/∂α_j = ∂L/∂a_owner(j)
+        return d_totals.take(_cells(owner, n)).reshape(alpha.shape)  # ∂L/∂α_j = ∂L/∂a_owner(j)
 
-    return totals.reshape(-1, n), backward
+    return totals, backward
 
 
 def max_by_owner(alpha: Array, owner: Array, n: int) -> Array:
@@ -40,12 +42,14 @@ def log(x: Array) -> tuple[Array, Backward1]:
     return array_module(x).log(x + TINY), backward
 
 
-def log_sum_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
+def log_sum_by_owner(
+    alpha: Array, owner: Array, n: int, backend: Backend = PLAIN
+) -> tuple[Array, Backward1]:
     """Return log a (B, n), where a_k is the sum of the attention on group k's windows.
 
     The a_k sum to 1, so the softmax of log a is a itself, and the loss is L = -log a_answer.
     """
-    a, sum_backward = sum_by_owner(alpha, owner, n)
+    a, sum_backward = sum_by_owner(alpha, owner, n, backend)
     scores, log_backward = log(a)
     return scores, lambda d_scores: sum_backward(log_backward(d_scores))
 

@@ -42,10 +42,11 @@ def check_model(
     examples = prepare(model, check_questions(), settings)
     indices = np.flatnonzero(examples.answerable())
     batch = examples.batch(indices, backend, rng)
-    answers = examples.text.answers[indices]
+    answers = backend.to_device(examples.text.answers[indices])
 
     # All weights are random, because a weight of 0 could hide a wrong gradient.
     vocabulary = Vocabulary(examples.text.words, examples.text.labels)
     weights = {name: rng.normal(0, 0.5, vocabulary.shape(spec)) for name, spec in specs.items()}
-    trial_step(model, weights, examples.batch(indices, backend), answers)
-    return check_gradients(lambda **weights: model.loss(weights, batch, answers), weights, rng)
+    on_device = {name: backend.to_device(weight) for name, weight in weights.items()}
+    trial_step(model, on_device, examples.batch(indices, backend), answers)
+    return check_gradients(lambda **w: model.loss(w, batch, answers), weights, rng, backend)

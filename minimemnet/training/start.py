@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 
 from minimemnet.backend import Array, Backend
+from minimemnet.console import progress
 from minimemnet.corpus.overlap import UsedQuestions
 from minimemnet.corpus.question import Dataset, Text
 from minimemnet.errors import UserError
@@ -109,7 +110,7 @@ def fingerprint(data: Dataset, vectors: Mapping[str, Array] | None = None) -> st
 
     for split in (data.train, data.dev, data.test):
         digest.update(b"split")
-        for question in split.questions if split else ():
+        for question in progress(split.questions if split else (), "computing a checksum"):
             digest.update(of_text(question.passage) + of_text(question.query))
             digest.update("\0".join((question.id, *question.answers)).encode())
     for word, vector in (vectors or {}).items():

@@ -41,9 +41,7 @@ class Trainer:
         """Return these questions as a batch, and their answers on the device."""
         backend = self.run.backend
         batch = self.examples.batch(indices, backend, self.rng)
-        with backend.one_transfer():  # This saves time on a GPU, and changes nothing else.
-            batch.send()
-            answers = backend.to_device(self.examples.text.answers[indices])
+        answers = backend.to_device(self.examples.text.answers[indices])
         return batch, answers
 
     def step(self, batch: Batch, answers: Array) -> Array:

@@ -1,7 +1,9 @@
 """A strict stand-in for CuPy, backed by NumPy, for machines without a GPU.
 
 Its arrays refuse host arrays and implicit conversion, and it counts transfers, waits for the
-device and float64 results. Where CuPy is installed, it offers only the names and arguments that
+device, atomic sums and float64 results.
+
+Where CuPy is installed, it offers only the names and arguments that
 CuPy has. It cannot show races, faults in CuPy's own operations, or speed.
 """
 
@@ -19,7 +21,7 @@ try:
 except ImportError:
     real_cupy = None
 
-counts = Counter()  # "to_device", "to_host", "waits", "float64"
+counts = Counter()  # "to_device", "to_host", "waits", "float64", "atomic sums"
 
 MISSING = {"errstate", "vecdot", "scatter_add", "random", "array"}
 MISSING_ARGUMENTS = {"where", "mode", "stable", "initial"}
@@ -64,6 +66,7 @@ def on_device(name, function, real=None):
             raise TypeError(f"CuPy's {name} does not take a list as an operand")
         if name == "at" and args[0].dtype not in AT_TYPES:
             raise TypeError(f"CuPy's add.at and maximum.at do not take {args[0].dtype}")
+        counts["atomic sums"] += function == np.add.at
         counts["waits"] += name in WAITING or (name == "where" and len(args) == 1)
         return wrap(function(*unwrap(args), **{k: unwrap(v) for k, v in kwargs.items()}))
 
@@ -139,6 +142,7 @@ _add_operators()
 class StandIn:
     """Takes the place of the `cupy` module."""
 
+    __version__ = "stand-in"
     ndarray = DeviceArray
     cuda = SimpleNamespace(
         runtime=SimpleNamespace(

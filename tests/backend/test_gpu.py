@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from minimemnet import UserError, fit
-from minimemnet.backend import fused
+from minimemnet.backend import get_backend, kernels
 
 
 def test_without_cupy_the_message_says_what_to_install(command, monkeypatch, tmp_path):
@@ -67,9 +67,10 @@ def test_running_out_of_memory_names_a_remedy(stand_in, small_data, monkeypatch)
     def zeros(*args):
         raise type("OutOfMemoryError", (MemoryError,), {})("allocating 9 bytes")
 
+    backend = get_backend("cupy")
     monkeypatch.setattr(stand_in, "zeros", zeros)
     with pytest.raises(UserError, match=r"out of memory.*smaller batch size"):
-        fit(small_data, backend="cupy")
+        fit(small_data, backend=backend)
 
 
 def test_two_backends_in_one_process(stand_in, small_data):
@@ -80,7 +81,8 @@ def test_two_backends_in_one_process(stand_in, small_data):
 
 
 @pytest.mark.parametrize("card", ["sm_75", "sm_90"])
-def test_the_kernels_compile(card):
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_kernels_compile(card, dtype):
     nvrtc = pytest.importorskip("cupy_backends.cuda.libs.nvrtc", reason="needs CuPy for NVRTC")
 
     def build(source):
@@ -88,10 +90,10 @@ def test_the_kernels_compile(card):
         nvrtc.compileProgram(program, [f"--gpu-architecture={card}"])
         return nvrtc.getCUBIN(program)
 
-    binary = build(fused.SOURCE)
-    assert all(name.encode() in binary for name in fused.KERNELS)
+    binaries = {file: build(kernels.typed_source(file, dtype)) for file in kernels.SOURCES}
+    assert all(name.encode() in binaries[file] for name, file in kernels.FILE_OF_KERNEL.items())
     with pytest.raises(nvrtc.NVRTCError):
-        build(fused.SOURCE.replace("sqrtf", "sqrtff"))
+        build(kernels.typed_source("kernels.cu", dtype).replace("sqrt", "sqrtff"))
 
 
 @pytest.mark.parametrize(

@@ -18,14 +18,12 @@ N_ROWS, WIDTH = 70_000, 6
         "numpy in threads",
         "compiled loops",
         "cupy stand-in",
-        "cupy-fused stand-in",
         pytest.param("cupy", marks=pytest.mark.gpu),
-        pytest.param("cupy-fused", marks=pytest.mark.gpu),
     ]
 )
 def backend(request, monkeypatch):
-    monkeypatch.setattr("minimemnet.backend.fused.THREADS_PER_BLOCK", 32)
-    monkeypatch.setattr("minimemnet.backend.fused.MOST_BLOCKS", 3)  # so a wrong stride shows
+    monkeypatch.setattr("minimemnet.backend.kernels.THREADS_PER_BLOCK", 32)
+    monkeypatch.setattr("minimemnet.backend.kernels.MOST_BLOCKS", 3)  # so a wrong stride shows
     if request.param == "numpy in threads":
         monkeypatch.setattr(blocks, "BLOCK_SIZE", 16)
         monkeypatch.setattr("minimemnet.backend.cpu.MOST_DENSE_NUMBERS", 0)
@@ -93,6 +91,25 @@ def test_outer(backend, ids, rng):
     values = bags.outer(backend.to_device(weights), backend.to_device(vectors))
     expected = gradient_by_loop(ids, np.einsum("bm,bd->bmd", weights, vectors))
     assert_rows_equal(backend, bags, values, expected)
+
+
+def test_means_and_their_gradients(backend, ids, rng):
+    table, d_means = floats(rng, N_ROWS, WIDTH), floats(rng, *ids.shape[:2], WIDTH)
+    sizes = np.maximum((ids != 0).sum(axis=2, keepdims=True), 1)
+    bags = backend.bags(ids)
+    means = backend.to_host(bags.mean(backend.to_device(table)))
+    expected = (table[ids] * (ids != 0)[..., None]).sum(axis=2) / sizes
+    np.testing.assert_allclose(means, expected, atol=1e-5)
+    values = bags.mean_gradients(backend.to_device(d_means))
+    assert_rows_equal(backend, bags, values, gradient_by_loop(ids, d_means / sizes))
+
+
+def test_sum_by_group(backend, rng):
+    values, groups, expected = floats(rng, 9, 30), rng.integers(11, size=(9, 30)), np.zeros((9, 12))
+    for (b, j), group in np.ndenumerate(groups):
+        expected[b, group] += values[b, j]
+    totals = backend.sum_by_group(backend.to_device(values), backend.to_device(groups), 12)
+    np.testing.assert_allclose(backend.to_host(totals), expected, atol=1e-5)
 
 
 def test_dots_and_blend(backend, ids, rng):

@@ -12,7 +12,7 @@ from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.start import start_training
 from tests.benchmarks.step import MODELS, cpu_backends
 from tests.benchmarks.timing import machine, race, report, same_losses
-from tests.benchmarks.torch_reader import TorchReader, tensors
+from tests.benchmarks.torch_reader import TorchReader
 
 
 def contest(name, data, rounds):
@@ -27,7 +27,7 @@ def contest(name, data, rounds):
         order, total = rng.permutation(trainer.usable), 0.0
         for start in range(0, len(order), size):
             indices = order[start : start + size]
-            x = tensors(examples.batch(indices, backend), examples.text.answers[indices], "cpu")
+            x = theirs.tensors(examples.batch(indices, backend), examples.text.answers[indices])
             total += theirs.step(x) * len(indices)
         return float(total) / len(order)
 

@@ -28,7 +28,7 @@ def contest(data, name, steps):
 
     def theirs(reader, indices, training=True):
         batch = examples.batch(indices, backend)
-        return reader.step(batch, answers[indices], settings.dropout * training)
+        return float(reader.step(batch, answers[indices], settings.dropout * training))
 
     sides = {"minimemnet": ours}
     for way, bi_gru in (("padded", PaddedGRU), ("packed", PackedGRU)):

@@ -6,6 +6,9 @@ import pytest
 
 pytest.importorskip("torch", reason="needs PyTorch: pip install torch")
 
+import torch
+
+from minimemnet import load_data
 from minimemnet.backend import get_backend
 from minimemnet.console import run_command
 from minimemnet.nn import adam
@@ -26,11 +29,6 @@ def test_step(capsys):
 def test_the_compiled_loops_have_a_row(loops, capsys):
     step.main(["--scale", "0.001", "--rounds", "1", "--model", "pointer"])
     assert capsys.readouterr().out.count("minimemnet, compiled loops") == 2
-
-
-def test_step_with_the_cupy_backends(stand_in, capsys):
-    step.contest("vanilla", [get_backend("cupy"), get_backend("cupy-fused")], "cpu", 0.001, 1, 2)
-    assert capsys.readouterr().out.count("minimemnet, cupy") == 4
 
 
 def test_a_side_that_skips_its_update_is_not_timed(monkeypatch):
@@ -62,10 +60,25 @@ def test_footprint(capsys, tmp_path):
     assert footprint.read_and_encode(tmp_path / "ten")[0] == 10
 
 
-def test_the_comparison_of_backends_can_pass_and_fail(stand_in, small_data, monkeypatch):
-    assert gpu.backends_agree(small_data, epochs=1)
-    monkeypatch.setattr("minimemnet.backend.fused.FusedBackend.update_rows", lambda *args: None)
-    assert not gpu.backends_agree(small_data, epochs=3)
+@pytest.fixture
+def short_rounds(monkeypatch):
+    monkeypatch.setattr(gpu, "SECONDS", 0)
+    monkeypatch.setattr(gpu, "ROUNDS", 1)
+    return load_data("toy-clinic:questions=16,candidates=4")
+
+
+def test_the_gpu_table_has_every_model(cupy_backend, short_rounds):
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    header, *rows = gpu.report(short_rounds, gpu.MODELS, cupy_backend, device).splitlines()
+    assert header.endswith("PyTorch / cupy")
+    assert [(row.split()[0], len(row.split())) for row in rows] == [(m, 6) for m in gpu.MODELS]
+
+
+def test_a_gpu_that_skips_its_update_is_not_timed(stand_in, short_rounds, monkeypatch):
+    backend = get_backend("cupy")
+    monkeypatch.setattr(backend, "update_rows", lambda *args: None)
+    with pytest.raises(SystemExit, match="the losses differ"):
+        gpu.report(short_rounds, ["vanilla"], backend, "cpu")
 
 
 def test_the_gpu_command_refuses_to_pass_without_one(stand_in, monkeypatch, capsys):

@@ -16,7 +16,7 @@ def machine():
     )
 
 
-def race(contestants, rounds, wait=lambda: None, first_round=0):
+def race(contestants, rounds, first_round=0):
     """`contestants` maps a name to a function that, for a round's number, gives calls to time.
 
     They take turns, so all meet the same machine. Round 0 warms up and is not counted.
@@ -28,7 +28,6 @@ def race(contestants, rounds, wait=lambda: None, first_round=0):
             for call in calls(number):
                 started = time.perf_counter()
                 call()
-                wait()
                 if number:
                     seconds[name].append(time.perf_counter() - started)
     return seconds

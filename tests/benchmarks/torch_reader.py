@@ -1,4 +1,4 @@
-"""The three benchmarked models in PyTorch: as the paper writes them, and tuned."""
+"""The paper's models in PyTorch: as the paper writes them, and tuned."""
 
 import numpy as np
 import torch
@@ -11,35 +11,19 @@ def distinct(ids):
     return Backend().bags(ids).index
 
 
-def tensors(batch, answers, device):
-    """A batch as PyTorch wants it. Bags are flat ids with offsets: no padding is ever read."""
-    ids = np.concatenate([batch.query_ids, batch.key_ids], axis=1)
-    sizes = (ids != 0).sum(axis=2)
-    words, values, labels = map(distinct, (ids, batch.value_ids, batch.label_ids[:, :, None]))
-    M, allowed = batch.owner_ids.shape[1], batch.label_ids != 0
-    label_places = np.zeros(allowed.shape, int)
-    label_places[allowed] = labels.row_of_id
-    arrays = {
-        "ids": words.ids,
-        "offsets": np.cumsum(sizes) - sizes.ravel(),
-        "word_rows": words.rows,
-        "word_places": words.row_of_id,
+def classifier_ids(batch):
+    values, labels = distinct(batch.value_ids), distinct(batch.label_ids[:, :, None])
+    M = batch.owner_ids.shape[1]
+    label_places = np.zeros(batch.label_ids.shape, int)
+    label_places[batch.label_ids != 0] = labels.row_of_id
+    return {
         "value_rows": values.rows,
         "value_cells": values.bag_of_id // M * len(values.rows) + values.row_of_id,
         "value_windows": values.bag_of_id,
-        "window_sizes": np.maximum(sizes[:, 1:], 1),
         "labels": batch.label_ids,
         "label_rows": labels.rows,
         "label_places": label_places,
-        "owners": batch.owner_ids,
-        "owner_labels": batch.owner_label_ids,
-        "answers": answers,
     }
-    found = {
-        name: torch.as_tensor(a, dtype=torch.int64, device=device) for name, a in arrays.items()
-    }
-    masks = {"allowed": allowed, "real": batch.owner_label_ids != 0}
-    return found | {name: torch.as_tensor(mask, device=device) for name, mask in masks.items()}
 
 
 class TorchReader:
@@ -55,6 +39,27 @@ class TorchReader:
             if sparse
             else torch.optim.Adam(parameters, lr, fused=True)
         )
+
+    def tensors(self, batch, answers):
+        """Send what this reader needs of a batch. Bags are flat ids with offsets, unpadded."""
+        ids = np.concatenate([batch.query_ids, batch.key_ids], axis=1)
+        sizes = (ids != 0).sum(axis=2)
+        arrays = {"ids": ids[ids != 0], "offsets": np.cumsum(sizes) - sizes.ravel()}
+        arrays["answers"] = answers
+        masks = {"real": batch.owner_label_ids != 0}
+        if self.sparse:
+            words = distinct(ids)
+            arrays |= {"word_rows": words.rows, "word_places": words.row_of_id}
+        if "W" in self.w:
+            masks["allowed"] = batch.label_ids != 0
+            arrays |= classifier_ids(batch) | {"window_sizes": np.maximum(sizes[:, 1:], 1)}
+        else:
+            arrays["owners"] = batch.owner_ids
+        if "W_phi" in self.w:
+            arrays["owner_labels"] = batch.owner_label_ids
+        found = {name: torch.as_tensor(ids, dtype=torch.int64) for name, ids in arrays.items()}
+        found |= {name: torch.as_tensor(mask) for name, mask in masks.items()}
+        return {name: x.to(self.device, non_blocking=True) for name, x in found.items()}
 
     def rows(self, name, ids):
         return F.embedding(ids, self.w[name], sparse=self.sparse)

@@ -66,17 +66,11 @@ class OurReader:
         for moment in (*self.optimizer.m.values(), *self.optimizer.v.values()):
             moment[...] = 0  # claims the memory now, as PyTorch does, and not during timed steps
 
-    def _fresh(self, batch):
-        """On the CPU a batch forgets its sorted rows, so finding them counts as part of a step."""
-        return replace(batch) if self.backend.xp is np else batch
-
     def step(self, x):
-        loss, backward = self.model.loss(self.weights, self._fresh(x[0]), x[1])
+        """A copy of a batch has no sorted rows, so finding them counts as part of a step."""
+        loss, backward = self.model.loss(self.weights, replace(x[0]), x[1])
         self.optimizer.step(backward())
         return loss
 
     def infer(self, x):
-        batch = self._fresh(x[0])
-        scores = self.model.answer(self.weights, batch).scores
-        batch.is_answering = False  # on a GPU the same batch is trained on again
-        return scores.argmax(axis=1)
+        return self.model.answer(self.weights, replace(x[0])).scores.argmax(axis=1)

@@ -40,10 +40,9 @@ def test_cupy_gives_what_numpy_gives(name, changes, cupy_backend, small_data, tm
     assert np.mean(close) > 0.9  # rounding may break a tie between two windows the other way
 
 
-@pytest.mark.parametrize("backend_name", ["cupy", "cupy-fused"])
 @pytest.mark.parametrize(("name", "changes"), LEARNERS, ids=str)
-def test_a_step_never_waits_and_stays_float32(name, changes, backend_name, stand_in, small_data):
-    settings, backend = make_settings(name, **SMALL, **changes), get_backend(backend_name)
+def test_a_step_never_waits_and_stays_float32(name, changes, stand_in, small_data):
+    settings, backend = make_settings(name, **SMALL, **changes), get_backend("cupy")
     trainer = start_training(small_data, build_model(settings), settings, backend)
     indices = trainer.usable[:8]
     stand_in.counts.clear()

@@ -43,35 +43,16 @@ def test_it_learns_the_pointers_puzzles_and_to_avoid_a_name_in_the_query():
 
 
 def test_pytorch_gives_the_same_loss_and_gradients(small_data, rng):
-    torch = pytest.importorskip("torch", reason="needs PyTorch: pip install torch")
+    twin = pytest.importorskip("tests.rivals.torch_deep_pointer", reason="needs PyTorch")
     trainer = start_training(small_data, *configure("deep-pointer", {"hidden": 8}), BACKEND)
     batch, answers = trainer.batch(trainer.usable[:16])
     weights = {name: rng.normal(0, 0.2, w.shape) for name, w in trainer.run.weights.items()}
     loss, backward = trainer.run.model.loss(weights, batch, answers)
 
-    w = {name: torch.tensor(weight, requires_grad=True) for name, weight in weights.items()}
-
-    def rows(name, ids):
-        return w[name][torch.tensor(ids)] * torch.tensor(ids != 0)[..., None]
-
-    def cosines(a, b):
-        a, b = (x / (x.square().sum(-1, keepdim=True) + 1e-8).sqrt() for x in (a, b))
-        return torch.einsum("bmtd,bld->bmtl", a, b)
-
-    p, q = rows("E", batch.key_ids), rows("E", batch.query_ids[:, 0])
-    padding = torch.tensor(batch.whole_query_ids == 0)[:, None, None]
-    anywhere = cosines(p, rows("E", batch.whole_query_ids)).masked_fill(padding, -torch.inf)
-    c = torch.cat([cosines(p, q), anywhere.amax(3, keepdim=True)], 3)
-    x, q = torch.cat([p.flatten(2), c.flatten(2)], 2), q.flatten(1)
-    h = (x @ w["W"] + (q @ w["W_q"])[:, None] + rows("A", batch.age_ids).mean(2)).relu()
-    real, owners = torch.tensor(batch.window_mask), torch.tensor(batch.owners).long()
-    member = torch.nn.functional.one_hot(owners).double() * real[..., None]  # (B, M, K)
-    mean = member @ (member.mT @ h / member.sum(1).clamp_min(1)[..., None])
-    h = h + (torch.cat([h, mean], 2) @ w["V"] + w["b"]).relu()
-    alpha = (h * (w["v"] + q @ w["G"])[:, None]).sum(2).masked_fill(~real, -torch.inf).softmax(1)
-    theirs = -(alpha * (owners == torch.tensor(answers)[:, None])).sum(1).log().mean()
+    reader = twin.DeepPointer(weights, lr=0.1, sparse=False)
+    theirs = reader.loss(batch, answers)
     theirs.backward()
 
     assert loss == pytest.approx(theirs.item(), rel=1e-6)
     for name, gradient in backward().items():
-        np.testing.assert_allclose(dense(gradient, weights[name]), w[name].grad, atol=1e-7)
+        np.testing.assert_allclose(dense(gradient, weights[name]), reader.w[name].grad, atol=1e-7)

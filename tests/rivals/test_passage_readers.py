@@ -96,7 +96,7 @@ def test_the_fast_loop_is_used_and_equals_the_plain_one(rng):
     assert gru.is_unchanged(), f"bring fast_gru.py up to date, then set the checksum {gru.CHECKSUM}"
     *inputs, d_states = map(rng.standard_normal, [(2, 9, 3), *TWO_WAYS.values(), (2, 9, 2)])
     plain, plain_backward = gru.through_time(*inputs, TEXTS.steps)
-    fast, fast_backward = fast_gru.through_time(*inputs, TEXTS.steps, BACKEND)
+    fast, fast_backward = fast_gru.through_time(*inputs, TEXTS.starts, BACKEND)
     np.testing.assert_allclose(fast, plain)
     for found, expected in zip(fast_backward(d_states), plain_backward(d_states), strict=True):
         np.testing.assert_allclose(found, expected)

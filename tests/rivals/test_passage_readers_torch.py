@@ -53,7 +53,7 @@ def test_training_follows_torch(name, way, small_data):
     )
     for _ in range(4):
         losses.append(float(trainer.step(batch, answers)))
-        assert losses[-1] == pytest.approx(reader.step(batch, answers), rel=1e-4)
+        assert losses[-1] == pytest.approx(float(reader.step(batch, answers)), rel=1e-4)
     assert losses[-1] < 0.99 * losses[0]
 
 

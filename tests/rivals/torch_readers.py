@@ -38,7 +38,8 @@ class PaddedGRU(nn.Module):
         self.left, self.right = (torch_gru(W, U, b, [direction]) for direction in (0, 1))
 
     def forward(self, x, lengths):
-        mirror = (lengths[:, None, None] - 1 - torch.arange(x.shape[1])[:, None]) % x.shape[1]
+        last = lengths.to(x.device, non_blocking=True)[:, None, None] - 1
+        mirror = (last - torch.arange(x.shape[1], device=x.device)[:, None]) % x.shape[1]
         from_right = self.right(x.gather(1, mirror.expand_as(x)))[0]
         return torch.cat([self.left(x)[0], from_right.gather(1, mirror.expand_as(from_right))], 2)
 
@@ -50,30 +51,34 @@ def softmax(s, mask, dim):
 class TorchReader(nn.Module):
     """Any reader with its default parts, with sparse embeddings, from our initial weights."""
 
-    def __init__(self, weights, settings, bi_gru):
+    def __init__(self, weights, settings, bi_gru, device="cpu"):
         super().__init__()
-        self.settings, self.steps = settings, 0
+        self.settings, self.device, self.steps = settings, device, 0
         names = [name.removesuffix(".U") for name in weights if name.endswith(".U")]
         self.grus = nn.ModuleDict({n: bi_gru(*(weights[f"{n}.{x}"] for x in "WUb")) for n in names})
         in_grus = {f"{name}.{x}" for name in names for x in "WUb"}
-        self.w = {n: nn.Parameter(torch.tensor(w)) for n, w in weights.items() if n not in in_grus}
+        self.grus.to(device)  # On a GPU this also lays the weights out for cuDNN.
+        others = {n: torch.tensor(w, device=device) for n, w in weights.items() if n not in in_grus}
+        self.w = {name: nn.Parameter(weight) for name, weight in others.items()}
         self.others = nn.ParameterList(self.w.values())
         tables = {"E", "W"} if settings.model == "stanford" else {"E"}
         dense = [*self.grus.parameters(), *(w for n, w in self.w.items() if n not in tables)]
         self.adam = torch.optim.Adam(dense, settings.lr, fused=True)
         self.sparse_adam = torch.optim.SparseAdam([self.w[n] for n in tables], settings.lr)
 
+    def send(self, ids):
+        return torch.as_tensor(ids).long().to(self.device, non_blocking=True)
+
     def rows(self, name, ids):
         return F.embedding(ids, self.w[name], padding_idx=0, sparse=True)
 
     def loss(self, batch, answers, dropout):
         arrays = batch.passage_ids, batch.query_ids, batch.owner_ids, batch.label_ids, batch.gaps
-        self.passage, self.query, self.owners, self.labels, self.gaps = (
-            torch.as_tensor(a).long() for a in arrays
-        )
+        self.passage, self.query, self.owners, self.labels, self.gaps = map(self.send, arrays)
         self.in_p, self.in_q = self.passage != 0, self.query != 0
-        self.M, self.L, self.each = self.in_p.sum(1), self.in_q.sum(1), torch.arange(len(answers))
-        self.answers = torch.as_tensor(answers).long()
+        # The lengths stay on the host, where a packed GRU needs them.
+        self.M, self.L = (torch.as_tensor(np.count_nonzero(ids, axis=1)) for ids in arrays[:2])
+        self.each, self.answers = torch.arange(len(answers), device=self.device), self.send(answers)
         x, y = (F.dropout(self.rows("E", ids), dropout) for ids in (self.passage, self.query))
         return getattr(self, self.settings.model.replace("-", "_"))(x, y)
 
@@ -81,7 +86,7 @@ class TorchReader(nn.Module):
         """The passage's states, the query's, and the query's last states."""
         words = self.grus["query"](y, self.L)
         from_left, from_right = words.chunk(2, dim=2)
-        q = torch.cat([from_left[self.each, self.L - 1], from_right[:, 0]], 1)
+        q = torch.cat([from_left[self.each, self.send(self.L - 1)], from_right[:, 0]], 1)
         return self.grus["passage"](x, self.M), words, q
 
     def point(self, s):
@@ -129,7 +134,8 @@ class TorchReader(nn.Module):
     def attention_over_attention(self, x, y):
         p, words, _ = self.encode(x, y)
         s = p @ words.mT  # (B, M, L)
-        beta = (softmax(s, self.in_q[:, None], 2) * self.in_p[..., None]).sum(1) / self.M[:, None]
+        beta = (softmax(s, self.in_q[:, None], 2) * self.in_p[..., None]).sum(1)
+        beta = beta / self.in_p.sum(1, keepdim=True)
         return self.summed((softmax(s, self.owners[..., None] >= 0, 1) @ beta[..., None])[..., 0])
 
     def both_ways(self, p, q):
@@ -150,7 +156,8 @@ class TorchReader(nn.Module):
         w = {n.removeprefix(name + "."): weight for n, weight in self.w.items()}
         x = x @ w["input"]
         D = x.shape[2]
-        angles = torch.arange(x.shape[1])[:, None] * 10_000 ** (-torch.arange(0, D, 2) / D)
+        speeds = 10_000 ** (-torch.arange(0, D, 2, device=x.device) / D)
+        angles = torch.arange(x.shape[1], device=x.device)[:, None] * speeds
         x = x + torch.cat([angles.sin(), angles.cos()], 1)
 
         def norm(x, part):
@@ -181,7 +188,7 @@ class TorchReader(nn.Module):
         self.sparse_adam.param_groups[0]["eps"] = EPSILON * (1 - BETA2**self.steps) ** 0.5
         self.adam.step()
         self.sparse_adam.step()
-        return loss.item()
+        return loss.detach()
 
     def clip(self):
         """`clip_grad_norm_` cannot take the norm of a sparse gradient."""

@@ -39,7 +39,8 @@ class AttentionOverAttentionReader(TokenReader):
         shares = real / real.sum(axis=1, keepdims=True)
         beta, mean_backward = ops.weighted_sum(shares, transposed(betas))  # (B, L)
         a, mix_backward = ops.weighted_sum(beta, transposed(alpha))  # (B, M)
-        scores, sum_backward = selection.log_sum_by_owner(a, batch.owners, batch.mask.shape[1])
+        K = batch.mask.shape[1]
+        scores, sum_backward = selection.log_sum_by_owner(a, batch.owners, K, batch.backend)
 
         def backward(d_scores: Array) -> Gradients:
             d_beta, d_alpha = mix_backward(sum_backward(d_scores))

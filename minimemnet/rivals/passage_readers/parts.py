@@ -89,7 +89,8 @@ def encode_both(weights: Weights, batch: TokenBatch) -> tuple[Array, Array, Read
 def point(s: Array, batch: TokenBatch) -> tuple[Output, ops.Backward1]:
     """Turn token scores s (B, M) into the log of the attention on each candidate's mentions."""
     alpha, softmax_backward = ops.softmax(s, batch.is_mention)
-    scores, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
+    K = batch.mask.shape[1]
+    scores, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, K, batch.backend)
     return Output(scores, alpha), lambda d_scores: softmax_backward(sum_backward(d_scores))
 
 

@@ -91,7 +91,8 @@ class DeepPointer(Model[DeepBatch]):
         u, u_backward = linear(q, weights["G"])
         s, dot_backward = layers.dot(u + weights["v"], h)
         alpha, softmax_backward = ops.softmax(s, batch.window_mask)
-        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
+        K = batch.mask.shape[1]
+        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, K, batch.backend)
 
         def backward(d_z: Array) -> Gradients:
             d_u, d_h = dot_backward(softmax_backward(sum_backward(d_z)))

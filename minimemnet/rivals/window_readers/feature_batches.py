@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from tqdm import tqdm
 
 from minimemnet.backend import Array, Backend
+from minimemnet.console import progress
 from minimemnet.corpus.question import GAP
 from minimemnet.data.batches import WindowBatch, WindowExamples
 from minimemnet.data.encoding import PADDING, Encoded, EncodedTexts
@@ -52,9 +52,7 @@ class PlusExamples(WindowExamples):
 
     def _matches(self) -> Iterator[Match]:
         passage, questions = None, self.text.questions
-        # The bar shows on a terminal only, and only if this takes more than a second.
-        bar = tqdm(questions, "features", unit="question", leave=False, disable=None, delay=1)
-        for i, question in enumerate(bar):
+        for i, question in enumerate(progress(questions, "computing features")):
             if passage is None or passage.text is not question.passage:
                 passage = Passage(question.passage, "subwords" in self.ingredients)
             kept = self.slots.row(i) - self.memories.starts[self.text.passage_of[i]]

@@ -90,7 +90,8 @@ class MemNetPlus(Model[PlusBatch]):
         x, inputs_backward = inputs(weights, batch)
         s, scores_backward = window_scores(weights, x)
         alpha, softmax_backward = ops.softmax(s, batch.window_mask)
-        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
+        K = batch.mask.shape[1]
+        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, K, batch.backend)
 
         def backward(d_scores: Array) -> Gradients:
             d_x, gradients = scores_backward(softmax_backward(sum_backward(d_scores)))

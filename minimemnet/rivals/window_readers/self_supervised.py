@@ -55,7 +55,8 @@ class SelfSupervised(SimilarityModel[WindowBatch]):
     def forward(self, weights: Weights, batch: WindowBatch) -> tuple[Output, ModelBackward]:
         s, scores_backward = window_scores(self.similarity, weights, batch)
         alpha, softmax_backward = ops.softmax(s, batch.window_mask)
-        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
+        K = batch.mask.shape[1]
+        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, K, batch.backend)
         return Output(z, alpha), lambda d_z: scores_backward(softmax_backward(sum_backward(d_z)))
 
     def loss(

@@ -60,7 +60,8 @@ class SharpPointer(Model[WindowBatch]):
         encoded, gate_backward = layers.gated_sum(x, gates)
         q, p = encoded[:, 0], encoded[:, 1:]
         _, alpha, attention_backward = self.attention.forward(weights, q, p, batch)
-        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, batch.mask.shape[1])
+        K = batch.mask.shape[1]
+        z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, K, batch.backend)
         if batch.is_answering and "summed-attention" not in self.changes:
             best = selection.max_by_owner(alpha, batch.owners, batch.mask.shape[1])
             z, _ = selection.log(best)
