@@ -6,7 +6,7 @@ docs/api.md lists what is public. Everything else is there to be read.
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from minimemnet.api import *  # noqa: F403
