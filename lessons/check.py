@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from lessons.grading import VERSION, classroom, downloads, gradebook, gradescope, homework
@@ -16,13 +16,14 @@ from lessons.grading.catalog import (
     FILES,
     HOMEWORK,
     LESSON_OF,
+    MODULE_OF,
     OWN_NETWORK,
     SCRATCH,
     SCRATCH_MODELS,
 )
 from lessons.grading.gradebook import Row
 from lessons.grading.isolation import OWN_ANSWERS, SECONDS, Job, mark_apart
-from lessons.grading.marking import RIGHT, Mark
+from lessons.grading.marking import RIGHT, Mark, score_of
 from lessons.grading.report import notes_of, report, summary
 from lessons.grading.roster import Roster, read_roster
 from lessons.grading.submissions import Submission, Upload, collect, own_files
@@ -31,7 +32,7 @@ from minimemnet import UserError, atomic
 from minimemnet.console import Parser, run_command, warn
 
 STANDARD_ERROR = 2
-CLASS_FLAGS = ("roster", "id_column", "csv", "column", "feedback", "overwrite")
+CLASS_FLAGS = ("roster", "id_column", "csv", "column", "feedback", "overwrite", "replace_marks")
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -53,11 +54,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument_group("a class").add_argument
     add("--class", dest="download", metavar="DIR", type=Path, help="a folder or zip of all work")
     add("--roster", metavar="FILE", type=Path, help="a list of ids, or a learning system's sheet")
-    add("--id-column", metavar="NAME", help="the sheet's column of ids, if not the usual one")
+    add("--id-column", metavar="NAME", help="the column of ids, in any sheet")
     add("--csv", metavar="FILE", type=Path, help="write a row for each student")
     add("--column", metavar="NAME", help="the sheet's column that takes the marks")
     add("--feedback", metavar="DIR", type=Path, help="write a report for each student")
-    add("--overwrite", action="store_true", help="replace earlier marks and reports")
+    add("--overwrite", action="store_true", help="replace the files that it wrote before")
+    add("--replace-marks", action="store_true", help="let new marks replace the sheet's numbers")
 
     args = parser.parse_intermixed_args(argv)
     if args.seconds is not None and not 0 < args.seconds <= 86_400:
@@ -65,10 +67,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     for flag in CLASS_FLAGS:
         if getattr(args, flag) and not args.download:
             parser.error(f"--{flag.replace('_', '-')} needs --class")
+    if args.gradescope and not args.folder:
+        parser.error("--gradescope needs --from, the folder of the submission")
     if args.download and (args.folder or args.gradescope or args.student is not None):
         parser.error("--from, --gradescope and --student are for one student, not for --class")
-    if (args.column or args.id_column) and not args.roster:
-        parser.error("--column and --id-column need --roster")
+    if (args.column or args.id_column or args.replace_marks) and not args.roster:
+        parser.error("--column, --id-column and --replace-marks need --roster")
     if args.scratch is not None and not set(args.lessons) & set(SCRATCH_MODELS):
         args.lessons += list(SCRATCH_MODELS)
     if args.scratch is None and set(args.lessons) & set(SCRATCH_MODELS):
@@ -115,86 +119,107 @@ def main(argv: Sequence[str]) -> int:
 
 def check_one(args: argparse.Namespace, unpacked: Path) -> int:
     given = [] if args.student is None else [homework.student_id(args.student)]
-    submission = _submission(args, given, unpacked)
-    if args.folder and not submission.files:
-        cause = f"{args.folder} holds no exercise file, such as {FILES[1].module}.py"
-        if args.scratch is not None:
-            cause = f"{args.folder} holds no program that defines `gradients`"
-        raise UserError(f"{cause}. {submission.found}")
+    submission = _handed_in(args, unpacked) if args.folder else Submission()
+    files = submission.files if args.folder else _own_files(args, given)
     # A student's own file may name the id. One that was handed in may be a friend's, id and all.
-    declared = submission.declared_id
-    student = submission.id_among(given) or (None if args.folder else declared)
+    declared = homework.declared_id(files)
+    student = next(iter(given), None if args.folder else declared)
     names = chosen(args.lessons, bool(given or (student and not args.lessons)))
     if student is None and has_homework(names):
         raise UserError("homework is drawn from a student's id; give it with --student ID")
-    if why := submission.objection(names):
+    if args.folder and (why := _refusal(submission, names)):
         raise UserError(f"{args.folder} was not marked. {why}")
+    found = _found(submission, names, declared, student)
     if declared and student is None and not args.lessons:
-        submission.notes.append("The homework is marked only with --student ID.")
-    if submission.notes:
-        warn(submission.found)
+        found += " The homework is marked only with --student ID."
+    if found:
+        warn(found)
 
-    job = Job(submission.files, names, args.seed, args.seconds or SECONDS, student)
+    job = Job(files, names, args.seed, args.seconds or SECONDS, student)
     if args.folder:
         marks = mark_apart(job)
-    else:  # learners see what their own answers print
+    else:  # Learners see what their own answers print.
         marks = mark_apart(job, STANDARD_ERROR if args.json else None)
-    _show(args, marks, student, submission)
+    _show(args, marks, student, found)
     return 0 if all(mark.status == RIGHT for mark in marks) else 1
 
 
 def check_for_gradescope(args: argparse.Namespace, unpacked: Path) -> int:
     """Write results whatever was handed in. The exit status is 0, whatever the marks."""
-    authors = gradescope.authors_of(args.folder) if args.folder else None
+    authors = gradescope.authors_of(args.folder)
     given = [homework.student_id(args.student)] if (args.student or "").strip() else []
     names = chosen(args.lessons, bool(given or (authors and not args.lessons)))
-    with atomic.reserved_file(args.gradescope, overwrite=True, inputs=filter(None, [args.folder])):
-        submission = _submission(args, given, unpacked)
-        if why := submission.objection(names):
-            gradescope.write_refusal(args.gradescope, why)
-            raise UserError(f"{args.folder} was not marked. {why}")
-        student = submission.id_among(given + (authors or []))
-        job = gradescope.within_limits(Job(submission.files, names, args.seed, student=student))
-        job = replace(job, seconds=args.seconds or job.seconds)
-        marks = gradescope.mark_into(args.gradescope, job, submission.found)
-    _show(args, marks, student, submission)
+    with atomic.reserved_file(args.gradescope, overwrite=True, inputs=[args.folder]):
+        submission = _handed_in(args, unpacked)
+        if why := _refusal(submission, names):
+            gradescope.write_results(args.gradescope, [], f"This work was not marked. {why}")
+            warn(f"{args.folder} was not marked. {why}")
+            return 0
+        declared = homework.declared_id(submission.files)
+        student = declared if declared in given + authors else next(iter(given + authors), None)
+        job = Job(submission.files, names, args.seed, student=student)
+        marks = mark_apart(gradescope.within_limits(job, args.seconds))
+        found = _found(submission, names, declared, student)
+        output = " ".join([f"{summary(marks)} (seed {args.seed}).", found, *notes_of(marks)])
+        gradescope.write_results(args.gradescope, marks, output)
+    _show(args, marks, student, found)
     return 0
 
 
-def _submission(args: argparse.Namespace, ids: Sequence[str], unpacked: Path) -> Submission:
-    """Return the work in --from, or else the learner's own, whose homework is written if new."""
-    if args.folder:
-        if not args.folder.exists():
-            raise UserError(f"{args.folder}: no such folder")
-        return collect([Upload(args.folder)], unpacked, args.scratch)
+def _handed_in(args: argparse.Namespace, unpacked: Path) -> Submission:
+    if not args.folder.exists():
+        raise UserError(f"{args.folder}: no such folder")
+    return collect([Upload(args.folder)], unpacked, args.scratch)
+
+
+def _own_files(args: argparse.Namespace, ids: Sequence[str]) -> dict[str, str]:
+    """Return the learner's own files. Write their homework first, if it is new."""
+    path = OWN_ANSWERS / f"{HOMEWORK.module}.py"
+    if ids and not path.exists():
+        atomic.write_text(path, homework.homework_file(ids[0]))
+        warn(f"Wrote the homework of {ids[0]} to {path}")
     files = own_files()
     if args.scratch:
         program = Path(args.scratch)
         if not program.is_file() or program.suffix == ".ipynb":
             raise UserError(f"{program}: no such Python file; save your program as a .py file")
         files[SCRATCH] = str(program.resolve())
-    path = OWN_ANSWERS / f"{HOMEWORK.module}.py"
-    if ids and not path.exists():
-        atomic.write_text(path, homework.homework_file(ids[0]))
-        warn(f"Wrote the homework of {ids[0]} to {path}")
-    return Submission(files)
+    return files
 
 
-def _show(
-    args: argparse.Namespace, marks: Sequence[Mark], student: str | None, submission: Submission
-) -> None:
+def _refusal(submission: Submission, names: Sequence[str]) -> str:
+    """Return why nothing can be marked in what one student handed in, or ""."""
+    if submission.files or submission.objection(names):
+        return submission.objection(names)
+    wanted = f"exercise file, such as {MODULE_OF.get(names[0], FILES[0].module)}.py"
+    if names[0] in SCRATCH_MODELS:
+        wanted = "program that defines `gradients`"
+    return f"It holds no {wanted}. {submission.doubt(names)}".strip()
+
+
+def _found(
+    submission: Submission, names: Sequence[str], declared: str | None, student: str | None
+) -> str:
+    notes = [submission.found, submission.doubt(names)]
+    if declared and student and declared != student:
+        notes.append(f"Its homework was drawn for {declared}, and is marked as {student}'s.")
+    return " ".join(filter(None, notes))
+
+
+def _show(args: argparse.Namespace, marks: Sequence[Mark], student: str | None, found: str) -> None:
     if args.json:
-        found = " ".join([*submission.notes, *notes_of(marks)])
         folder = args.folder or Path("lessons", "exercises")
+        found = " ".join([found, *notes_of(marks)]).strip()
         print(as_json(str(folder), marks, args.seed, student, found))
     else:
         print(report(marks, args.seed, student))
 
 
 def check_class(args: argparse.Namespace, unpacked: Path) -> int:
-    """Give every student a row. The exit status is 0, whatever the marks."""
+    """Give every student a row, and end with the review. The status is 0, whatever the marks."""
     roster = read_roster(args.roster, args.id_column) if args.roster else None
-    column = roster.column_for_marks(args.column) if roster and roster.system and args.csv else None
+    is_filled = roster and args.csv and (roster.system or args.column)
+    column = roster.column_for_marks(args.column) if roster and is_filled else None
     with ExitStack() as reserved:
         if args.csv:
             inputs = filter(None, [args.roster, args.download])
@@ -205,22 +230,21 @@ def check_class(args: argparse.Namespace, unpacked: Path) -> int:
                 raise UserError(f"{args.feedback} is not empty; name another, or add --overwrite")
 
         names, rows, unmatched = _mark_class(args, roster, unpacked)
-        if args.csv:
-            with atomic.atomic_file(args.csv) as file:
-                if roster and column is not None:
-                    file.write(gradebook.as_sheet(rows, roster, column))
-                else:
-                    file.write(gradebook.as_csv(rows, names))
+        if args.csv:  # This file takes its name last, so a failure in the reports leaves neither.
+            file = reserved.enter_context(atomic.atomic_file(args.csv))
+            if column:
+                file.write(gradebook.fill_sheet(rows, column, args.replace_marks))
+            else:
+                file.write(gradebook.as_table(rows, names))
+            file.flush()
         if args.feedback:
             gradebook.write_reports(args.feedback, rows, args.seed)
 
-    for path in unmatched:
-        warn(f"warning: {path.name} matches no student, and was not marked")
-    for row in (row for row in rows if not row.marks):
-        warn(f"warning: {row.work.student.name} has no mark. {row.found}")
     written = " and ".join(str(path) for path in (args.csv, args.feedback) if path)
-    marked = f"Marked {sum(bool(row.marks) for row in rows)} of {len(rows)} students"
-    warn(f"{marked} with --seed {args.seed}" + (f", and wrote {written}" if written else ""))
+    marked = f"Marked {sum(not row.doubts for row in rows)} of {len(rows)} students"
+    say = warn if args.json else print
+    say(f"\n{marked} with --seed {args.seed}" + (f", and wrote {written}." if written else "."))
+    say(gradebook.review(rows, unmatched, column))
     return 0
 
 
@@ -241,7 +265,7 @@ def _mark_class(
     submissions = [collect(work.uploads, unpacked, args.scratch) for work in works]
     was_set = any(HOMEWORK.module in submission.files for submission in submissions)
     names = chosen(args.lessons, was_set and not args.lessons)
-    system = next((entry.system for entry in entries if entry.system), None)
+    system = downloads.system_of(entries)
     if has_homework(names) and roster:
         roster.require_ids()
     elif has_homework(names) and system:
@@ -251,14 +275,15 @@ def _mark_class(
         )
 
     rows, job = [], Job({}, names, args.seed, args.seconds or SECONDS)
-    for row in classroom.mark_class(works, submissions, job, has_roster=bool(roster)):
+    for row in classroom.mark_class(works, submissions, job):
         rows.append(row)
-        name, uploads = row.work.student.name, row.work.uploads
+        name, marks = row.student.name, row.certain_marks
         if args.json:
-            folder = str(args.download / uploads[-1].path.name) if uploads else ""
-            print(as_json(folder, row.marks, args.seed, row.homework_id or name, row.found))
+            folder = str(args.download / row.folder) if row.folder else ""
+            found = " ".join([row.found, *row.doubts, *row.remarks]).strip()
+            print(as_json(folder, marks, args.seed, row.homework_id or name, found))
         else:
-            print(f"{name}: {summary(row.marks)}\n    {row.found}")
+            print(f"{name}: {summary(marks)}. {row.found}".strip())
     return names, rows, unmatched
 
 
@@ -267,7 +292,7 @@ def as_json(folder: str, marks: Sequence[Mark], seed: int, student: str | None, 
     return json.dumps(
         {
             "folder": folder,
-            "score": sum(mark.status == RIGHT for mark in marks) if marks else None,
+            "score": score_of(marks) if marks else None,
             "out_of": len(marks) if marks else None,
             "seed": seed,
             "version": VERSION,

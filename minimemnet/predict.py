@@ -29,9 +29,9 @@ from minimemnet.reports.page.supporting_window import (
     unit_of,
     window_behind,
 )
-from minimemnet.reports.spreadsheet import to_csv
 from minimemnet.run_arguments import add_run_arguments, input_files, open_runs
 from minimemnet.settings import Settings
+from minimemnet.spreadsheet import to_csv
 from minimemnet.training.inference import Prediction, average, within_limits, without_answers
 from minimemnet.training.run import Run, answers_by_id, read_together
 

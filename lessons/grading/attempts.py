@@ -54,7 +54,8 @@ def attempt(exercise: Exercise, function: Function, case: Case) -> None:
                 f"another name. Write `{name} = {name} + ...`, or copy {name} first."
             )
             raise Fault(f"it changed its argument `{name}`.", hint, "changed")
-    compare(yours, expected(exercise, case))
+    right = expected(exercise, case)
+    compare(yours, {exercise.only: right[exercise.only]} if exercise.only else right)
 
 
 def fault_of(exercise: Exercise, function: Function, case: Case) -> Fault | None:

@@ -1,60 +1,89 @@
-"""Mark the work of a whole class, on every core."""
+"""Mark the work of a whole class, on every core, and note each reason to doubt a mark."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from lessons.grading.catalog import HOMEWORK
 from lessons.grading.downloads import Work
 from lessons.grading.gradebook import Row
-from lessons.grading.homework import student_id
-from lessons.grading.isolation import Job, mark_apart
-from lessons.grading.marking import BLANK, RIGHT, Mark
+from lessons.grading.homework import declared_id, student_id
+from lessons.grading.isolation import TOO_SLOW, Job, mark_apart
+from lessons.grading.marking import BLANK, RIGHT
 from lessons.grading.report import notes_of
-from lessons.grading.submissions import Submission
-
-NEEDS_ROSTER = "A roster is needed to tell the id that its homework was drawn from: give --roster."
+from lessons.grading.submissions import Submission, is_written, modules_of
 
 
-def mark_class(
-    works: Sequence[Work], submissions: Sequence[Submission], job: Job, has_roster: bool
-) -> Iterator[Row]:
+def mark_class(works: Sequence[Work], submissions: Sequence[Submission], job: Job) -> Iterator[Row]:
     """Yield a row for each student, in order. `job` says what to mark, and has no files yet."""
-
-    def mark(work: Work, submission: Submission) -> Row:
-        return _mark_student(work, submission, job, has_roster)
-
-    pool = ThreadPoolExecutor(_cores())  # each thread waits for a process of its own
+    copies = _identical_files(works, submissions, job.names)
+    pool = ThreadPoolExecutor(_cores())  # Each thread waits for a process of its own.
     try:
-        yield from pool.map(mark, works, submissions)
+        for row in pool.map(partial(_mark_student, job), works, submissions):
+            row.remarks += copies[row.student.key][:1]
+            yield row
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _mark_student(work: Work, submission: Submission, job: Job, has_roster: bool) -> Row:
-    def unmarked(why: str) -> Row:
-        return Row(work, None, [], f"{found} {why}")
+def _mark_student(job: Job, work: Work, submission: Submission) -> Row:
+    folder = work.uploads[-1].path.name if work.uploads else ""
+    row = Row(work.student, folder, submission.found, doubts=work.doubts.copy())
+    if work.student.is_late or any(upload.is_late for upload in work.uploads):
+        row.remarks.append("It was handed in late.")
+    objection, unread = submission.objection(job.names), submission.doubt(job.names)
+    row.doubts += filter(None, [objection, unread])
+    modules = modules_of(job.names) & submission.files.keys()
+    if not modules and not (objection or unread):
+        row.doubts.append("No file has the answers." if work.uploads else "Nothing was handed in.")
+    if objection or not modules:
+        return row
 
-    found = submission.found
-    if why := submission.objection(job.names):
-        return unmarked(why)
-    if not submission.files:
-        return Row(work, None, [Mark(name, BLANK) for name in job.names], found)
+    declared = declared_id(submission.files)
+    if HOMEWORK.module in modules:
+        ids = [student_id(author.id) for author in work.authors if author.id]
+        row.homework_id = declared if declared in ids else next(iter(ids), None)
+        if not row.homework_id:
+            row.doubts.append("The roster does not give the id that its homework was drawn from.")
+            return row
+    row.marks = mark_apart(replace(job, files=submission.files, student=row.homework_id))
+    row.found = " ".join([row.found, *notes_of(row.marks)])
 
-    has_homework = HOMEWORK.module in submission.files and set(job.names) & set(HOMEWORK.names)
-    ids = [student_id(author.id) for author in work.authors if author.id]
-    student = submission.id_among(ids) if has_homework else None
-    if has_homework and not student:
-        return unmarked("The roster does not give the id that its homework was drawn from.")
-    marks = mark_apart(replace(job, files=submission.files, student=student))
+    # If the file does not confirm the id, only a right answer can.
+    statuses = {mark.status for mark in row.marks if mark.name in HOMEWORK.names} - {BLANK}
+    if statuses and declared != row.homework_id and RIGHT not in statuses:
+        drawn = f"was drawn for {declared}" if declared else "does not say whom it was drawn for"
+        row.doubts.append(f"Its homework {drawn}, and was tried as {row.homework_id}'s.")
+    failures = " ".join(f"{m.message} {m.note}" for m in row.marks if m.status != RIGHT)
+    if missing := re.search(r"(ModuleNotFound|Import)Error: [^()\n]*", failures):
+        row.doubts.append(f"It may fail only on this machine ({missing[0].strip()}).")
+    if TOO_SLOW in failures:
+        row.remarks.append("An answer ran out of time, and earned nothing.")
+    return row
 
-    # Without a roster, the id is only a folder's name. The file or a right answer must confirm it.
-    if has_homework and not has_roster and student != submission.declared_id:
-        statuses = {mark.status for mark in marks if mark.name in HOMEWORK.names}
-        if RIGHT not in statuses and statuses != {BLANK}:
-            return unmarked(NEEDS_ROSTER)
-    return Row(work, student, marks, " ".join([submission.found, *notes_of(marks)]))
+
+def _identical_files(
+    works: Sequence[Work], submissions: Sequence[Submission], names: Sequence[str]
+) -> dict[str, list[str]]:
+    """Return remarks, by each student's key, on answers that another upload has too."""
+    owners: dict[tuple[str, str], list[Work]] = defaultdict(list)
+    for work, submission in zip(works, submissions, strict=True):
+        for module in sorted(modules_of(names) & submission.scripts.keys()):
+            if is_written(submission.scripts[module]):
+                owners[module, submission.scripts[module].text].append(work)
+    remarks = defaultdict(list)
+    for (module, _), alike in owners.items():
+        for work in alike:
+            own = work.uploads[0].path
+            others = [other.student.name for other in alike if other.uploads[0].path != own]
+            if others:
+                who = others[0] + (f" and {len(others) - 1} more" if others[1:] else "")
+                remarks[work.student.key].append(f"Its {module}.py is identical to that of {who}.")
+    return remarks
 
 
 def _cores() -> int:

@@ -37,6 +37,9 @@ class Exercise:
     # the outputs, and calls the learner's code only as `run(function, arguments)`.
     drive: Function | None = None
     verify: Callable[[Function, Rng], None] | None = None  # a last test, which raises `Fault`
+    # If each output earns a share of the mark, these exercises judge one output each.
+    shares: tuple["Exercise", ...] = ()
+    only: str | None = None  # the one output that such a share judges
 
     @property
     def size_names(self) -> list[str]:

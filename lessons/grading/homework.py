@@ -9,8 +9,8 @@ import hashlib
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import FrameType
@@ -38,7 +38,8 @@ Mark it with `python -m lessons.check homework`.
 These three functions were drawn for you alone. Derive their backward passes by hand, and write them
 in NumPy. Marking draws the functions again from your id, so changing them here changes nothing.
 
-An answer must be right to 12 digits, so add no epsilon of your own, and it must finish on 300
+Each of a function's three gradients earns a third of its mark. Return None for one that you lack.
+A gradient must be right to 12 digits, so add no epsilon of your own, and it must finish on 300
 windows of width 100. Finite differences are a good way to test an answer, but do not pass as one.
 """
 
@@ -95,9 +96,11 @@ def student_id(typed: str) -> str:
     return student
 
 
-def declared_id(path: Path) -> str | None:
-    """Return the id that a homework file says it was drawn for."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+def declared_id(files: Mapping[str, str]) -> str | None:
+    """Return the id that the homework among these files says it was drawn for."""
+    if "homework" not in files:
+        return None
+    text = Path(files["homework"]).read_text(encoding="utf-8-sig", errors="replace")
     found = re.search(r"""(?m)^STUDENT *= *('(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")""", text)
     try:
         return student_id(ast.literal_eval(found[1])) if found else None
@@ -150,17 +153,22 @@ def homework_file(student: str) -> str:
 
 
 def exercises(student: str) -> tuple[Exercise, ...]:
-    return tuple(
-        Exercise(
-            f"{problem.name}_backward",
-            tuple(f"d_{x}" for x in problem.inputs),
-            partial(_cases, problem),
-            partial(_gradients, problem),
-            diagnose=partial(_diagnose, problem),
-            verify=partial(_is_derived, problem),
-        )
-        for problem in problems(student)
+    return tuple(map(_exercise, problems(student)))
+
+
+def _exercise(problem: Problem) -> Exercise:
+    """Return a problem's exercise, in which each gradient earns an equal share."""
+    names = tuple(f"d_{x}" for x in problem.inputs)
+    whole = Exercise(
+        f"{problem.name}_backward",
+        names,
+        partial(_cases, problem),
+        partial(_gradients, problem),
+        diagnose=partial(_diagnose, problem),
+        verify=partial(_is_derived, problem, names),
     )
+    shares = [replace(whole, only=x, verify=partial(_is_derived, problem, [x])) for x in names]
+    return replace(whole, shares=tuple(shares))
 
 
 def _forward(problem: Problem) -> Function:
@@ -226,7 +234,7 @@ def _suspect_lines(problem: Problem, correct: Sequence[str]) -> list[str]:
     return suspects
 
 
-def _is_derived(problem: Problem, function: Function, rng: Rng) -> None:
+def _is_derived(problem: Problem, judged: Sequence[str], function: Function, rng: Rng) -> None:
     """Tell a derivation from a numerical gradient: by its tools, its precision and its cost."""
     names, tools = [f"d_{x}" for x in problem.inputs], []
 
@@ -244,7 +252,7 @@ def _is_derived(problem: Problem, function: Function, rng: Rng) -> None:
     if tools:
         raise Fault(f"It gets its gradient from {tools[0]}, not from a derivation.", DERIVE)
     right = _gradients(problem, *inputs)
-    error = max(np.max(abs(yours[name] - g)) for name, g in zip(names, right, strict=True))
+    error = max(np.max(abs(yours[name] - right[names.index(name)])) for name in judged)
     error /= max(abs(g).max() for g in right)
     if not error < 10**-DIGITS:
         raise Fault(
@@ -254,7 +262,8 @@ def _is_derived(problem: Problem, function: Function, rng: Rng) -> None:
 
     upstream, *large = next(_cases(problem, rng, *FULL_SIZE)).inputs
     yours = by_name(names, run(function, tuple(x.copy() for x in (upstream, *large))))
-    for i, name in enumerate(names):
+    for name in judged:
+        i = names.index(name)
         way = rng.normal(size=large[i].shape)
         slope = _slope(_forward(problem), upstream, large, i, way)
         terms = np.asarray(yours[name]) * way if np.shape(yours[name]) == way.shape else np.nan

@@ -4,6 +4,7 @@ This guards against accidents. It is no sandbox: the answers run with the rights
 """
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -25,6 +26,9 @@ Output: TypeAlias = int | IO[Any] | None  # where the answers' own printing goes
 ROOT = Path(__file__).resolve().parents[2]
 OWN_ANSWERS = ROOT / "lessons" / "exercises"
 SECONDS = 20
+TOO_SLOW = "It did not finish within"
+CANNOT_REPORT = 74  # the exit status of a worker that could not write down its marks
+KILLED = -9  # the status of a worker that the system ended
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Job:
     student: str | None = None  # the id that draws the homework
     megabytes: int = 4096
     skipped: Sequence[str] = ()  # the top-level statements that stopped an earlier worker
+    deadline: float = math.inf  # by `time.monotonic`; what is not marked by then is an error
 
     def limit(self, name: str) -> float:
         """Return an exercise's seconds. The tests that train a network get more."""
@@ -47,25 +52,24 @@ class Job:
 
 
 def mark_apart(job: Job, output: Output = subprocess.DEVNULL) -> list[Mark]:
-    """Return the marks, in the order of `job.names`."""
-    return list(marks_as_they_come(job, output))
-
-
-def marks_as_they_come(job: Job, output: Output = subprocess.DEVNULL) -> Iterator[Mark]:
-    """Yield each mark when it is known. If a worker stops early, another takes over the rest."""
-    while job.names:
+    """Return the marks in the order of `job.names`. If a worker stops, another takes over."""
+    marks = []
+    while job.names and time.monotonic() < job.deadline:
         statement = None
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             for event in _run_worker(job, Path(folder), output):
                 statement = event.get("statement")
                 if "status" in event:
-                    yield Mark(**event)
+                    marks.append(Mark(**event))
                     job = replace(job, names=job.names[1:])
-            if statement:  # a line outside every function stopped the worker
+            if statement:  # A line outside every function stopped the worker.
                 job = replace(job, skipped=[*job.skipped, statement])
-            elif job.names:
-                yield _stopped(job, Path(folder, "ending").read_text(errors="replace"))
+            elif job.names and time.monotonic() < job.deadline:
+                marks.append(_stopped(job, Path(folder, "ending").read_text(errors="replace")))
                 job = replace(job, names=job.names[1:])
+    return marks + [
+        Mark(name, ERROR, "The time for all the exercises ran out.") for name in job.names
+    ]
 
 
 def _run_worker(job: Job, folder: Path, output: Output) -> Iterator[dict[str, Any]]:
@@ -89,14 +93,19 @@ def _run_worker(job: Job, folder: Path, output: Output) -> Iterator[dict[str, An
         seen, is_running = 0, True
         while is_running:
             time.sleep(0.05)
-            is_running = worker.poll() is None
+            status = worker.poll()
+            is_running = status is None and time.monotonic() < job.deadline
             whole_lines = (folder / "events").read_text().split("\n")[:-1]
             yield from map(json.loads, whole_lines[seen:])
             seen = len(whole_lines)
     finally:
         worker.kill()
         worker.wait()
-    if not seen:
+    if status == CANNOT_REPORT:
+        raise UserError(f"marks cannot be written in {tempfile.gettempdir()}; is its disk full?")
+    if status == KILLED:
+        raise UserError("the system ended the process that marks; is its memory full?")
+    if not seen and status is not None:
         raise UserError(f"the process that marks did not start (status {worker.returncode})")
 
 
@@ -114,5 +123,5 @@ def _stopped(job: Job, ending: str) -> Mark:
     hint = "Look for a loop that never ends. If the code is only slow, raise --seconds."
     if name in HOMEWORK.names:
         hint = "Look for a loop that never ends. Finite differences are too slow at full size."
-    message = f"It did not finish within {job.limit(name):g} seconds."
+    message = f"{TOO_SLOW} {job.limit(name):g} seconds."
     return Mark(name, ERROR, message + "".join(places[:1]), hint)

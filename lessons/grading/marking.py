@@ -5,7 +5,8 @@ import dis
 import inspect
 import re
 import traceback
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,9 +29,44 @@ class Mark:
     hint: str = ""
     example: str = ""  # the smallest input that was found to fail in the same way
     note: str = ""  # the lines of its file that had to be skipped
+    share: float = 0.0  # what the right parts of a wrong answer earn
+
+    @property
+    def score(self) -> float:
+        return 1 if self.status == RIGHT else self.share
+
+
+def score_of(marks: Sequence[Mark]) -> float:
+    """Return the total to two decimals, as an int if it is whole."""
+    total = round(sum(mark.score for mark in marks), 2)
+    return int(total) if total == int(total) else total
 
 
 def mark(exercise: Exercise, function: Function, rng: Rng) -> Mark:
+    """Mark a function. If it is wrong, each output that has a share is marked by itself."""
+    whole = _mark_whole(exercise, function, rng)
+    if whole.status != WRONG or not exercise.shares:
+        return whole
+    right = [share.only or "" for share in exercise.shares if _passes(share, function, rng)]
+    if not right:
+        return whole
+    share = len(right) / len(exercise.shares)
+    earned = f"It earns {len(right)}/{len(exercise.shares)} of its mark, for {', '.join(right)}."
+    return replace(whole, message=f"{whole.message} {earned}", share=share)
+
+
+def _passes(exercise: Exercise, function: Function, rng: Rng) -> bool:
+    if first_failure(exercise, function, rng):
+        return False
+    try:
+        if exercise.verify:
+            exercise.verify(function, rng)
+    except Fault:
+        return False
+    return True
+
+
+def _mark_whole(exercise: Exercise, function: Function, rng: Rng) -> Mark:
     failure = first_failure(exercise, function, rng)
     if failure:
         return _explain(exercise, function, *failure)

@@ -7,11 +7,12 @@ from typing import Any
 
 from lessons.grading import VERSION, editing
 from lessons.grading.catalog import FILES, MODULE_OF, OWN_NETWORK
+from lessons.grading.homework import declared_id
 from lessons.grading.isolation import OWN_ANSWERS, Job, mark_apart
 from lessons.grading.marking import BLANK, Mark
 from lessons.grading.notebook_files import MAGIC
 from lessons.grading.report import describe, notes_of
-from lessons.grading.submissions import Submission, own_files
+from lessons.grading.submissions import own_files
 from minimemnet.atomic import write_text
 
 REPLACED = OWN_ANSWERS / "replaced_answers.txt"
@@ -91,8 +92,8 @@ def check(line: str) -> None:
 
 
 def _mark_and_show(names: list[str]) -> None:
-    own = Submission(own_files())
-    job = Job(own.files, names, secrets.randbelow(10**6), student=own.declared_id)
+    files = own_files()
+    job = Job(files, names, secrets.randbelow(10**6), student=declared_id(files))
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         marks = mark_apart(job, output)
         output.seek(0)

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from lessons.grading import VERSION
 from lessons.grading.catalog import LESSON_OF, MODULE_OF, OWN_NETWORK, SCRATCH_MODELS
-from lessons.grading.marking import RIGHT, Mark
+from lessons.grading.marking import RIGHT, Mark, score_of
 
 
 def report(marks: Sequence[Mark], seed: int, student: str | None = None) -> str:
@@ -44,7 +44,8 @@ def summary(marks: Sequence[Mark]) -> str:
         return "not marked"
     counts = Counter(mark.status for mark in marks)
     rest = "".join(f", {n} {status}" for status, n in counts.items() if status != RIGHT)
-    return f"{counts[RIGHT]} of {len(marks)} right{rest}"
+    partial = f", for a score of {score_of(marks)}" if any(mark.share for mark in marks) else ""
+    return f"{counts[RIGHT]} of {len(marks)} right{rest}{partial}"
 
 
 def describe(mark: Mark) -> str:

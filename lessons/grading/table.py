@@ -1,45 +1,57 @@
-"""Read a sheet of separated values, and change some cells while every other byte stays as it is.
-
-The `csv` module forgets which cells were quoted, so it cannot give a sheet back unchanged.
-"""
+"""Read a class's sheet, and change some cells while every other byte stays as it is."""
 
 import codecs
+import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from minimemnet import UserError
+from minimemnet.spreadsheet import read_rows
 
 
 @dataclass(frozen=True)
 class Table:
-    text: str
+    path: Path
+    lines: list[str]
     encoding: str
     separator: str
     rows: list[list[str]]  # the values, without their quotes and the spaces around them
-    spans: list[list[tuple[int, int]]]  # where each value is in `text`, with its quotes
+    places: list[range]  # the lines that each row takes
 
     @property
     def headers(self) -> list[str]:
         return self.rows[0] if self.rows else []
 
-    def cell(self, row: int, header: str) -> str:
-        """Return a row's value under `header`, or "" if it has none."""
-        return dict(zip(self.headers, self.rows[row], strict=False)).get(header, "")
+    def column(self, header: str) -> int | None:
+        """Return the column that has this header, in any letter case, if there is one."""
+        found = [i for i, own in enumerate(self.headers) if own.casefold() == header.casefold()]
+        if len(found) > 1:
+            raise UserError(f"{self.path} has two columns `{header}`; remove one")
+        return found[0] if found else None
 
-    def with_column(self, column: int, values: Mapping[int, str]) -> bytes:
-        """Return the file with `values`, which are keyed by row, put into one column."""
-        pieces, done = [], 0
-        for row, value in sorted(values.items()):
-            spans = self.spans[row]
-            lacking = max(0, column + 1 - len(spans))  # a row may leave out its last empty cells
-            start, end = (spans[-1][1], spans[-1][1]) if lacking else spans[column]
-            if self.text.startswith('"', start) or self.separator in value:
-                value = f'"{value}"'
-            pieces += [self.text[done:start], self.separator * lacking, value]
-            done = end
-        return "".join([*pieces, self.text[done:]]).encode(self.encoding)
+    def cell(self, row: int, column: int | str) -> str:
+        """Return a row's value in a column, or under a header. A missing cell is empty."""
+        place = self.column(column) if isinstance(column, str) else column
+        return "" if place is None or place >= len(self.rows[row]) else self.rows[row][place]
+
+    def with_cells(self, values: Mapping[tuple[int, int], str]) -> bytes:
+        """Return the file with these `values`, which are keyed by row and column."""
+        lines, separator = self.lines.copy(), self.separator
+        cell = re.compile(rf'{separator}( *"(?:[^"]|"")*" *|[^{separator}]*)')
+        for (row, column), value in values.items():
+            place = slice(self.places[row].start, self.places[row].stop)
+            text = "".join(lines[place])
+            content = text.rstrip("\r\n")
+            cells = cell.findall(separator + content)
+            cells += [""] * (column + 1 - len(cells))  # A row may leave out its last empty cells.
+            if '"' in cells[column] + value or separator in value:
+                value = '"' + value.replace('"', '""') + '"'
+            cells[column] = value
+            new_text = separator.join(cells) + text[len(content) :]
+            lines[place] = [new_text] + [""] * (len(self.places[row]) - 1)
+        return "".join(lines).encode(self.encoding)
 
 
 def read_table(path: Path) -> Table:
@@ -55,17 +67,14 @@ def read_table(path: Path) -> Table:
     first_row = re.sub(r'"[^"]*"', "", text).strip("\ufeff\r\n ").partition("\n")[0]
     separator = max(",;\t", key=first_row.count)
 
-    cell = re.compile(rf'(?:"((?:[^"]|"")*)" *|([^{separator}\r\n]*))({separator}|\r\n?|\n|\Z)')
-    rows, spans = [], []
-    values: list[str] = []
-    places: list[tuple[int, int]] = []
-    for match in cell.finditer(text, text.startswith("\ufeff")):
-        quoted, bare, ending = match.groups()
-        values.append((bare if quoted is None else quoted.replace('""', '"')).strip())
-        places.append((match.start(), match.start(3)))
-        if ending != separator:
-            if any(values):
-                rows.append(values)
-                spans.append(places)
-            values, places = [], []
-    return Table(text, encoding, separator, rows, spans)
+    lines = io.StringIO(text, newline="").readlines()
+    rows: list[list[str]] = []
+    places = []
+    for place, row in read_rows(path, [line.lstrip("\ufeff") for line in lines], separator):
+        values = [value.strip() for value in row]
+        if rows and any(values[len(rows[0]) :]):  # Its cells may stand under the wrong headers.
+            raise UserError(f"{path}, line {place.start + 1}: it has more cells than the header")
+        if any(values):
+            rows.append(values)
+            places.append(place)
+    return Table(path, lines, encoding, separator, rows, places)

@@ -11,7 +11,7 @@ from typing import Any
 
 from lessons.grading.answers import Answers
 from lessons.grading.catalog import MODULE_OF, SCRATCH_MODELS
-from lessons.grading.isolation import Job
+from lessons.grading.isolation import CANNOT_REPORT, Job
 from lessons.grading.own_network import final_test
 from lessons.grading.scratch import mark_program
 
@@ -21,7 +21,10 @@ def work(job: Job, folder: Path) -> None:
     with (folder / "events").open("a") as events, (folder / "ending").open("w") as ending:
 
         def report(event: dict[str, Any]) -> None:
-            print(json.dumps(event), file=events, flush=True)
+            try:
+                print(json.dumps(event), file=events, flush=True)
+            except OSError:  # This is no fault of the answers.
+                os._exit(CANNOT_REPORT)
 
         def start_clock() -> None:
             # When the time is up, this writes where Python is and exits, even from inside NumPy.

@@ -84,7 +84,9 @@ def test_a_roster_gives_each_student_a_copy_under_their_id(command):
     Path("class.txt").write_text("student01\n\nStudent/02\nSTUDENT01\n")
     assert command("course", "copies", "--roster", "class.txt")[0] == 0
     drawn = {
-        folder.name.lower(): homework.declared_id(folder / "lessons/exercises/homework.py")
+        folder.name.lower(): homework.declared_id(
+            {"homework": folder / "lessons/exercises/homework.py"}
+        )
         for folder in Path("copies").iterdir()
     }
     assert drawn == {"student01": "student01", "student_02": "student/02"}

@@ -3,17 +3,19 @@
 import csv
 import inspect
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from lessons import check
-from lessons.grading import classroom, downloads, gradebook, homework
+from lessons.grading import classroom, downloads, homework
 from lessons.grading.catalog import FILES
 from lessons.grading.isolation import OWN_ANSWERS
 from lessons.grading.roster import read_roster
 from tests.lessons import solutions
 from tests.lessons.conftest import SOLUTIONS, derived_homework, notebook, write, zipped
+from tests.processes import ROOT
 
 BLANK = (OWN_ANSWERS / "e09_beyond.py").read_text(encoding="utf-8")
 ONE = inspect.getsource(solutions.linear_backward)
@@ -83,23 +85,29 @@ def work_of(n, own_id, friends_id):
     one_wrong = derived_homework(own_id, ["point"])
     deep = "%%exercise\ndef linear_backward(): pass\nx = " + "+".join("1" * 5000)
     special = [
-        ([], 0),
+        ([], ""),
         ([("homework.py", wrong), ("homework.py", right)], 3),
         ([("homework.py", right), ("homework.py", one_wrong)], 2),
-        ([("homework.py", wrong), ("final.zip", zipped("a.zip", {"hw/homework.py": right}))], 3),
+        (
+            [
+                ("homework.py", "# a draft"),
+                ("final.zip", zipped("a.zip", {"hw/homework.py": right})),
+            ],
+            3,
+        ),
         ([("Untitled.ipynb", notebook(*right.split("\n\n\n")))], 3),
         ([("homework.py", f"import numpi\n{right}\nn = int(input())\n")], 3),
         ([("homework.py", right.replace("gradients_of(hop,", "gradients_of((hop,"))], 2),
         ([("homework.py", right + "\ndef read_backward(*x): __import__('os')._exit(1)\n")], 2),
         ([("l09_beyond.ipynb", notebook(deep)), ("homework.py", right)], 3),
-        ([("homework.py", derived_homework(friends_id))], 0),
+        ([("homework.py", derived_homework(friends_id))], ""),
         ([("homework.py", homework.homework_file(own_id))], 0),
-        ([("homework.zip", "not a zip")], 0),
-        ([("homework.ipynb", "[" * 100_000)], 0),
-        ([("essay.pdf", "%PDF")], 0),
+        ([("homework.zip", "not a zip")], ""),
+        ([("homework.ipynb", "[" * 100_000)], ""),
+        ([("essay.pdf", "%PDF")], ""),
     ]
     if n >= 28:
-        return [], 0
+        return [], ""
     return special[n] if n < len(special) else ([("homework.py", right)], 3)
 
 
@@ -110,7 +118,8 @@ def test_a_class_of_forty_is_marked_by_one_command(run_main, system):
     files, marks = {}, []
     for n in range(40):
         attempts, mark = work_of(n, system.id(n), system.id(1))
-        marks.append(mark)
+        # Moodle does not say which of two files is the later.
+        marks.append("" if isinstance(system, Moodle) and n in (1, 2) else mark)
         for attempt, (name, content) in reversed(list(enumerate(attempts))):
             files[system.file(n, attempt, name)] = content
     stranger = system.file(77, 0, "homework.py")
@@ -126,19 +135,21 @@ def test_a_class_of_forty_is_marked_by_one_command(run_main, system):
     Path("roster.csv").write_bytes(sheet([""] * 39 + ["EX"]))
     flags = ["--class", "download.zip", "--roster", "roster.csv"]
     flags += ["--csv", "marks.csv", "--feedback", "reports"]
-    status, out, err = run_main(check.main, "homework", *flags, *system.flags)
+    status, out, _ = run_main(check.main, "homework", *flags, *system.flags)
     assert status == 0
     expected = sheet([*marks[:39], "EX"])
     assert Path("marks.csv").read_bytes().decode(system.encoding) == expected.decode(
         system.encoding
     )
     assert Path("marks.csv").read_bytes() == expected
-    assert f"{stranger.partition('/')[0]} matches no student" in err
-    assert err.count("matches no student") == 1 and ("late" in out) == isinstance(system, Canvas)
+    assert f"{stranger.partition('/')[0]} matches no student" in out
+    assert out.count("matches no student") == 1 and ("late" in out) == isinstance(system, Canvas)
     reports = {path.stem: path.read_text(encoding="utf-8") for path in Path("reports").iterdir()}
     assert reports.keys() == {system.id(n) for n in range(40)}
-    assert all(f"{mark} of 3 right" in reports[system.id(n)] for n, mark in enumerate(marks))
-    assert "drawn for another id" in reports[system.id(9)]
+    for n, mark in enumerate(marks):
+        text = "left this mark to your teacher" if mark == "" else f"{mark} of 3 right"
+        assert text in reports[system.id(n)]
+    assert system.id(1).lower() not in reports[system.id(9)].lower()
 
 
 def test_everyone_has_a_row_whatever_they_handed_in(run_main):
@@ -158,26 +169,25 @@ def test_everyone_has_a_row_whatever_they_handed_in(run_main):
     inner = zipped("a.zip", {"hw\\e09_beyond.py": SOLUTIONS, "__MACOSX/hw/._e09_beyond.py": "\0"})
     zipped("class/zipped.zip", {"inner.zip": inner})
     before = sorted(Path("class").rglob("*"))
-    status, out, err = run_main(check.main, 9, "--class", "class", "--csv", "marks.csv")
+    status, out, _ = run_main(check.main, 9, "--class", "class", "--csv", "marks.csv")
     rows = rows_of("marks.csv")
     assert status == 0 and sorted(Path("class").rglob("*")) == before
     assert {student: row["score"] for student, row in rows.items()} == {
         **dict.fromkeys(["nested", "renamed", ".one file", "zipped"], "3"),
         **dict.fromkeys(["loose", "Zoë"], "1"),
-        **dict.fromkeys(["'=1+1", "damaged", "essay", "nothing"], "0"),
-        "newer": "",
+        **dict.fromkeys(["'=1+1", "damaged", "essay", "nothing", "newer"], ""),
     }
     assert list(rows["loose"]) == ["student", "score", "out_of", *FILES[9].names, "found"]
     assert [rows["loose"][name] for name in ("out_of", *FILES[9].names)] == ["3", "0", "1", "0"]
     for student, found in {
         "renamed": "E09_Beyond (1).py.txt",
-        "damaged": "Could not open damaged.zip",
-        "essay": "No exercise file among essay.pdf",
-        "nothing": "Nothing was handed in",
+        "damaged": "damaged.zip was not read",
+        "essay": "essay.pdf was not read",
+        "nothing": "No file has the answers",
         "newer": "from course version 7.0.0",
     }.items():
         assert found in rows[student]["found"] and found in out
-    assert "notes.txt matches no student" in err and "newer has no mark" in err
+    assert "notes.txt matches no student" in out
 
 
 def test_without_a_roster_an_id_that_cannot_be_told_gives_no_mark(run_main):
@@ -186,7 +196,7 @@ def test_without_a_roster_an_id_that_cannot_be_told_gives_no_mark(run_main):
     write("class/cy/homework.py", derived_homework("cy").replace("STUDENT", "# STUDENT"))
     _, out, err = run_main(check.main, "homework", "--class", "class", "--json")
     assert [json.loads(line)["score"] for line in out.splitlines()] == [0, 3, None]
-    assert "hw1-bob has no mark" in err and "roster is needed" in err
+    assert "hw1-bob: Its homework was drawn for bob" in err
     write(f"class/{Canvas().file(1, 0, 'homework.py')}", derived_homework("student01"))
     status, out, err = run_main(check.main, "--class", "class")
     assert (status, out) == (2, "") and "a roster is needed" in err
@@ -203,10 +213,10 @@ def owners(tmp_path, roster_text, names):
 
 
 def test_a_list_of_ids_matches_whole_names_or_names_after_a_shared_title(tmp_path):
-    names = ["ANN.zip", "ann_lee (1).zip", "ann_other.zip", "hw-cy/a.py", "hw-di/a.py", "x-di.zip"]
+    names = ["ANN.zip", "ann_lee (1).zip", "hw-cy/a.py", "hw-di/a.py", "hw-x-di.zip"]
     ids = "\ufeffid\r\nann\r\n ann_lee \r\n\r\ncy\r\ndi\r\nabsent"
     found, unmatched = owners(tmp_path, ids, [f"zipped folder/{name}" for name in names])
-    assert unmatched == ["ann_other.zip", "x-di.zip"]
+    assert unmatched == ["hw-x-di.zip"]
     assert found == {
         "ann": ["ANN.zip"],
         "ann_lee": ["ann_lee (1).zip"],
@@ -226,7 +236,7 @@ def test_a_moodle_groups_work_counts_for_its_members_and_not_for_its_number(run_
     out = run_main(check.main, "homework", "--class", "class", "--roster", "roster.csv", "--json")[
         1
     ]
-    assert [json.loads(line)["score"] for line in out.splitlines()] == [3, 3, 0]
+    assert [json.loads(line)["score"] for line in out.splitlines()] == [3, 3, None]
 
 
 def test_a_mark_is_scaled_to_the_assignment_and_keeps_the_decimal_comma(run_main):
@@ -237,7 +247,9 @@ def test_a_mark_is_scaled_to_the_assignment_and_keeps_the_decimal_comma(run_main
     assert Path("m.csv").read_text() == sheet.format(";6,67")
 
 
-CANVAS = "Student,ID,SIS Login ID,Section,HW (1)\nA,5,ada,S,\n"
+CANVAS = "Student,ID,SIS Login ID,Section,HW (1)\nPoints Possible,,,,3\nA,5,ada,S,\n"
+
+MOODLE = "Identifier,Grade,Last modified (grade),{}\nParticipant 5,,-,{}\n"
 
 
 @pytest.mark.parametrize(
@@ -249,12 +261,20 @@ CANVAS = "Student,ID,SIS Login ID,Section,HW (1)\nA,5,ada,S,\n"
         (CANVAS, ["--csv", "m.csv", "--column", "Quiz"], 'one of "HW (1)"'),
         (CANVAS.replace("(1)", "(1),Quiz (2)"), ["--csv", "m.csv"], "several columns"),
         (CANVAS.replace("HW (1)", "Notes"), ["--csv", "m.csv"], "no column for an assignment"),
-        (CANVAS.replace("\nA", '\nPoints,,,,"1,000"\nA'), ["--csv", "m.csv"], "plain number"),
+        (CANVAS.replace(",3", ',"1,000"'), ["--csv", "m.csv"], "plain number"),
+        (CANVAS.replace(",3", ",0.00"), ["--csv", "m.csv"], "what the assignment is worth"),
+        (CANVAS.replace("Points Possible", "Gone"), ["--csv", "m.csv"], "is worth"),
+        (CANVAS.replace("HW", "Final Score HW"), ["--csv", "m.csv"], "Canvas ignores the column"),
+        (CANVAS.replace("A,5", "A, B,5") + ",,,,,7", [], "more cells than the header"),
+        (CANVAS.replace("A,5", '"A,5'), [], "quotes do not pair up"),
+        (MOODLE.format("Notes", ""), ["--csv", "m.csv"], "what the assignment is worth"),
+        (MOODLE.format("Scale", '"Fail\nPass"'), ["--csv", "m.csv"], "the scale Fail/Pass"),
+        ("Username,A [Total Pts: 3 Letter] |1\nada,\n", ["--csv", "m.csv"], "the scale Letter"),
         (CANVAS.replace("SIS Login ID", "Login"), [], "`SIS Login ID`"),
         (CANVAS.replace(",5,", ",6,"), [], "no file in class matches"),
         (CANVAS + "B,6,Ada,S,\n", [], "two rows for ada"),
         ("Identifier,Bewertung\nTeilnehmer/in5,\n", [], "no column `Grade`"),
-        ("Kennung;Bewertung\nTeilnehmer/in5;\n", [], "`Identifier` (Moodle)"),
+        ("Kennung;Bewertung\nTeilnehmer/in5;\n", [], "--id-column"),
         ("\n", [], "lists no student"),
     ],
 )
@@ -269,6 +289,18 @@ def test_a_refusal_comes_before_any_marking(run_main, monkeypatch, roster, flags
     assert {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")} == before
 
 
-@pytest.mark.parametrize("name", ["=A1", "+1", "-1", "@x", "\t=1", " =1"])
-def test_a_name_never_becomes_a_formula(name):
-    assert gradebook.as_text(name) == f"'{name}"
+def test_the_four_weeks_are_even_and_skip_no_prerequisite():
+    page = (ROOT / "docs" / "teaching.md").read_text(encoding="utf-8")
+    lessons = re.findall(
+        r"(?m)^\| (\d+) [A-Z][^|]*\|[^|]*\|([^|]*)\|([^|]*)\|([^|]*)\|[^|]*\|$", page
+    )
+    needs = {number: set(re.findall(r"\d+", needed)) for number, needed, _, _ in lessons}
+    minutes = {n: sum(map(int, re.findall(r"\d+", a + b))) for n, _, a, b in lessons}
+    weeks = re.findall(r"(?m)^\| [1-3] \| ([^|]*)\| (\d+) \|", page)
+    assert len(weeks) == 3
+    taught = set()
+    for listed, total in weeks:
+        for number in re.findall(r"\d+", listed):
+            assert needs[number] <= taught
+            taught.add(number)
+        assert 190 <= sum(minutes[n] for n in re.findall(r"\d+", listed)) == int(total) <= 260

@@ -1,5 +1,6 @@
 import json
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -20,8 +21,8 @@ def results():
 def test_there_is_a_result_even_for_nothing_and_for_an_empty_id(run_main):
     Path("submission").mkdir()
     assert run_main(check.main, 9, *FLAGS, "--student", "")[0] == 0
-    assert results()["score"] == 0 and len(results()["tests"]) == 3
-    assert "Nothing was handed in" in results()["output"]
+    assert results()["score"] == 0
+    assert "holds no exercise file" in results()["output"]
 
 
 @pytest.mark.parametrize(
@@ -40,18 +41,14 @@ def test_the_homework_of_any_member_of_a_group_counts(run_main, emails, score, o
     assert results()["score"] == score and output in results()["tests"][0]["output"]
 
 
-def test_results_are_written_while_a_later_answer_still_runs(run_main):
-    waiting = f"""
-def {FILES[9].names[2]}(*inputs):
-    import json, pathlib, time
-    path = pathlib.Path({str(Path("results.json").resolve())!r})
-    while json.loads(path.read_text())["score"] < 2:
-        time.sleep(0.05)
-    raise RuntimeError("two marks are safe")
-"""
-    write("submission/e09_beyond.py", SOLUTIONS + waiting)
-    run_main(check.main, 9, *FLAGS)
-    assert "two marks are safe" in results()["tests"][2]["output"]
+def test_the_run_ends_in_time_with_the_marks_that_it_has(run_main, monkeypatch):
+    monkeypatch.setattr(gradescope, "TOTAL_SECONDS", 3)
+    monkeypatch.setattr(gradescope, "SECONDS_TO_RESTART", 1)
+    write("submission/e04_anonymization.py")
+    write("submission/e09_beyond.py", SOLUTIONS + "while True: pass\n" * 1000)
+    run_main(check.main, "renumber", 9, *FLAGS)
+    assert results()["score"] == 1 and "ran out" in results()["tests"][-1]["output"]
+    assert {part["output_format"] for part in [results(), *results()["tests"]]} == {"text"}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is limited only on Linux")
@@ -63,12 +60,13 @@ def test_an_answer_cannot_take_the_containers_memory(run_main):
 
 
 def test_the_limits_of_all_exercises_fit_in_ten_minutes():
-    job = gradescope.within_limits(Job({}, check.chosen([], with_homework=True), seed=0))
+    job = gradescope.within_limits(Job({}, check.chosen([], with_homework=True), seed=0), None)
     seconds_to_restart = 2
     assert sum(job.limit(name) + seconds_to_restart for name in job.names) < 600
+    assert job.deadline - time.monotonic() < 560
 
 
 def test_a_student_is_told_when_their_version_is_refused(run_main):
     write("submission/e09_beyond.py", f"# course version 7.0.0\n{SOLUTIONS}")
-    assert run_main(check.main, 9, *FLAGS)[0] == 2
+    assert run_main(check.main, 9, *FLAGS)[0] == 0
     assert "from course version 7.0.0" in results()["output"]

@@ -82,7 +82,7 @@ def test_another_students_answers_do_not_pass():
 )
 def test_finite_differences_do_not_pass(formula, message):
     for result in marks("ada", numeric(formula)):
-        assert result.status == WRONG and message in result.message
+        assert (result.status, result.score) == (WRONG, 0) and message in result.message
 
 
 @pytest.mark.parametrize("wrong", range(3))
@@ -95,6 +95,7 @@ def test_the_hint_names_the_wrong_gradient_and_the_lines_to_check(wrong):
         name = problem.inputs[wrong]
         others = ", ".join(f"d_{x}" for x in problem.inputs if x != name)
         assert f"Wrong: d_{name}. Right: {others}." in result.hint
+        assert result.score == 2 / 3 and f"2/3 of its mark, for {others}." in result.message
         using = [x for x in problem.body.splitlines() if re.search(rf"= .*\b{name}\b", x)]
         assert using and all(f"`{line}`" in result.hint for line in using)
 
@@ -139,7 +140,7 @@ def test_the_first_marking_writes_the_homework_and_later_ones_keep_it(
 @pytest.mark.parametrize("student", ["a\\b", "both ' and \"", "007"])
 def test_any_id_is_read_back_from_its_file(student, tmp_path):
     (tmp_path / "homework.py").write_text(homework.homework_file(student), encoding="utf-8-sig")
-    assert homework.declared_id(tmp_path / "homework.py") == student
+    assert homework.declared_id({"homework": tmp_path / "homework.py"}) == student
 
 
 def test_homework_that_is_already_set_stays_the_same():

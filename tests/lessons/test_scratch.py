@@ -159,7 +159,7 @@ def test_a_class_and_a_folder_are_searched_for_the_program(run_main):
     Path("class/student03/notes.txt").write_text("no time")
     flags = "scratch_pointer", "--json", "--scratch", "net.py"
     lines = run_main(check.main, *flags, "--class", "class", "--csv", "marks.csv")[1].splitlines()
-    assert [statuses(line) for line in lines] == [["right"], ["wrong"], ["not attempted"]]
+    assert [statuses(line) for line in lines] == [["right"], ["wrong"], []]
     assert "scratch_pointer" in Path("marks.csv").read_text("utf-8")
     status, out, _ = run_main(check.main, "--scratch", "--from", "class/student02", "--json")
     assert (status, statuses(out)) == (1, ["wrong"] * 4)

@@ -2,20 +2,18 @@
 
 import inspect
 import json
-import os
-import zipfile
 from pathlib import Path
 
 import pytest
 
 from lessons import check
-from lessons.grading import VERSION, homework, versions
+from lessons.grading import VERSION, homework
 from lessons.grading.catalog import FILES
 from lessons.grading.isolation import OWN_ANSWERS
 from lessons.grading.statements import statements
 from lessons.grading.submissions import Upload, collect
 from tests.lessons import solutions
-from tests.lessons.conftest import SOLUTIONS, derived_homework, notebook, write, zipped
+from tests.lessons.conftest import SOLUTIONS, derived_homework, notebook, write
 from tests.processes import python
 
 BLANK = (OWN_ANSWERS / "e09_beyond.py").read_text(encoding="utf-8")
@@ -97,30 +95,11 @@ def test_an_answer_may_print_what_the_terminal_cannot_show(tmp_path):
     assert python(*arguments, PYTHONIOENCODING="cp1252").returncode == 0
 
 
-def taken(tmp_path, *names):
-    uploads = [Upload(tmp_path / name) for name in names]
-    return Path(collect(uploads, tmp_path).files["e09_beyond"]).read_text(encoding="utf-8")
-
-
 def test_the_lessons_in_a_whole_copy_are_not_taken_for_answers(tmp_path):
     for file in ("memnet.py", "l01_gradients.py", "grading/a.py", "../.venv/e01_gradients.py"):
         write(tmp_path / "ada/lessons" / file)
     write(tmp_path / "ada/lessons/exercises/e09_beyond.py", BLANK)
     assert list(collect([Upload(tmp_path / "ada")], tmp_path).files) == ["e09_beyond"]
-
-
-def test_the_latest_attempt_counts_even_if_it_has_less_in_it(tmp_path):
-    attempts = {"ada.zip": SOLUTIONS, "ada (2).zip": SOLUTIONS, "ada (10).zip": FIRST}
-    for name, text in (attempts | {"ada (11).zip": BLANK}).items():
-        zipped(tmp_path / name, {"e09_beyond.py": text})
-    assert taken(tmp_path, *sorted(attempts), "ada (11).zip") == FIRST
-
-
-def test_without_numbers_the_date_of_saving_decides_and_not_that_of_unpacking(tmp_path):
-    with zipfile.ZipFile(tmp_path / "ada.zip", "w") as archive:
-        archive.writestr(zipfile.ZipInfo("a/e09_beyond.py", (2026, 10, 6, 9, 0, 0)), FIRST)
-        archive.writestr(zipfile.ZipInfo("b/e09_beyond.py", (2026, 10, 5, 9, 0, 0)), SECOND)
-    assert taken(tmp_path, "ada.zip") == FIRST
 
 
 def test_every_file_to_answer_in_names_the_version():
@@ -130,29 +109,19 @@ def test_every_file_to_answer_in_names_the_version():
 
 
 def test_a_change_in_the_number_of_exercises_gets_a_new_version():
-    """Work of this version is in students' hands. Add its sizes to SIZES, and raise VERSION."""
+    """Work of this version is in students' hands. If a lesson's exercises change, raise VERSION."""
     released = {0: 7, 1: 9, 2: 11, 3: 4, 4: 2, 5: 5, 7: 3, 8: 3, 9: 3, 10: 3, 11: 4, 12: 5}
-    assert versions.SIZES["0.2.0"] == released
-
-
-OLD_OPENING = '"""Exercises for lesson 9. Mark them with `python -m lessons.check 9`."""\n'
+    assert (VERSION, {n: len(FILES[n].names) for n in released}) == ("0.2.0", released)
 
 
 @pytest.mark.parametrize(
-    ("opening", "refusal"),
+    ("content", "refusal"),
     [
-        (f"{OLD_OPENING}{versions.WORDING_OF_FIRST}\n", "these lessons have 2 functions"),
-        ("# course version 7.0.0\n", "from course version 7.0.0"),
-        (OLD_OPENING, ""),  # the second release had the same three
+        (f"# course version 7.0.0\n{FIRST}".encode(), "from course version 7.0.0"),
+        (FIRST.encode("utf-16"), "encoding is not UTF-8"),
     ],
 )
-def test_another_versions_work_is_not_marked_out_of_a_different_total(run_main, opening, refusal):
-    write("work/e09_beyond.py", opening + NUMPY + FIRST + SECOND + THIRD)
-    status, _, err = run_main(check.main, 9, "--from", "work")
-    assert status == (2 if refusal else 0) and refusal in err
-
-
-def test_a_file_that_is_not_utf8_is_still_marked(run_main):
-    os.mkdir("work")
-    Path("work/e09_beyond.py").write_bytes(f"# déjà vu\n{NUMPY}{FIRST}".encode("cp1252"))
-    assert marked(run_main, FILES[9].names[0])[0] == ["right"]
+def test_work_that_cannot_be_marked_is_refused_with_its_cause(run_main, content, refusal):
+    Path("e09_beyond.py").write_bytes(content)
+    status, _, err = run_main(check.main, 9, "--from", ".")
+    assert status == 2 and refusal in err

@@ -1,16 +1,16 @@
 """Read the rows of a CSV or TSV file, as a spreadsheet, pandas or Hugging Face writes them."""
 
-import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from minimemnet.corpus.files import MAX_LINE, Malformed, error_at, excerpt, located, read_blocks
+from minimemnet.corpus.files import Malformed, error_at, excerpt, located, read_blocks
 from minimemnet.corpus.formats import cells
 from minimemnet.corpus.formats.json_records import Record
 from minimemnet.corpus.untokenized import has_gap
+from minimemnet.spreadsheet import read_rows, unpaired_quotes
 
 T = TypeVar("T")
 
@@ -24,7 +24,6 @@ EXPORTS = (
 
 _HEADER_WORDS = {*OUR_COLUMNS, "question", "context", "answers", "sentences", "entities_list"}
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-_QUOTING = 'put a cell that holds quotes in "quotes", and write those inside it twice'
 
 
 def delimiter_of(line: str) -> str | None:
@@ -69,11 +68,10 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     above, delimiter = next(headers, (0, ""))  # A title may stand above the header.
     if not delimiter:
         raise error_at(path, 1, 'this CSV needs a header row: "passage", "query" and "answer"')
-    lines = lines[above:]
-    has_row_a_line = len({text.count("\t") for text in lines if text.strip()}) == 1
+    has_row_a_line = len({text.count("\t") for text in lines[above:] if text.strip()}) == 1
     if delimiter == "\t" and has_row_a_line:
         # Many programs write TSV without quoting, so a quote may be the start of speech.
-        split_lines = ([_unquoted(cell) for cell in text.split("\t")] for text in lines)
+        split_lines = ([_unquoted(cell) for cell in text.split("\t")] for text in lines[above:])
         rows: Iterable[tuple[int, list[str]]] = enumerate(split_lines, above + 1)
     else:
         rows = _quoted_rows(path, lines, delimiter, above)
@@ -91,20 +89,11 @@ def _unquoted(cell: str) -> str:
 def _quoted_rows(
     path: Path, lines: list[str], delimiter: str, above: int
 ) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
-    # The module would take a space after a row's last quote for a fault.
-    trimmed = (text.rstrip(" \n") + "\n" for text in lines)
-    reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = above + 1
-    try:
-        for row in reader:
-            if any(_holds_a_row(cell, delimiter) for cell in row) and sum(map(has_gap, row)) > 1:
-                raise csv.Error("a quote that opens here closes in a later row")
-            yield line, row
-            line = above + reader.line_num + 1
-    except csv.Error as error:
-        cause = f"this row is cut off, or its quotes do not pair up ({error}); {_QUOTING}"
-        raise error_at(path, line, cause) from None
+    for place, row in read_rows(path, lines, delimiter, above):
+        line = place.start + 1
+        if any(_holds_a_row(cell, delimiter) for cell in row) and sum(map(has_gap, row)) > 1:
+            raise unpaired_quotes(path, line, "a quote that opens here closes in a later row")
+        yield line, row
 
 
 def _holds_a_row(cell: str, delimiter: str) -> bool:
