@@ -352,6 +352,15 @@ def read(model: Model, prompt: Prompt) -> tuple[Array, Array]:
 REPOSITORY = "openai-community/gpt2"  # on the Hugging Face hub
 FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 EXTRA = ["huggingface_hub", "safetensors", "tokenizers"]
+# These settings of config.json change the arithmetic. This file computes it for these values.
+ARITHMETIC = {
+    "activation_function": "gelu_new",
+    "layer_norm_epsilon": 1e-5,
+    "scale_attn_weights": True,
+    "scale_attn_by_inverse_layer_idx": False,
+    "tie_word_embeddings": True,
+    "pruned_heads": {},
+}
 
 
 def download() -> Path:
@@ -379,13 +388,26 @@ def weights_under(prefix: str, weights: Weights) -> Weights:
 
 def read_model(folder: Path) -> Model:
     """Read the three files of a model."""
+    from safetensors import safe_open
     from safetensors.numpy import load_file
     from tokenizers import Tokenizer
 
     config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     if config["model_type"] != "gpt2":
         raise ValueError(f"the model is of the type {config['model_type']}")
+    for setting, value in ARITHMETIC.items():
+        if config.get(setting, value) != value:
+            raise ValueError(f"{setting} is {config[setting]}, and this code needs {value}")
+    with safe_open(folder / "model.safetensors", "numpy") as file:
+        if any(file.get_slice(name).get_dtype() == "BF16" for name in file.keys()):  # noqa: SIM118
+            raise ValueError("NumPy has no bfloat16, so save the weights in float32 or float16")
+
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_truncation()  # A saved tokenizer keeps these three settings from its training.
+    tokenizer.no_padding()
+    tokenizer.model.dropout = None
+    if tokenizer.decode(tokenizer.encode("Ab", add_special_tokens=False).ids) != "Ab":
+        raise ValueError("its tokenizer changes the text, by add_prefix_space or a normalizer")
 
     w = {}
     for name, weight in load_file(folder / "model.safetensors").items():
@@ -395,7 +417,7 @@ def read_model(folder: Path) -> Model:
         w=w,
         blocks=[weights_under(f"h.{layer}.", w) for layer in range(config["n_layer"])],
         heads=config["n_head"],
-        encode=lambda text: tokenizer.encode(text).ids,
+        encode=lambda text: tokenizer.encode(text, add_special_tokens=False).ids,
         decode=tokenizer.decode,
     )
 
@@ -413,7 +435,9 @@ def load(folder: str | Path | None = None) -> Model:
         run_text(model, model.encode(START))  # this fails if a weight is missing
     except Exception as error:  # `tokenizers` raises no narrower kind
         cause = f"{type(error).__name__}: {error}"
-        raise UserError(f"{folder} does not hold a whole GPT-2 ({cause})") from None
+        raise UserError(
+            f"{folder} does not hold a whole GPT-2 that this file can run ({cause})"
+        ) from None
     return model
 
 

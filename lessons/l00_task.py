@@ -119,6 +119,7 @@ class Question(TypedDict):
     answer: list[str]  # every accepted spelling
     candidates: list[str]  # the K distinct entities of the passage, in order of first mention
     target: int  # the place of the answer among the candidates
+    ignores_marks: bool  # true if the file is scored by the paper's rule, which drops punctuation
 
 
 def parse(record: dict[str, Any]) -> Question:
@@ -145,6 +146,7 @@ def parse(record: dict[str, Any]) -> Question:
         answer=answer,
         candidates=candidates,
         target=places[0] if places else NO_TARGET,
+        ignores_marks=record.get("ignores_marks", False),
     )
 
 
@@ -375,7 +377,8 @@ if __name__ == "__main__":
 # ## Exact match
 #
 # A prediction is an **exact match** (EM) if it equals an accepted answer. The paper's scorer
-# ignores case, punctuation and articles, and so does ours. A model's score is the percentage of its
+# ignores case, punctuation and articles. That would make `HER2+` match `HER2-`, so we drop the
+# punctuation only for files that ask for the paper's rule. A model's score is the percentage of its
 # predictions that match.
 
 
@@ -391,11 +394,21 @@ def exact_match(prediction: str, accepted: list[str]) -> bool:
     return any(normalize(prediction) == normalize(answer) for answer in accepted)
 
 
+def with_marks(text: str) -> list[str]:
+    """Return the words and marks of a text, without a leading article or a final full stop."""
+    kept = re.sub(r"^(a|an|the)\s+(?=\w)|(?<=[^.\s])\s*\.$", "", text.lower().strip())
+    return re.findall(r"\w+|\S", kept)
+
+
 def score(questions: list[Question], picks: list[int]) -> float:
     """Return exact match in percent, where question i was answered with its candidate picks[i]."""
     right = 0
     for question, pick in zip(questions, picks, strict=True):
-        right += exact_match(question["candidates"][pick], question["answer"])
+        name = question["candidates"][pick]
+        if question.get("ignores_marks"):
+            right += exact_match(name, question["answer"])
+        else:
+            right += with_marks(name[2:-2]) in map(with_marks, question["answer"])
     return 100 * right / len(questions)
 
 

@@ -390,6 +390,7 @@ def read_data(folder: Path) -> dict[str, list[Question]]:
     answer, so that it still counts in the score.
     """
     always_wrong = parse({"passage": "[[nothing]]", "query": GAP, "answer": []})
+    split_of: dict[str, str] = {}  # the first split that has each question
     data = {}
     for split in ("train", "dev", "test"):
         questions = read_questions(folder / f"{split}.jsonl")
@@ -397,6 +398,8 @@ def read_data(folder: Path) -> dict[str, list[Question]]:
             if not question["candidates"] or not windows(question["query"], GAP):
                 print(f"{split} question {i + 1} has no [[entity]] or no {GAP}", file=sys.stderr)
                 questions[i] = always_wrong
+            elif split_of.setdefault(str([question["passage"], question["query"]]), split) != split:
+                raise ValueError(f"{split} question {i + 1} is in an earlier split too")
         if split == "train":
             questions = [question for question in questions if question["target"] != NO_TARGET]
         if not questions:
@@ -498,10 +501,13 @@ def run(
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        lesson.export(Path(folder), most=500)
-        from_files = read_data(Path(folder))
-    run(from_files, "pointer", scale=1, epochs=2, seed=lesson.seed, gpu=False)
+    if lesson.data.test:
+        with tempfile.TemporaryDirectory() as folder:
+            lesson.export(Path(folder), most=500)
+            from_files = read_data(Path(folder))
+        run(from_files, "pointer", scale=1, epochs=2, seed=lesson.seed, gpu=False)
+    else:
+        say("The program needs a test split, which this data lacks.")
 
 # %% [markdown]
 # [`lessons/memnet.py`](memnet.py) is the code of lessons 0 to 5 in one file. It adds only `main`,

@@ -17,6 +17,7 @@ so threads can share the turns, and their number never changes a result.
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeVar, cast
@@ -24,6 +25,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 from minimemnet.backend import AdamStep, Array, Bags, NumpyBackend, Product
@@ -36,17 +38,35 @@ CACHE_LINE = 64  # the bytes that the processor fetches from memory at a time
 AHEAD = 4  # a loop asks for a row this many turns before it needs it
 
 
+class ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """This is Numba's store of machine code. If it is damaged or full, we only compile again."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # Damaged bytes fail in many ways.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
+
+
 def compiled(function: Function) -> Function:
     """Compile a function when it is first called, and keep the machine code for later runs."""
     # `import` and `--backend` give this module different names, and each needs its own cache.
     function.__qualname__ = f"{__name__}.{function.__name__}"
     compiler = numba.njit(
-        cache=True,
         nogil=True,  # other Python threads may run meanwhile
         fastmath={"reassoc", "contract"},  # a sum may be regrouped, to add several numbers at once
         error_model="numpy",  # a division does not stop to test for zero
     )
-    return cast(Function, compiler(function))
+    dispatcher = compiler(function)
+    with suppress(RuntimeError):  # Numba has found no folder that it may write to.
+        dispatcher._cache = ForgivingCache(function)  # as `cache=True` would set its own
+    return cast(Function, dispatcher)
 
 
 def _prefetch(typing_context: Any, address: Any) -> Any:

@@ -48,6 +48,7 @@ class Question(TypedDict):
     answer: list[str]  # every accepted spelling
     candidates: list[str]  # the K distinct entities of the passage, in order of first mention
     target: int  # the place of the answer among the candidates
+    ignores_marks: bool  # true if the file is scored by the paper's rule, which drops punctuation
 
 
 class Example(TypedDict):
@@ -106,6 +107,7 @@ def parse(record: dict[str, Any]) -> Question:
         answer=answer,
         candidates=candidates,
         target=places[0] if places else NO_TARGET,
+        ignores_marks=record.get("ignores_marks", False),
     )
 
 
@@ -599,11 +601,21 @@ def exact_match(prediction: str, accepted: list[str]) -> bool:
     return any(normalize(prediction) == normalize(answer) for answer in accepted)
 
 
+def with_marks(text: str) -> list[str]:
+    """Return the words and marks of a text, without a leading article or a final full stop."""
+    kept = re.sub(r"^(a|an|the)\s+(?=\w)|(?<=[^.\s])\s*\.$", "", text.lower().strip())
+    return re.findall(r"\w+|\S", kept)
+
+
 def score(questions: list[Question], picks: list[int]) -> float:
     """Return exact match in percent, where question i was answered with its candidate picks[i]."""
     right = 0
     for question, pick in zip(questions, picks, strict=True):
-        right += exact_match(question["candidates"][pick], question["answer"])
+        name = question["candidates"][pick]
+        if question.get("ignores_marks"):
+            right += exact_match(name, question["answer"])
+        else:
+            right += with_marks(name[2:-2]) in map(with_marks, question["answer"])
     return 100 * right / len(questions)
 
 
@@ -652,6 +664,7 @@ def read_data(folder: Path) -> dict[str, list[Question]]:
     answer, so that it still counts in the score.
     """
     always_wrong = parse({"passage": "[[nothing]]", "query": GAP, "answer": []})
+    split_of: dict[str, str] = {}  # the first split that has each question
     data = {}
     for split in ("train", "dev", "test"):
         questions = read_questions(folder / f"{split}.jsonl")
@@ -659,6 +672,8 @@ def read_data(folder: Path) -> dict[str, list[Question]]:
             if not question["candidates"] or not windows(question["query"], GAP):
                 print(f"{split} question {i + 1} has no [[entity]] or no {GAP}", file=sys.stderr)
                 questions[i] = always_wrong
+            elif split_of.setdefault(str([question["passage"], question["query"]]), split) != split:
+                raise ValueError(f"{split} question {i + 1} is in an earlier split too")
         if split == "train":
             questions = [question for question in questions if question["target"] != NO_TARGET]
         if not questions:

@@ -24,6 +24,7 @@ from minimemnet.lock import locked
 LOCK = ".lock"
 PARTIAL = ".partial-"  # marks the name of a file or folder that is still being built
 RETRIES_ON_WINDOWS = 100
+ACCESS_LIST = "system.posix_acl_access"
 
 
 @contextmanager
@@ -74,7 +75,7 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         with _reported(path):
             with partial.open("xb") as file:
                 if target.exists():
-                    shutil.copymode(target, partial)  # A private file stays private.
+                    _copy_access(target, partial)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -84,11 +85,14 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def atomic_entries(folder: Path, replaces: Sequence[str] = ()) -> Iterator[Path]:
+def atomic_entries(
+    folder: Path, replaces: Sequence[str] = (), updates: Sequence[str] = ()
+) -> Iterator[Path]:
     """Give an empty folder, whose entries all move into the reserved `folder` at the end.
 
     The old entries named in `replaces` leave in that order, and the new ones arrive in the
-    opposite order. So name first the entry without which the folder cannot be used.
+    opposite order. So name first the entry without which the folder cannot be used. Those
+    named in `updates` never leave: each is replaced in one step, before any other entry arrives.
     """
     workplace = folder / f".entries{PARTIAL}{secrets.token_hex(4)}"
     new, old = workplace / "new", workplace / "old"
@@ -98,14 +102,14 @@ def atomic_entries(folder: Path, replaces: Sequence[str] = ()) -> Iterator[Path]
             old.mkdir()
             yield new
             others = [path.name for path in new.iterdir() if path.name not in replaces]
-            names = [*replaces, *others]
+            names = [*replaces, *(name for name in others if name not in updates)]
             leaving = [name for name in names if (folder / name).exists()]
-            arriving = [name for name in reversed(names) if (new / name).exists()]
-            for name in set(leaving) & set(arriving):
-                shutil.copymode(folder / name, new / name)
+            arriving = [name for name in (*updates, *names[::-1]) if (new / name).exists()]
+            for name in filter(lambda name: (folder / name).exists(), arriving):
+                _copy_access(folder / name, new / name)
             moves = [(folder / name, old / name) for name in leaving]
             moves += [(new / name, folder / name) for name in arriving]
-            _rename_all(moves)
+            _rename_all(moves, [folder / name for name in updates])
     finally:
         with interrupts.postponed():
             shutil.rmtree(workplace, ignore_errors=True)
@@ -135,6 +139,28 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, content: object) -> None:
     write_text(path, json.dumps(content, indent=1) + "\n")
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    """Give a new file the readers of the one that it replaces, or raise an error.
+
+    Nothing is changed that is already the same, since some network drives refuse every change.
+    """
+    wanted, present = old.stat(), new.stat()
+    if sys.platform != "win32":
+        if wanted.st_uid != present.st_uid:
+            with suppress(PermissionError):  # Only the superuser can give a file away.
+                os.chown(new, wanted.st_uid, -1)
+        if wanted.st_gid != present.st_gid:
+            try:
+                os.chown(new, -1, wanted.st_gid)
+            except PermissionError as error:
+                raise OSError(error.errno, "you are not in the group of the old file") from None
+    if wanted.st_mode != new.stat().st_mode:
+        shutil.copymode(old, new)
+    if sys.platform == "linux":
+        with suppress(OSError):  # Most files have no list of further readers.
+            os.setxattr(new, ACCESS_LIST, os.getxattr(old, ACCESS_LIST))
 
 
 def _followed(path: Path) -> Path:
@@ -186,7 +212,7 @@ class _NotWritten(UserError):
         self.cause = cause
 
 
-def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
+def _rename_all(moves: Sequence[tuple[Path, Path]], irreversible: Sequence[Path]) -> None:
     """Make all of these moves or, if one fails, none of them."""
     done: list[tuple[Path, Path]] = []
     with interrupts.postponed():
@@ -196,7 +222,8 @@ def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
                 done.append((source, destination))
         except OSError:
             for source, destination in reversed(done):
-                _rename(destination, source)
+                if destination not in irreversible:
+                    _rename(destination, source)
             raise
 
 

@@ -9,7 +9,7 @@ from minimemnet.console import Parser, run_command, table
 from minimemnet.reports.comparison import compare_held_out
 from minimemnet.run_arguments import add_run_arguments, add_test_arguments, open_runs, open_test
 from minimemnet.training.inference import within_limits
-from minimemnet.training.origin import trained_on_label
+from minimemnet.training.origin import caveats, warnings_of
 from minimemnet.training.summary import count_questions, describe_counts
 
 
@@ -36,8 +36,8 @@ def main(argv: Sequence[str]) -> int:
         lines.append([row["run"], run.settings.model, f"{row['em']:.1f}", *against_first])
     print(table(lines))
     print("\nThe interval covers the choice of test documents, and not the choice of seed.")
-    if split.trained_on:
-        print(trained_on_label(split.trained_on))
+    for warning in warnings_of(caveats(split)):
+        print(warning)
     for row in rows:
         if "answerable_em" in row:
             print(f"{row['run']}: EM {row['answerable_em']:.1f} on the answerable questions")

@@ -42,10 +42,10 @@ def copy_files(folder: Path) -> None:
         path = (LIBRARY.parent if name.startswith("minimemnet/") else SOURCE) / name
         if name in NOT_FOR_STUDENTS or not (expected or path.exists()):
             continue
-        if expected and checksum(path) != expected:
+        if expected and (not path.exists() or checksum(path) != expected):
             raise UserError(
-                f"{path} has been changed, and may hold answers; restore it or use a fresh clone. "
-                "To hand out your version, run `python -m tests.course_files` in your clone"
+                f"{path} has been changed or removed, and may hold answers; restore it or use a "
+                "fresh clone. To hand out your version, run `python -m tests.course_files` there"
             )
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)

@@ -17,7 +17,7 @@ from minimemnet.run_arguments import (
     open_test,
 )
 from minimemnet.training.inference import within_limits
-from minimemnet.training.origin import trained_on_label
+from minimemnet.training.origin import caveats, warnings_of
 from minimemnet.training.summary import count_questions, describe_counts
 
 
@@ -38,8 +38,8 @@ def main(argv: Sequence[str]) -> int:
         names = _names([Path(path) for path in args.runs])
         write_text(args.out, to_html(gather(split, list(zip(names, runs, strict=True)))))
     print(describe_counts("test", count_questions(split, runs[0])))
-    if split.trained_on:
-        print(trained_on_label(split.trained_on))
+    for warning in warnings_of(caveats(split)):
+        print(warning)
     print(f"saved {args.out}")
     return 0
 

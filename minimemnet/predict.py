@@ -8,7 +8,6 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +32,7 @@ from minimemnet.run_arguments import add_run_arguments, input_files, open_runs
 from minimemnet.settings import Settings
 from minimemnet.spreadsheet import to_csv
 from minimemnet.training.inference import Prediction, average, within_limits, without_answers
-from minimemnet.training.run import Run, answers_by_id, read_together
+from minimemnet.training.run import Run, answers_by_id, in_file_order, read_together
 
 RANKED = 10  # candidates that are printed; --json has them all
 
@@ -106,7 +105,7 @@ def _predictions(args: argparse.Namespace) -> list[Prediction]:
         warn(f"note: question {excerpt(question.id)} gets an empty answer: {question.fault}")
     answered = len(predictions) - len(unanswered)
     warn(f"answered {answered:,} questions and skipped {len(split.skipped):,}")
-    return predictions
+    return in_file_order(predictions)
 
 
 def _answer_one(args: argparse.Namespace) -> int:
@@ -159,16 +158,15 @@ def _read_question(path: str, query: str, candidates: Sequence[str]) -> Question
 
 
 def _read_story(path: str, query: str, candidates: Sequence[str], run: Run) -> Question:
-    question = parse_story(read_text(path), query)
-    if unknown := [word for word in question.options if word not in run.vocabulary.ids[WORDS]]:
+    story = read_text(path)
+    if unknown := [
+        word for word in parse_story(story, query).options if word not in run.vocabulary.ids[WORDS]
+    ]:
         warn(
             f"note: the run never saw {', '.join(map(excerpt, unknown[:RANKED]))}"
             f"{' and more' * (len(unknown) > RANKED)}; such a word has no trained vector"
         )
-    if len(question.passage.sentence_ends) > run.settings.memory:
-        warn(f"note: only the last {run.settings.memory} sentences fit in the memory")
-    names = tuple(dict.fromkeys(name.strip().lower() for name in candidates))
-    return replace(question, options=names, any_word=False) if names else question
+    return parse_story(story, query, candidates)
 
 
 def _window(prediction: Prediction, settings: Settings, candidate: int) -> dict[str, Any] | None:

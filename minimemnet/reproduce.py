@@ -1,6 +1,7 @@
 """Make the paper's tables on any data set, with error bars, or a study of any settings."""
 
 import argparse
+import hashlib
 import os
 import re
 import shlex
@@ -17,6 +18,7 @@ from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.sources import files_of, load_data
 from minimemnet.errors import UserError
 from minimemnet.reports.figures import render
+from minimemnet.reports.formatting import code
 from minimemnet.reports.reproduction import babi
 from minimemnet.reports.reproduction.cache import Cache
 from minimemnet.reports.reproduction.markdown import to_markdown
@@ -34,6 +36,8 @@ from minimemnet.reports.reproduction.study import Findings, Plan, Study, can_var
 from minimemnet.reports.reproduction.sweep import Sweep, markdown_blocks, sweep_csv, sweep_latex
 from minimemnet.reports.reproduction.sweep_plot import plot_sweep
 from minimemnet.settings import flag
+from minimemnet.training.inference import note_on_cuts
+from minimemnet.training.registry import find_model
 
 MOST_JOBS_UNASKED = 4  # each holds a model and a copy of the data
 
@@ -65,9 +69,7 @@ def make_parser() -> Parser:
     jobs = f"runs at a time (default: one a core, up to {MOST_JOBS_UNASKED}; one on a GPU)"
     add("--jobs", metavar="N", type=int, help=jobs)
     add("--out", metavar="DIR", type=Path, required=True, help="for the report and finished jobs")
-    add(
-        "--overwrite", action="store_true", help="replace a results file that is not this command's"
-    )
+    add("--overwrite", action="store_true", help="replace another study's results, or edited ones")
     return parser
 
 
@@ -87,12 +89,12 @@ def main(argv: Sequence[str]) -> int:
         raise UserError(f"{data.name} has no test split; give --train FILE --test FILE")
     study = Study(data, _plan(args, data, grid), Cache(args.out / "cache"))
     with reserved_folder(args.out):
-        check_results(args.out, args.overwrite)
+        check_results(args.out, _digest_of_flags(args), args.overwrite)
         try:
             findings = study.run()
         except KeyboardInterrupt:
             raise KeyboardInterrupt("interrupted; repeat the command to continue") from None
-        _report(data, findings, _command(parser, args), args.out)
+        _report(data, findings, _command(parser, args), args)
     if findings.failures:
         raise UserError(f"the report lacks the rows that failed: {', '.join(findings.failures)}")
     return 0
@@ -125,7 +127,7 @@ def _is_babi(data: Dataset) -> bool:
     return data.train.questions[0].any_word
 
 
-def _report(data: Dataset, findings: Findings, command: str, folder: Path) -> None:
+def _report(data: Dataset, findings: Findings, command: str, args: argparse.Namespace) -> None:
     """Save the report's files, and print its page."""
     if _is_babi(data):
         report = babi.make_report(data, findings, command)
@@ -133,13 +135,18 @@ def _report(data: Dataset, findings: Findings, command: str, folder: Path) -> No
     else:
         report = make_report(data, findings, command)
         page = to_markdown(report)
+    assert data.test is not None
+    for result in findings.results.values():
+        model, _ = find_model(result.row.source or result.row.model)
+        if note := note_on_cuts(model, data.test.all_questions, result.settings):
+            page += f"\nIn the test split of {code(result.label)}, {note}.\n"
     page = NOT_TEXT.sub("?", page)  # A file's name need not be UTF-8.
     files = {"results.md": page.encode()}
     if report["sweep"]:
         files |= _sweep_files(report["sweep"])
-    save_results(folder, report, files)
+    save_results(args.out, report | {"study": _digest_of_flags(args)}, files)
     print(page, end="")
-    warn(f"saved in {folder}: results.json, {', '.join(files)}")
+    warn(f"saved in {args.out}: results.json, {', '.join(files)}")
 
 
 def _sweep_files(sweep: Sweep) -> dict[str, bytes]:
@@ -182,6 +189,12 @@ def _command(parser: Parser, args: argparse.Namespace) -> str:
         else:
             words += [word for one in values for word in (f"--{name}", one)]
     return shlex.join(words)
+
+
+def _digest_of_flags(args: argparse.Namespace) -> str:
+    """Return a digest of the flags that define a study. It hides any path among them."""
+    flags = {k: v for k, v in vars(args).items() if k not in ("out", "jobs", "overwrite")}
+    return hashlib.sha256(ascii(flags).encode()).hexdigest()[:16]
 
 
 def _without_private_folders(argument: str) -> str:

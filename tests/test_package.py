@@ -28,7 +28,10 @@ def imports(folder):
 
 def test_only_numpy_and_tqdm_are_needed():
     packages = {name.split(".")[0] for name in imports("minimemnet")}
-    assert packages - sys.stdlib_module_names == {"minimemnet", "numpy", "tqdm"}
+    assert packages - sys.stdlib_module_names == {"minimemnet", "numpy", "tqdm", "setuptools"}
+    assert "minimemnet.building" not in " ".join(
+        imports("minimemnet")
+    )  # It alone needs setuptools.
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,15 @@ def record_cases(rng: Rng) -> Iterator[Case]:
     yield Case("an answer that is no candidate", (record(passage, "elk"),), hint)
 
 
+def required_keys(question: Question) -> dict[str, Any]:
+    """Return the keys that the exercise asks for."""
+    return {key: value for key, value in question.items() if key != "ignores_marks"}
+
+
+def parsed(record: dict[str, Any]) -> dict[str, Any]:
+    return required_keys(memnet.parse(record))
+
+
 def file_cases(rng: Rng) -> Iterator[Case]:
     first, second, third, *_ = (case.inputs[0] for case in record_cases(rng))
     lines = [json.dumps(record) for record in (first, second, third)]
@@ -151,12 +160,12 @@ def batch_cases(rng: Rng, B: int, M: int) -> Iterator[Case]:
 
 EXERCISES = (
     Exercise("tokenize", ("sentences",), token_cases, memnet.tokenize, "pointer"),
-    Exercise("parse", ("question",), record_cases, memnet.parse, "pointer"),
+    Exercise("parse", ("question",), record_cases, parsed, "pointer"),
     Exercise(
         "read_questions",
         ("questions",),
         file_cases,
-        memnet.read_questions,
+        lambda path: list(map(required_keys, memnet.read_questions(path))),
         "pointer",
         drive=drive_reader,
     ),

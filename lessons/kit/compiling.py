@@ -4,7 +4,7 @@ import copy
 import re
 import time
 from collections.abc import Mapping
-from importlib.util import find_spec
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,7 +19,15 @@ from minimemnet.backend.kernels import SOURCES
 
 Functions: TypeAlias = Mapping[str, Function]  # by their names
 
-HAS_NUMBA = find_spec("numba") is not None
+
+def why_no_numba() -> str:
+    """Return why Numba cannot be used, or "" if it can."""
+    try:
+        import_module("numba")
+    except Exception as error:  # For example, it refuses a NumPy that is newer than itself.
+        is_absent = isinstance(error, ModuleNotFoundError) and error.name == "numba"
+        return "Numba is not installed" if is_absent else f"Numba does not load ({error})"
+    return ""
 
 
 def show_kernel(name: str) -> None:
@@ -48,15 +56,16 @@ def race(
     inputs: Mapping[str, tuple[Any, ...]],
 ) -> None:
     """Show the time of each loop in plain Python and compiled, beside that of NumPy."""
+    problem = why_no_numba()
     rows = [["milliseconds", "plain Python", "NumPy", "compiled"]]
     for name, loop in loops.items():
         in_python, expected = _timed(loop, inputs[name], repeats=1)
         in_numpy, _ = _timed(with_numpy[name], inputs[name], repeats=10)
-        compiled = _compiled_time(name, loop, inputs[name], expected) if HAS_NUMBA else "-"
+        compiled = _compiled_time(name, loop, inputs[name], expected) if not problem else "-"
         rows.append([name, f"{in_python:.1f}", f"{in_numpy:.3f}", compiled])
     show_table(rows)
-    if not HAS_NUMBA:
-        say("Numba is not installed, so compiling was skipped. To try it, run `pip install numba`.")
+    if problem:
+        say(f"{problem}, so compiling was skipped. To try it, run `pip install -U numba`.")
 
 
 def _compiled_time(name: str, loop: Function, inputs: tuple[Any, ...], expected: Any) -> str:

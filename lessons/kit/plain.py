@@ -12,6 +12,7 @@ from lessons import memnet
 from minimemnet import Dataset, UserError
 from minimemnet.corpus.formats.tokenized import to_jsonl
 from minimemnet.corpus.question import Question
+from minimemnet.models.stages import VANILLA
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Prediction
 from minimemnet.training.origin import Origin
@@ -43,6 +44,7 @@ class PlainRun:
     """
 
     oracle = None
+    model = VANILLA  # A score asks it only whether it cuts a passage, which no window model does.
 
     def __init__(
         self, name: str, fitted: Mapping[str, Any], data: Dataset, sources: Mapping[str, Question]

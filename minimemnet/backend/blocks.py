@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -20,6 +21,12 @@ def blocks(n_items: int, item_size: int) -> list[slice]:
     return [slice(start, min(start + step, n_items)) for start in range(0, n_items, step)]
 
 
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Return threads of this process. A forked process needs its own, as it inherits none."""
+    return ThreadPoolExecutor(threads)
+
+
 class Workers:
     """Workers share blocks that write to different places, so threads never change a result."""
 
@@ -28,7 +35,6 @@ class Workers:
             asked = os.environ.get("OMP_NUM_THREADS", "")
             threads = min(int(asked) if asked.isdecimal() else os.cpu_count() or 1, MOST_THREADS)
         self.helpers = max(0, threads - 1)  # the calling thread works too
-        self.pool = ThreadPoolExecutor(max(1, self.helpers))
 
     def each(self, work: Callable[[Part], None], parts: Sequence[Part]) -> None:
         """Call `work` on each part, and return when all are done."""
@@ -41,7 +47,7 @@ class Workers:
                     work(part)  # other threads can run while NumPy computes
 
         helpers = self.helpers if len(parts) >= FEWEST_BLOCKS_TO_SHARE else 0
-        futures = [self.pool.submit(drain) for _ in range(helpers)]
+        futures = [_pool(os.getpid(), helpers).submit(drain) for _ in range(helpers)]
         drain()
         for future in futures:
             future.result()

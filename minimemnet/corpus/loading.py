@@ -8,13 +8,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from minimemnet.corpus import cloze
+from minimemnet.corpus import cloze, in_memory
 from minimemnet.corpus.bad_records import BadRecord
 from minimemnet.corpus.files import (
     Malformed,
     display_name,
     error_at,
     excerpt,
+    located,
     read_blocks,
     read_lines,
 )
@@ -27,6 +28,7 @@ from minimemnet.errors import UserError
 
 Reader = Callable[[Path], Iterator[Any]]  # of what `collect` takes, or of bAbI's questions
 Paths = str | Path | Sequence[str | Path]
+Questions = Paths | Iterable[Any]  # files, or records in memory
 
 _JSON = re.compile(r'\{|\[[\s\[]*([\]{"]|$)')  # but not text that starts with an [[entity]]
 _NUMBERED = re.compile(r"[0-9]{1,2}(\s|$)")
@@ -45,12 +47,15 @@ _NOT_READ = {
 }
 
 
-def read_questions(path: Paths, *, need_answers: bool = True) -> Split:
+def read_questions(path: Questions, *, need_answers: bool = True) -> Split:
     """Return the usable questions, and the others with the reason why they were skipped.
 
-    `path` is a file, a folder of files, or a list of those. The path `-` is standard input. Unless
-    `need_answers`, a question is usable even if it has no answer, or none among its candidates.
+    `path` is a file, a folder of files, a list of those, or records in memory. The path `-` is
+    standard input. Unless `need_answers`, a question is usable even if it has no answer, or none
+    among its candidates.
     """
+    if in_memory.are_records(path):
+        return collect(in_memory.NAME, _read_in_memory(path), need_answers)
     paths = as_paths(path)
     if len(paths) == 1 and not paths[0].is_dir() and recognise(paths[0]) is babi.read:
         return babi.read_split(paths[0], need_answers)  # It has no gaps or entities to check.
@@ -58,7 +63,7 @@ def read_questions(path: Paths, *, need_answers: bool = True) -> Split:
     return replace(split, name=name_of(paths))
 
 
-def as_paths(path: Paths) -> list[Path]:
+def as_paths(path: Questions) -> list[Path]:
     """Return one path or several as a list, in which no file comes twice."""
     paths = [path] if isinstance(path, str | os.PathLike) else path
     return list({os.path.realpath(each): Path(each) for each in paths}.values())
@@ -87,7 +92,10 @@ def recognise(path: Path) -> Reader | None:
         raise UserError(f'{path}: a workbook is not read; save its sheet as "CSV UTF-8"')
     if path.suffix.lower() in (".parquet", ".arrow"):
         format = path.suffix[1:].capitalize()
-        raise UserError(f"{path}: {format} is not read; export it as JSON Lines, with `to_json`")
+        raise UserError(
+            f"{path}: {format} is not read; in Python, open it with pandas or Hugging Face's "
+            "datasets and give the table to `load_data`, or export it as JSON Lines with `to_json`"
+        )
     lines = [text for _, text in _head(path)]
     symbols = [bool(cnn.SYMBOL.fullmatch(text)) for text in lines]
     if path.name.lower().endswith(cnn.SUFFIXES) or symbols[3:4] == [True]:
@@ -130,6 +138,12 @@ def _read_json(path: Path) -> Iterator[RawQuestion | BadRecord]:
 
 def _read_table(path: Path) -> Iterator[RawQuestion | BadRecord]:
     return table.read_records(path, _read_record)
+
+
+def _read_in_memory(records: Any) -> Iterator[RawQuestion | BadRecord]:
+    for item, fields in in_memory.numbered_records(records):
+        with located(in_memory.NAME, item):
+            yield from _read_record(in_memory.NAME, item, fields)
 
 
 def _read_record(path: Path, line: int, fields: Record) -> Iterable[RawQuestion | BadRecord]:

@@ -162,6 +162,7 @@ class Split:
     part: str = ""  # "train" or "dev" if it is that part of a data set
     left_out: int = 0  # the questions that were removed because another split or a run has them
     trained_on: int = 0  # the questions that are scored on purpose, although a run has used them
+    is_unchecked: bool = False  # true if a run cannot tell whether it has used these questions
 
     @property
     def unanswerable(self) -> tuple[Question, ...]:
@@ -194,6 +195,8 @@ class Dataset:
     test: Split | None = None
     # Train and dev as they were read, if questions that they shared were then left out.
     as_read: tuple[Split, Split | None] | None = field(default=None, repr=False)
+    # The splits that were found to share nothing, so that they need not be compared again.
+    separated_from: tuple[Split | None, ...] = field(default=(), repr=False, compare=False)
 
     @staticmethod
     def of(name: str, splits: Mapping[str, Split]) -> "Dataset":

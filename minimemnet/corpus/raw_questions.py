@@ -92,7 +92,9 @@ def count_reasons(skipped: Iterable[Skipped]) -> str:
 
 def _unreadable(number: int) -> Skipped:
     reason, nothing = "its record cannot be read", Text((), (), ())
-    question = Question(f"unreadable-{number}", nothing, nothing, (), None, fault=reason)
+    question = Question(
+        f"unreadable-{number}", nothing, nothing, (), None, fault=reason, number=number
+    )
     return Skipped(str(number), reason, question)
 
 

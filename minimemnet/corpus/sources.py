@@ -1,6 +1,9 @@
 """Load what `--data`, `--train`, `--dev` and `--test` stand for."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from minimemnet.corpus import cloze, public_sets, tasks
 from minimemnet.corpus.downloads import cache_folder
@@ -8,7 +11,7 @@ from minimemnet.corpus.files import STDIN, display_name
 from minimemnet.corpus.folders import find_split, missing_split
 from minimemnet.corpus.formats.cnn import question_files
 from minimemnet.corpus.generated import NAMES, generate, is_generated
-from minimemnet.corpus.loading import Paths, as_paths, name_of, read_questions, recognise
+from minimemnet.corpus.loading import Paths, Questions, read_questions, recognise
 from minimemnet.corpus.overlap import separate, separated
 from minimemnet.corpus.question import Dataset, Split
 from minimemnet.corpus.split_names import USUAL_NAMES, entries, part_of, split_files
@@ -19,24 +22,27 @@ DEFAULT_SOURCE = "toy-clinic"
 
 
 def load_data(
-    source: str | Path | None = None,
+    source: str | Path | Iterable[Any] | None = None,
     *,
-    train: Paths | None = None,
-    dev: Paths | None = None,
-    test: Paths | None = None,
+    train: Questions | None = None,
+    dev: Questions | None = None,
+    test: Questions | None = None,
 ) -> Dataset:
     """Return a data set from a source, or from training files and any dev and test files.
 
     A source is the name of a generated or a public set, a folder whose splits have their usual
     names, or one file, which is split by document. With no argument it is `toy-clinic`.
+    Records in memory can take the place of any file.
     """
-    if source is not None and (train, dev, test) != (None, None, None):
+    if source is not None and any(part is not None for part in (train, dev, test)):
         raise UserError("give either --data, or --train with --dev and --test, but not both")
     if train is not None:
-        return _from_files(name_of(as_paths(train)), train, dev, test)
-    if (dev, test) != (None, None):
+        return _from_files(None, train, dev, test)
+    if dev is not None or test is not None:
         raise UserError("--dev and --test need --train FILE")
     source = DEFAULT_SOURCE if source is None else source
+    if not isinstance(source, str | os.PathLike):
+        return separated(cut_whole(read_questions(source), by_document_id=False))
     if _names_generated(source):
         return separated(generate(str(source)))
     path, task = _locate_task(source)
@@ -142,8 +148,11 @@ def _locate(source: str | Path) -> Path:
     raise UserError(f"{source or repr('')}: no such file, folder or data set (the sets: {names})")
 
 
-def _from_files(name: str, train: Paths, dev: Paths | None, test: Paths | None) -> Dataset:
+def _from_files(
+    name: str | None, train: Questions, dev: Questions | None, test: Questions | None
+) -> Dataset:
     # The small files are read first, so that a mistake in them shows at once.
     test_split = None if test is None else read_questions(test)
     dev_split = None if dev is None else read_questions(dev)
-    return separate(name, read_questions(train), dev_split, test_split)
+    train_split = read_questions(train)
+    return separate(name or train_split.name, train_split, dev_split, test_split)

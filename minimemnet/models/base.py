@@ -49,6 +49,7 @@ class Weight:
 
     shape: tuple[int | str, ...]
     start: Initializer
+    rate: float = 1.0  # Its learning rate is this many times that of the run.
 
     @property
     def is_table(self) -> bool:
@@ -134,6 +135,10 @@ class Model(ABC, Generic[BatchType]):
     def training_questions(self, questions: Sequence[Question]) -> Sequence[Question]:
         """Return the training split's questions, followed by any that the model makes from them."""
         return questions
+
+    def cuts(self, question: Question, settings: Settings) -> bool:
+        """Return whether the model would answer this question without reading all its passage."""
+        return False
 
     def parts(self) -> dict[str, Any]:
         """Return the settings that name this model's exchangeable parts, with their values."""

@@ -1,6 +1,7 @@
 """Update weights by Adam (Kingma and Ba 2014): all their rows, or only those that a batch read."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from minimemnet.backend import Array, Backend, array_module
@@ -54,6 +55,7 @@ class Adam:
         lazy: bool = True,
         clip: float | None = None,
         weight_decay: float = 0.0,
+        rates: Mapping[str, float] | None = None,
     ) -> None:
         self.backend = backend
         self.weights = weights
@@ -61,6 +63,7 @@ class Adam:
         self.lazy = lazy
         self.clip = clip  # the largest norm of all gradients together
         self.weight_decay = weight_decay
+        self.rates = rates or {}  # a factor on the learning rate, for some weights
         self.m = {name: backend.xp.zeros(w.shape, w.dtype) for name, w in weights.items()}
         self.v = {name: backend.xp.zeros(w.shape, w.dtype) for name, w in weights.items()}
         self.t = 0  # the steps so far, which is one count for all rows
@@ -76,8 +79,8 @@ class Adam:
             gradients = clip_gradients(gradients, self.clip)
 
         self.t += 1
-        step = Step(self.t, self.lr)
         for name, w in self.weights.items():
+            step = Step(self.t, self.lr * self.rates.get(name, 1))
             g, m, v = gradients[name], self.m[name], self.v[name]
             if self.lazy and isinstance(g, RowGradient):
                 self.backend.update_rows(step, g.rows, g.values, w, m, v)

@@ -9,8 +9,8 @@ from minimemnet.corpus.question import Question, Split, as_split
 from minimemnet.errors import UserError
 from minimemnet.reports.bootstrap import Bootstrap, documents, interval
 from minimemnet.training.metrics import is_right
-from minimemnet.training.origin import held_out
-from minimemnet.training.run import Run, used_question_counts
+from minimemnet.training.origin import caveats, held_out
+from minimemnet.training.run import Run
 
 
 def compare_runs(
@@ -36,7 +36,7 @@ def compare_held_out(runs: Sequence[Run], split: Split) -> list[dict[str, Any]]:
         gain = interval(scores[-1] - scores[0])
         assert gain is not None
         row = {"run": run.name, "em": float(scores[-1][0]), "difference": gain.value}
-        row |= {"low": gain.low, "high": gain.high, **used_question_counts(split)}
+        row |= {"low": gain.low, "high": gain.high, **caveats(split)}
         if split.unanswerable:
             row["answerable_em"] = 100 * float(marks[: len(split.questions)].mean())
         if run.oracle:

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 from minimemnet.atomic import atomic_entries, write_json
 from minimemnet.backend import Array, Backend, get_backend
 from minimemnet.corpus.files import display_name
-from minimemnet.corpus.overlap import separated
+from minimemnet.corpus.overlap import separated, without
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.sources import load_data
 from minimemnet.corpus.vectors import vectors_for
@@ -24,7 +24,6 @@ from minimemnet.runs import resuming, saving
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Predictor, within_limits
 from minimemnet.training.metrics import answerable_em
-from minimemnet.training.origin import held_out
 from minimemnet.training.registry import configure
 from minimemnet.training.run import Run, answers_by_id, score_predictions
 from minimemnet.training.start import start_training
@@ -41,7 +40,7 @@ LESS_MEMORY = "train with a smaller batch size or dimension, or on fewer questio
 
 
 def fit(
-    data: Dataset | str | os.PathLike[str] = "toy-clinic",
+    data: Dataset | str | Path | Iterable[Any] = "toy-clinic",
     model: str | AnyModel | None = None,
     *,
     backend: str | Backend = "numpy",
@@ -65,7 +64,7 @@ def fit(
         if folder:
             locks.enter_context(folders.reserved_for_run(folder, resume, overwrite))
         if not isinstance(data, Dataset):
-            data = load_data(os.fspath(data))
+            data = load_data(os.fspath(data) if isinstance(data, os.PathLike) else data)
         saved = saving.saved_start(folder, model) if folder and resume else None
         trainer, data = _start(separated(data), model, changes, backend, folder, saved)
         run = trainer.run
@@ -191,22 +190,30 @@ def _train(trainer: Trainer, dev: Predictor, say: Callable[[str], None], verbose
 
 
 def _save_epoch(trainer: Trainer, folder: Path, is_best: bool) -> None:
-    """Save the run. An earlier run in the folder stays until the first save is complete."""
-    is_first = len(trainer.history) <= 1
-    with atomic_entries(folder, folders.RUN_FILES) if is_first else nullcontext(folder) as target:
-        if is_best:  # The model goes first, so that no checkpoint is ever ahead of it.
-            saving.save_model(trainer.run, target)
-        saving.save_checkpoint(trainer, target)
-        (target / folders.PREDICTIONS).unlink(missing_ok=True)  # They are those of a shorter run.
-        write_json(target / folders.METRICS, trainer.run.metrics)
+    """Save the run. No file of the folder changes until all the new ones are complete."""
+    replaces: tuple[str, ...] = folders.RUN_FILES
+    updates: tuple[str, ...] = ()
+    if len(trainer.history) > 1:  # The model goes first, so that no checkpoint is ahead of it.
+        replaces, updates = (
+            (folders.PREDICTIONS, folders.METRICS),
+            (saving.MODEL, saving.CHECKPOINT),
+        )
+    with atomic_entries(folder, replaces, updates) as new:
+        if is_best:
+            saving.save_model(trainer.run, new)
+        saving.save_checkpoint(trainer, new)
+        write_json(new / folders.METRICS, trainer.run.metrics)
 
 
 def _finish(run: Run, data: Dataset, dev: Predictor, say: Callable[[str], None]) -> None:
     """Score the best epoch on dev and test, then save and print the scores."""
     scores = {"dev": score_predictions(dev.read(run.weights), [run])}
     test = data.test
-    if test and run.metrics["resumed_from"] is not None:  # A run of format 1 may have used some.
-        test = held_out(test, [run.origin])
+    if test and run.metrics["resumed_from"] is not None:  # An older run may have used some.
+        test = without(test, run.origin.used.among(test) or ())
+        if not test.questions:
+            say("test: no score, because the run trained on the text of every test question")
+            test = None
     if test:
         predictions = run.read(test.all_questions)
         scores["test"] = score_predictions(predictions, [run])

@@ -1,7 +1,8 @@
 """Migrate runs that were saved in format 1. docs/runs.md says how format 2 differs."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+import io
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import redirect_stderr, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,21 +18,24 @@ from minimemnet.training.vector_file import VectorFile
 
 
 class UsedFile(UsedQuestions):
-    """Format 1 lists no questions, so a run can only recognise its data by the file's name."""
+    """Format 1 lists no questions, so a run recognises only a file that was all of its data."""
 
-    def __init__(self, name: str, data_fingerprint: str) -> None:
+    def __init__(self, data_fingerprint: str) -> None:
         super().__init__()
-        self.name, self.fingerprint = name, data_fingerprint
+        self.fingerprint = data_fingerprint
 
-    def among(self, split: Split) -> set[Question]:
-        if split.name != self.name:
-            return set()
-        with suppress(UserError):  # A file that cannot be cut was given whole, as --train.
-            for by_document_id in False, True:
-                data = cut_whole(split, by_document_id)
-                if fingerprint(data) == self.fingerprint:
+    def among(self, split: Split) -> set[Question] | None:
+        cuts: list[Callable[[], Dataset]] = [
+            lambda: cut_whole(split, by_document_id=False),
+            lambda: cut_whole(split, by_document_id=True),
+            lambda: Dataset(split.name, *cut_off_dev(split)),
+        ]
+        for cut in cuts:
+            # These cuts are only trials, so their errors and warnings are not for the user.
+            with suppress(UserError), redirect_stderr(io.StringIO()):
+                if fingerprint(data := cut()) == self.fingerprint:
                     return UsedQuestions([data.train, data.dev]).among(split)
-        return set(split.all_questions)
+        return None
 
 
 def vector_file(saved_path: str) -> VectorFile:

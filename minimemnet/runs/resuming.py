@@ -1,11 +1,13 @@
 """Check that a command continues the saved run, and bring its trainer to where that one stopped."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from minimemnet.backend import Array
+from minimemnet.corpus.overlap import same_questions, separate
 from minimemnet.corpus.question import Dataset
 from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
@@ -57,13 +59,21 @@ def same_data(
 ) -> Dataset:
     """Return the data as the saved run had it, and refuse any other data."""
     vectors_in_fingerprint = vectors if saved.version == 1 else {}
-    for reading in format_1.ways_to_read(data):
+    readings = format_1.ways_to_read(data)
+    if data.as_read:  # Until 0.3.0, a question that only gave another away stayed in its split.
+        readings = chain(readings, _as_before_0_3(data))
+    for reading in readings:
         if format_1.fingerprint_with(reading, vectors_in_fingerprint) == saved.fingerprint:
             return reading
     raise UserError(
         f"{folder} was trained on other data than {data.name}; resume with the same "
         "--data (or --train, --dev and --test) and --embeddings, or start a new run"
     )
+
+
+def _as_before_0_3(data: Dataset) -> Iterator[Dataset]:
+    assert data.as_read
+    yield separate(data.name, *data.as_read, data.test, shared=same_questions)
 
 
 def restore(trainer: Trainer, folder: Path, saved: saving.Start) -> None:

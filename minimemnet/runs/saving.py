@@ -180,7 +180,7 @@ def _origin(archive: Archive) -> Origin:
     name, fingerprint = header["data"], header["fingerprint"]
     used: UsedQuestions
     if header["version"] == 1:
-        used = format_1.UsedFile(name, fingerprint)
+        used = format_1.UsedFile(fingerprint)
     else:
         used = UsedQuestions(saved_digests=archive.digests("used_questions"))
     answers, entities = frozenset(header["answers"]), frozenset(header["entities"])

@@ -105,7 +105,7 @@ MODELS: dict[str, Entry] = {
         "rival: Hermann et al.'s GRUs, additive attention and classifier", "attentive"
     ),
     "impatient": _passage_reader(
-        "rival: attentive, which attends again at each word of the query", "impatient", lr=0.002
+        "rival: attentive, which attends again at each word of the query", "impatient", lr=0.008
     ),
     "attention-over-attention": _passage_reader(
         "rival: Cui et al.'s GRUs, where every word of the query points", "attention_over_attention"

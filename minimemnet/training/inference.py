@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from minimemnet.backend import Array, Backend
+from minimemnet.console import warn
 from minimemnet.corpus.question import Question
 from minimemnet.corpus.spelling import as_written
 from minimemnet.data.batches import Examples
@@ -69,10 +70,19 @@ def without_answers(questions: Sequence[Question]) -> list[Question]:
     return [replace(question, answers=(), target=None, support=()) for question in questions]
 
 
+def note_on_cuts(model: AnyModel, questions: Sequence[Question], settings: Settings) -> str:
+    """Say how many questions the model cannot read whole, or return "" if there are none."""
+    cut = sum(model.cuts(question, settings) for question in questions)
+    reads = f"{settings.model} reads only the last {settings.memory} sentences (--memory)"
+    return f"{cut:,} of {len(questions):,} questions were cut, because {reads}" if cut else ""
+
+
 def prepare(
     model: AnyModel, questions: Sequence[Question], settings: Settings, hide_answers: bool = False
 ) -> Examples:
     refuse_too_large(settings.model, model.limits, questions)
+    if note := note_on_cuts(model, questions, settings):
+        warn(f"note: {note}")
     text = encode(without_answers(questions) if hide_answers else questions, model.naming)
     text = replace(text, is_for_training=not hide_answers)
     if model.needs_gap and (text.gaps < 0).any():

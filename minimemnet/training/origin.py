@@ -1,7 +1,8 @@
 """Record what a run was trained on, and keep those questions out of its test score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from minimemnet.corpus.overlap import UsedQuestions, without
 from minimemnet.corpus.question import Question, Split
@@ -28,19 +29,37 @@ def held_out(split: Split, origins: Sequence[Origin], include_trained: bool = Fa
     """
     if split.part:
         return split
-    used: set[Question] = set().union(*(origin.used.among(split) for origin in origins))
+    found = [origin.used.among(split) for origin in origins]
+    used: set[Question] = set().union(*filter(None, found))
+    split = replace(split, is_unchecked=None in found)
     if include_trained:
         return replace(split, trained_on=len(used))
     rest = without(split, used)
     if used and not rest.questions:
         raise UserError(
-            f"{split.name}: a run trained or chose its epoch on all of its {len(used):,} usable "
-            "questions, so they give no test score; give other questions, or add "
-            "--include-trained to score these on purpose"
+            f"{split.name}: a run trained or chose its epoch on the text of all its "
+            f"{len(used):,} usable questions, so they give no test score; "
+            "give other questions, or add --include-trained to score these on purpose"
         )
     return rest
 
 
-def trained_on_label(count: int) -> str:
-    """Return the warning that goes with every score that includes such questions."""
-    return f"NOT A TEST SCORE: a run trained or chose its epoch on {count:,} of these questions"
+def caveats(split: Split) -> dict[str, Any]:
+    """Return the keys that go with every score of a split that `held_out` has returned."""
+    counts = {"left_out": 0 if split.part else split.left_out, "trained_on": split.trained_on}
+    return {
+        key: value for key, value in (counts | {"unchecked": split.is_unchecked}).items() if value
+    }
+
+
+def warnings_of(scores: Mapping[str, Any]) -> list[str]:
+    """Return the lines that must be shown beside scores which have these keys."""
+    lines = [scores["oracle"]] if "oracle" in scores else []
+    if "trained_on" in scores:
+        count = f"{scores['trained_on']:,} of these questions"
+        lines.append(f"NOT A TEST SCORE: a run trained or chose its epoch on {count}")
+    if "unchecked" in scores:
+        lines.append(
+            "UNCHECKED: a run from 0.1.0 cannot tell whether it trained on these questions"
+        )
+    return lines

@@ -18,7 +18,7 @@ from minimemnet.nn.gradients import Weights
 from minimemnet.settings import Settings
 from minimemnet.training.inference import Prediction, Predictor, average
 from minimemnet.training.metrics import Scores, score
-from minimemnet.training.origin import Origin, held_out
+from minimemnet.training.origin import Origin, caveats, held_out
 from minimemnet.training.vector_file import VectorFile
 from minimemnet.training.vocabulary import Vocabulary
 
@@ -92,13 +92,18 @@ class Run:
             raise UserError(f"{self.settings.model} has no attention")
         return {p.question.id: p.attention.copy() for p in predictions}
 
-    def predict(self, passage: str, query: str) -> list[tuple[str, float]]:
+    def predict(
+        self, passage: str, query: str, candidates: Sequence[str] = ()
+    ) -> list[tuple[str, float]]:
         """Return the passage's [[bracketed]] entities with their probabilities, best first.
 
-        For a run on bAbI, the passage is a story and the query a question in plain words.
+        `candidates` can name the entities in place of brackets. For a run on bAbI, the passage is
+        a story and the query a question in plain words.
         """
+        if isinstance(candidates, str):
+            raise UserError('candidates must be a list, such as ["aspirin", "heparin"]')
         parse = parse_story if self.takes_story(query) else parse_question
-        return self.read([parse(passage, query)])[0].written_ranking
+        return self.read([parse(passage, query, candidates)])[0].written_ranking
 
     def takes_story(self, query: str) -> bool:
         """Tell whether to read this query as bAbI's are: with no gap, and any word as answer."""
@@ -127,13 +132,7 @@ def read_together(runs: Sequence[Run], questions: Sequence[Question]) -> list[Pr
 def score_runs(runs: Sequence[Run], split: Split) -> Scores:
     """Score what the runs answer together, on a split that `held_out` has returned."""
     scores = score_predictions(read_together(runs, split.all_questions), runs)
-    return scores | used_question_counts(split)
-
-
-def used_question_counts(split: Split) -> dict[str, int]:
-    """Return how many questions that a run has used were left out of a score, or are in it."""
-    counts = {"left_out": 0 if split.part else split.left_out, "trained_on": split.trained_on}
-    return {key: count for key, count in counts.items() if count}
+    return scores | caveats(split)
 
 
 def score_predictions(predictions: Sequence[Prediction], runs: Sequence[Run]) -> Scores:
@@ -141,9 +140,15 @@ def score_predictions(predictions: Sequence[Prediction], runs: Sequence[Run]) ->
     seen = frozenset().union(*(run.origin.answers for run in runs))
     questions = [prediction.question for prediction in predictions]
     scores = score(questions, [prediction.answer for prediction in predictions], seen)
+    if cut := sum(any(run.model.cuts(q, run.settings) for run in runs) for q in questions):
+        scores["cut"] = cut
     oracle = next((run.oracle for run in runs if run.oracle), None)
     return scores | {"oracle": oracle} if oracle else scores
 
 
 def answers_by_id(predictions: Sequence[Prediction]) -> dict[str, str]:
-    return {prediction.question.id: prediction.written_answer for prediction in predictions}
+    return {p.question.id: p.written_answer for p in in_file_order(predictions)}
+
+
+def in_file_order(predictions: Sequence[Prediction]) -> list[Prediction]:
+    return sorted(predictions, key=lambda prediction: prediction.question.number)

@@ -6,7 +6,7 @@ from typing import Any
 from minimemnet.console import table
 from minimemnet.corpus.question import Split
 from minimemnet.training.metrics import GROUPS, Scores
-from minimemnet.training.origin import trained_on_label
+from minimemnet.training.origin import warnings_of
 from minimemnet.training.run import Run
 
 
@@ -29,9 +29,9 @@ def describe_counts(part: str, counts: Mapping[str, Any]) -> str:
     """Return one line on a split. In dev and test, the unanswerable questions are scored too."""
     unanswerable = 0 if part == "train" else counts["unanswerable"]
     why_left_out = {
-        "train": "dev or test has them too",
-        "dev": "another split has them too",
-        "test": "a run trained or chose its epoch on them",
+        "train": "dev or test has them too, or they hold its answers",
+        "dev": "another split has them too, or they hold its answers",
+        "test": "a run trained or chose its epoch on their text",
     }
     notes = {
         "of them cannot be answered (`data stats` says why)": unanswerable,
@@ -75,8 +75,5 @@ def scores_table(scores_by_split: Mapping[str, Scores]) -> str:
         for group, own in groups.items():
             figures = [f"{own['em']:.1f}", f"{own['f1']:.1f}"] if own["n"] else ["-", "-"]
             rows.append([name if group == "all" else f"  {group}", f"{own['n']:,}", *figures])
-        if "oracle" in scores:
-            warnings.append(scores["oracle"])
-        if "trained_on" in scores:
-            warnings.append(trained_on_label(scores["trained_on"]))
+        warnings += warnings_of(scores)
     return "\n".join([table(rows), *dict.fromkeys(warnings)])

@@ -32,6 +32,7 @@ class Trainer:
             lazy=run.settings.optimizer == "lazy-adam",
             clip=run.settings.clip,
             weight_decay=run.model.weight_decay,
+            rates={name: spec.rate for name, spec in run.model.weights(run.settings).items()},
         )
         self.rng = rng_for("order", run.settings.seed)
         self.usable = np.flatnonzero(examples.answerable())  # the questions to train on

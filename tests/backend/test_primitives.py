@@ -1,5 +1,8 @@
 """Each primitive's specification is a plain loop, which every backend must equal."""
 
+import multiprocessing
+import os
+
 import numpy as np
 import pytest
 
@@ -149,3 +152,21 @@ def test_threads_keep_the_callers_floating_point_policy():
     with np.errstate(over="ignore"):
         blocks.Workers(4).each(lambda _: policies.append(np.geterr()["over"]), range(50_000))
     assert set(policies) == {"ignore"}
+
+
+def share_work(workers):
+    done = []
+    workers.each(done.append, range(100))
+    return len(done)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_threads_work_again_in_a_forked_process():
+    workers = blocks.Workers(2)
+    share_work(workers)
+    child = multiprocessing.get_context("fork").Process(target=share_work, args=[workers])
+    child.start()
+    child.join(20)
+    child.kill()
+    assert child.exitcode == 0

@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ import pytest
 from lessons.grading import homework
 from lessons.grading.catalog import FILES
 from minimemnet import __version__, course
+from minimemnet.course import listed_files
 from tests.course_files import tracked_files
 from tests.lessons import solutions
 from tests.processes import ROOT, python
@@ -196,3 +199,25 @@ def test_a_folder_with_work_in_it_is_left_alone(command):
     status, _, err = command("course", "mine")
     assert status == 2 and "not an empty folder" in err and os.listdir("mine") == ["work.py"]
     assert command("course", "new", "--student", " ")[0] == 2 and not Path("new").exists()
+
+
+def test_a_wheel_or_an_archive_from_a_teachers_clone_holds_only_the_projects_files(tmp_path):
+    backend = pytest.importorskip("setuptools", minversion="77").__name__ + ".build_meta"
+    for name in [*listed_files(), "README.md"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(ROOT / name, tmp_path / name)
+    private = ["docs/exam.md", "lessons/exam.py", "minimemnet/exam.py", "exam.py"]
+    private += ["tests/test_exam.py", "build/lib/minimemnet/exam.py", "lessons/capstone.py"]
+    for name in private:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("the solution")
+    code = f"import {backend} as b; b.build_sdist('dist'); b.build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
+
+    archive, wheel = (next(tmp_path.glob(f"dist/*.{kind}")) for kind in ("gz", "whl"))
+    with tarfile.open(archive) as tar, zipfile.ZipFile(wheel) as zipped:
+        in_archive = {name.partition("/")[2] for name in tar.getnames()}
+        in_wheel = {name.removeprefix("minimemnet/course_files/") for name in zipped.namelist()}
+    for names in in_archive, in_wheel:
+        assert not [name for name in names if name in private or "exam." in name]
+        assert listed_files().keys() - names == {"lessons/capstone.py"}

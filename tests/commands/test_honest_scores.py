@@ -263,3 +263,52 @@ def test_running_out_of_memory_gives_advice_that_fits_the_command(command, one_f
     for words in ("train", "--data", one_file), ("data", "stats", one_file):
         status, _, err = command(*words)
         assert status == 2 and err.startswith("error: out of memory")
+
+
+def chapter(first):
+    """A question on five sentences of a book, whose query is the sixth, as in CBT."""
+    lines = [f"On day {n} the old ferry took [[Ada]] to [[Tom]]." for n in range(first, first + 6)]
+    query = lines[-1].replace("[[Ada]]", "___")
+    return {"id": f"{first}", "passage": " ".join(lines[:-1]), "query": query, "answer": "Ada"}
+
+
+def test_a_passage_that_holds_a_test_query_leaves_train_and_dev():
+    train = [chapter(n) for n in range(30) if n not in (10, 12)]
+    data = load_data(train=train, dev=[chapter(12), chapter(90)], test=[chapter(10)])
+    # The passages from 11 to 15 hold sentence 15, which is the test query.
+    assert [int(q.id) for q in data.train.questions] == [*range(10), *range(16, 30)]
+    assert (data.train.left_out, data.dev.left_out) == (4, 1)
+
+
+def test_a_run_leaves_out_a_later_test_question_whose_answer_it_has_read():
+    run = fit(load_data(train=[chapter(n) for n in (11, 12)], dev=[chapter(90)]), "max-freq")
+    found = run.evaluate(read_questions([chapter(10), chapter(5), chapter(50)]))
+    assert (found["all"]["n"], found["left_out"]) == (2, 1)
+
+
+@pytest.mark.parametrize("name", ["toy-clinic", "toy-stories", "toy-stories:seed=3", "toy-puzzles"])
+def test_sentences_that_recur_by_chance_cost_no_question(name):
+    data = load_data(name)
+    assert (data.train.left_out, data.dev.left_out) == (0, 0)
+
+
+def test_a_csv_of_answers_keeps_the_order_of_its_questions(command, one_file):
+    save("new.jsonl", [ferry(1, passage="Nobody."), ferry(2, passage="[[1/2]] it is."), ferry(3)])
+    command("predict", "max-freq", "--questions", "new.jsonl", "--out", "answers.csv")
+    rows = [line.split(",")[:2] for line in Path("answers.csv").read_text().splitlines()]
+    assert rows[1:] == [["1", ""], ["2", "'1/2"], ["3", "Ada"]]
+
+
+def test_every_command_counts_the_questions_that_were_cut(command):
+    save("all.jsonl", map(ferry, range(40)))
+    flags = "--data", "all.jsonl", "--model", "memn2n", "--memory", 1, "--epochs", 1
+    assert "28 of 28 questions were cut" in command("train", *flags, "--out", "run")[2]
+    assert metrics("run")["test"]["cut"] == 8
+    for words in ["evaluate"], ["compare", "run"], ["explain", "--out", "page.html"]:
+        assert "8 of 8 questions were cut" in command(*words, "run", "--test", "all.jsonl")[2]
+    assert "40 of 40 questions" in command("predict", "run", "--questions", "all.jsonl")[2]
+
+
+def test_predict_takes_the_candidates_that_its_error_asks_for(one_file):
+    ranking = load_run("max-freq").predict("Ada met Tom. Tom left.", "___ left.", ["Ada", "Tom"])
+    assert [name for name, _ in ranking] == ["Tom", "Ada"]

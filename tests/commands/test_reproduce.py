@@ -34,7 +34,7 @@ def again(command, finished):
 
     def run(*flags):
         quick = QUICK[:1] + QUICK[3:] if "--data" in flags else QUICK
-        return command(*quick, "--out", "results", *flags)
+        return command(*quick, "--out", "results", "--overwrite", *flags)
 
     return run
 

@@ -70,7 +70,7 @@ def test_from_shards_to_a_table_and_a_plot(command, reproduce):
     assert b"/Type3" not in Path("study/sweep.pdf").read_bytes()
     assert Path("study/sweep.png").read_bytes().startswith(b"\x89PNG")
 
-    assert reproduce("--data", "shards", *flags)[0] == 0
+    assert reproduce("--data", "shards", *flags, "--overwrite")[0] == 0
     assert not list(Path("study").glob("sweep.*"))
 
 
@@ -140,3 +140,52 @@ def test_predict_writes_csv_in_which_text_stays_text(command):
         '\'7.10,"Gödel, K.",0.666667',
         "8,'@entity3,0.666667",
     ]
+
+
+def test_a_setting_that_all_rows_share_is_named(reproduce, monkeypatch):
+    pytest.importorskip("matplotlib")
+    titles = []
+    monkeypatch.setattr(
+        "minimemnet.reproduce.render", lambda plot, _: titles.append(plot.get_suptitle()) or b""
+    )
+    reproduce("--data", DATA, "--rows", "pointer", "--seeds", 1, "--vary", "window=1,2")
+    assert [row["epochs"] for row in sweep()] == ["1", "1"] and "epochs=1" in titles[0]
+    assert all("epochs=1" in Path(f"study/sweep.{kind}").read_text() for kind in ("md", "tex"))
+
+
+def test_a_second_study_leaves_the_first_ones_tables(reproduce):
+    flags = "--data", DATA, "--rows", "pointer", "--seeds", 1
+    reproduce(*flags, "--vary", "window=1,2")
+    first = sweep()
+    status, _, err = reproduce(*flags)
+    assert status == 2 and "results of another study" in err and sweep() == first
+    assert reproduce(*flags, "--vary", "window=1,2", "--jobs", 1)[0] == 0
+    assert reproduce(*flags, "--overwrite")[0] == 0 and not Path("study/sweep.csv").exists()
+
+
+def test_the_cache_follows_everything_that_a_score_depends_on(reproduce):
+    def save(part, numbers, **changes):
+        passage = "Case {} had [[HER2+]] and [[HER2+]] and [[HER2-]] ."
+        record = {"query": "@placeholder .", "answer": ["HER2-"], "tokenized": True} | changes
+        lines = [json.dumps(record | {"passage": passage.format(n)}) + "\n" for n in numbers]
+        Path("data").mkdir(exist_ok=True)
+        Path(f"data/{part}.jsonl").write_text("".join(lines))
+
+    def test_em():
+        assert reproduce("--data", "data", "--rows", "max-freq", "--seeds", 1)[0] == 0
+        rows = json.loads(Path("study/results.json").read_text())["rows"]
+        return rows["max-freq"]["test"]["all"]["em"]["mean"]
+
+    for part, numbers in {"train": [1], "dev": [2], "test": [3, 4, 5]}.items():
+        save(part, numbers)
+    assert test_em() == 0
+    save("test", [3, 4, 5], ignores_marks=True)
+    assert test_em() == 100
+    with Path("data/test.jsonl").open("a") as file:
+        file.write(json.dumps({"passage": "[[hen]]", "query": "___", "answer": "owl"}))
+    assert test_em() == 75
+
+
+def test_a_report_counts_the_questions_that_were_cut(reproduce):
+    page = reproduce("--data", "toy-babi:questions=60", "--rows", "memn2n:memory=1,seeds=1")[1]
+    assert re.search(r"test split of .*memn2n.*, \d+ of \d+ questions were cut", page)

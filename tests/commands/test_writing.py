@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from lessons import check
-from minimemnet import atomic, fit
+from minimemnet import UserError, atomic, fit
 from minimemnet.__main__ import main as library_main
 from minimemnet.console import run_command
 from tests.corpus.samples import book, separate_questions
@@ -169,3 +169,21 @@ def test_a_move_that_fails_is_taken_back(tmp_path, monkeypatch):
         for name in "ab":
             (new / name).write_text("new")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old", "old"]
+
+
+@pytest.mark.skipif(getattr(os, "geteuid", lambda: 1)() != 0, reason="needs the superuser")
+def test_a_replaced_file_keeps_its_readers_or_stays(tmp_path, monkeypatch):
+    path = tmp_path / "marks.csv"
+    path.write_text("old")
+    os.chown(path, 1234, 5678)
+    path.chmod(0o640)
+    atomic.write_text(path, "new")
+    assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode) == (1234, 5678, 0o100640)
+
+    def refuse(*args):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "chown", refuse)
+    with pytest.raises(UserError, match="not in the group of the old file"):
+        atomic.write_text(path, "newer")
+    assert path.read_text() == "new"

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -351,3 +352,42 @@ def test_a_head_that_is_switched_off_has_no_effect_and_the_others_keep_theirs(ti
     assert np.allclose(states(off, head=1), unchanged, atol=1e-4)
     assert not np.allclose(states(off, head=0), unchanged, atol=1e-2)
     assert tiny.blocks[1]["attn.c_proj.weight"].all()
+
+
+@pytest.fixture
+def own_folder(folder, tmp_path):
+    return Path(shutil.copytree(folder, tmp_path / "own"))
+
+
+def test_a_tokenizers_saved_truncation_and_padding_are_undone(folder, own_folder):
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(own_folder / "tokenizer.json"))
+    tokenizer.enable_truncation(8)
+    tokenizer.enable_padding(length=8)
+    tokenizer.save(str(own_folder / "tokenizer.json"))
+    for text in "Ann", "Ann asked for the boat.":
+        assert gpt2.load(own_folder).encode(text) == gpt2.load(folder).encode(text)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("config.json", "{", '{"scale_attn_by_inverse_layer_idx": true,', "inverse_layer_idx is"),
+        ("config.json", "{", '{"activation_function": "relu",', "activation_function is relu"),
+        ("tokenizer.json", '"add_prefix_space": false', '"add_prefix_space": true', "prefix_space"),
+    ],
+)
+def test_a_setting_that_changes_the_arithmetic_is_refused(own_folder, file, old, new, cause):
+    path = own_folder / file
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new, 1), encoding="utf-8")
+    with pytest.raises(gpt2.UserError, match=cause):
+        gpt2.load(own_folder)
+
+
+def test_bfloat16_is_refused_by_name(own_folder):
+    header = json.dumps({"wte.weight": {"dtype": "BF16", "shape": [1], "data_offsets": [0, 2]}})
+    content = len(header).to_bytes(8, "little") + header.encode() + bytes(2)
+    (own_folder / "model.safetensors").write_bytes(content)
+    with pytest.raises(gpt2.UserError, match="NumPy has no bfloat16"):
+        gpt2.load(own_folder)

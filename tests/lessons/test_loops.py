@@ -1,6 +1,7 @@
 """The compiled backend of lessons/loops.py. Its primitives are also in test_primitives.py."""
 
 import json
+import sys
 from functools import partial
 
 import numpy as np
@@ -140,7 +141,7 @@ def test_the_lessons_loops_are_right_answers(exercise):
 
 def test_the_lesson_runs_without_numba_and_says_so(run_main, monkeypatch):
     monkeypatch.setattr(plots, "draw", lambda *args: None)
-    monkeypatch.setattr(compiling, "HAS_NUMBA", False)
+    monkeypatch.setitem(sys.modules, "numba", None)
     status, out, _ = run_main(partial(play, course()[7]), "--data", DATA, "--epochs", 1)
     text = " ".join(out.split())
     assert status == 0 and "compiling was skipped" in text and "timing was skipped" in text
@@ -167,3 +168,26 @@ def test_a_package_of_another_environment_is_not_the_users_code(tmp_path, monkey
         package.write_text(text)
         digests.add(load_file(tmp_path / "mine.py").digest)
     assert len(digests) == 1
+
+
+def test_lesson_7_goes_on_if_numba_does_not_load(monkeypatch, tmp_path):
+    (tmp_path / "numba.py").write_text("raise ImportError('Numba needs NumPy 2.0 or less')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "numba", raising=False)
+    assert compiling.why_no_numba() == "Numba does not load (Numba needs NumPy 2.0 or less)"
+
+
+USE_A_LOOP = (
+    "import numpy as np; from lessons.loops import fetch_row; fetch_row(np.ones((2, 2)), 1)"
+)
+
+
+def test_a_damaged_or_unwritable_cache_only_costs_compiling_again(loops, tmp_path):
+    assert python("-c", USE_A_LOOP, NUMBA_CACHE_DIR=str(tmp_path)).returncode == 0
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(index.read_bytes()[:20])
+    assert python("-c", USE_A_LOOP, NUMBA_CACHE_DIR=str(tmp_path)).returncode == 0
+    assert index.stat().st_size > 20
+    index.unlink()
+    index.mkdir()  # Even the superuser cannot write a file here now.
+    assert python("-c", USE_A_LOOP, NUMBA_CACHE_DIR=str(tmp_path)).returncode == 0

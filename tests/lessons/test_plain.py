@@ -5,6 +5,7 @@ import json
 import sys
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from lessons.l04_anonymization import anonymize
 from minimemnet import load_data
 from minimemnet.backend import Backend
 from minimemnet.corpus import command
+from minimemnet.training import metrics
 from minimemnet.training.registry import configure
 from minimemnet.training.start import start_training
 from minimemnet.training.trainer import Trainer
@@ -144,7 +146,8 @@ def one_file(tmp_path, monkeypatch, capsys):
 
     def run(lines, *flags, test=None):
         for split, own in {"train": lines, "dev": lines, "test": test or lines}.items():
-            texts = [line if isinstance(line, str) else json.dumps(RECORD | line) for line in own]
+            record = RECORD | ({} if test else {"query": f"{RECORD['query']} to {split}"})
+            texts = [line if isinstance(line, str) else json.dumps(record | line) for line in own]
             (tmp_path / f"{split}.jsonl").write_text("\r\n".join(texts), encoding="utf-8-sig")
         monkeypatch.setattr(sys, "argv", ["memnet.py", str(tmp_path), *flags])
         try:
@@ -175,6 +178,21 @@ def test_a_question_that_cannot_be_answered_counts_as_wrong(one_file):
     bad = [{"answer": ["hen"]}, {"query": "it flew"}, {"passage": "it flew"}]
     status, out, err = one_file([{}, *bad], "--model", "pointer")
     assert status == 0 and out.endswith("test EM 25.0\n") and "test question 3 has no" in err
+
+
+def test_the_one_file_refuses_a_test_question_that_it_would_train_on(one_file):
+    status, _, err = one_file([{}], test=[{}])
+    assert status == 2 and "dev question 1 is in an earlier split too" in err
+
+
+@pytest.mark.parametrize("ignores_marks", [False, True])
+def test_the_one_file_scores_as_the_library_does(ignores_marks):
+    names = ["HER2+", "HER2-", "her2 +", "the hen", "hen .", "hen", "x - ray", "xray", "a", "U.S."]
+    for name, answer in product(names, names):
+        record = {"passage": f"[[{name}]]", "query": "", "answer": [answer]}
+        question = memnet.parse(record | {"ignores_marks": ignores_marks})
+        expected = 100 * metrics.exact_match(name, [answer], ignores_marks)
+        assert memnet.score([question], [0]) == expected, (name, answer)
 
 
 def test_the_seed_decides_the_run(one_file):

@@ -182,3 +182,12 @@ def test_all_labels_count_in_training_even_if_they_are_no_candidates(small_data)
     (over_all, n_labels), (over_candidates, _) = loss(), loss(without="all-labels")
     assert over_all == pytest.approx(np.log(n_labels), abs=0.01)
     assert over_candidates < over_all - 1
+
+
+def test_impatients_carry_starts_at_zero_and_learns_slowly(small_data):
+    weights = fit(small_data, "impatient", epochs=0, hidden=4).weights
+    assert not weights["R"].any() and not weights["A_q"][:8].any() and weights["A_q"][8:].all()
+    stepped = fit(small_data, "impatient", epochs=1, hidden=4, batch_size=1000, lr=0.08).weights
+    # Adam's first step moves a weight by its learning rate.
+    assert abs(stepped["R"]).max() == pytest.approx(0.08 / 8, rel=0.01)
+    assert abs(stepped["A_p"] - weights["A_p"]).max() == pytest.approx(0.08, rel=0.01)

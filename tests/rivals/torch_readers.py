@@ -62,8 +62,14 @@ class TorchReader(nn.Module):
         self.w = {name: nn.Parameter(weight) for name, weight in others.items()}
         self.others = nn.ParameterList(self.w.values())
         tables = {"E", "W"} if settings.model == "stanford" else {"E"}
-        dense = [*self.grus.parameters(), *(w for n, w in self.w.items() if n not in tables)]
-        self.adam = torch.optim.Adam(dense, settings.lr, fused=True)
+        dense = [
+            *self.grus.parameters(),
+            *(w for n, w in self.w.items() if n not in {*tables, "R"}),
+        ]
+        groups = [{"params": dense}]
+        if "R" in self.w:  # The impatient reader's carry learns slowly.
+            groups.append({"params": [self.w["R"]], "lr": settings.lr / len(self.w["R"])})
+        self.adam = torch.optim.Adam(groups, settings.lr, fused=True)
         self.sparse_adam = torch.optim.SparseAdam([self.w[n] for n in tables], settings.lr)
 
     def send(self, ids):

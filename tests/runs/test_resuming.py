@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from minimemnet import UserError, fit, load_data, load_run
+from minimemnet.runs import fitting
 from minimemnet.training.registry import MODELS
 
 ROOT = Path(__file__).parents[2]
@@ -138,3 +139,26 @@ def test_overwrite_replaces_the_run_and_nothing_else(small_data, tmp_path):
     assert load_run(tmp_path).settings.model == "max-freq"
     assert (tmp_path / "notes.txt").read_text() == "mine"
     assert not (tmp_path / "predictions.json").exists()
+
+
+def test_a_resumed_epoch_that_cannot_be_saved_changes_no_file(small_data, tmp_path, monkeypatch):
+    fit(small_data, "vanilla", epochs=1, dim=4, out=tmp_path)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def fail(*args):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    monkeypatch.setattr("minimemnet.runs.saving.save_checkpoint", fail)
+    monkeypatch.setattr(fitting, "answerable_em", lambda scores: 100.0)  # It is the best epoch.
+    with pytest.raises(UserError, match="No space left"):
+        fit(small_data, epochs=2, out=tmp_path, resume=True)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_drive_that_refuses_chmod_is_no_obstacle(small_data, tmp_path, monkeypatch):
+    def refuse(*args, **options):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    for name in "chmod", "chown":
+        monkeypatch.setattr(os, name, refuse, raising=False)
+    assert len(fit(small_data, epochs=2, dim=4, out=tmp_path).metrics["history"]) == 2

@@ -32,7 +32,9 @@ def test_every_released_format_opens_and_resumes(version, tmp_path):
     folder = SAVED / f"format-{version}"
     data = load_data(**{part: SAVED / f"{part}.jsonl" for part in ("train", "dev", "test")})
     run = load_run(folder)
-    assert run.evaluate(data.test) == run.metrics["test"]
+    assert run.evaluate(data.test) == run.metrics["test"] | (
+        {"unchecked": True} if version == 1 else {}
+    )
     expected = json.loads((folder / "probabilities.json").read_text())
     for reading, probabilities in zip(run.read(data.test.questions), expected, strict=True):
         np.testing.assert_allclose(reading.probabilities, probabilities, rtol=1e-4)
@@ -59,11 +61,39 @@ def test_an_old_run_whose_splits_overlap_resumes_as_it_was_trained(old_run):
     assert load_run(old_run).evaluate(data.test)["left_out"] == 1
 
 
-def test_an_old_run_knows_its_training_file_by_name(old_run):
-    with pytest.raises(UserError, match="--include-trained"):
-        load_run(old_run).evaluate(read_questions("train.jsonl"))
+def test_an_old_run_knows_its_file_by_the_fingerprint_and_never_by_name(old_run):
     run = load_run("format-1-one-file")
-    assert run.evaluate(read_questions("whole.jsonl")) == run.metrics["test"] | {"left_out": 5}
+    Path("whole.jsonl").rename("renamed.jsonl")
+    assert run.evaluate(read_questions("renamed.jsonl")) == run.metrics["test"] | {"left_out": 5}
+    Path("test.jsonl").rename("whole.jsonl")
+    assert run.evaluate(read_questions("whole.jsonl"))["unchecked"] is True
+
+
+def test_a_score_that_an_old_run_cannot_check_is_labelled(command):
+    words = SAVED / "format-1", SAVED / "format-2", "--test", SAVED / "test.jsonl"
+    for name, *flags in ["evaluate"], ["compare"], ["explain", "--out", "page.html"]:
+        assert "UNCHECKED" in command(name, *words, *flags)[1]
+    assert "UNCHECKED" in Path("page.html").read_text(encoding="utf-8")
+    assert json.loads(command("evaluate", *words, "--json")[1])["unchecked"] is True
+    assert json.loads(command("compare", *words, "--json")[1])[0]["unchecked"] is True
+    assert "UNCHECKED" not in command("evaluate", *words[1:])[1]
+
+
+def test_a_run_whose_training_text_gives_test_answers_away_resumes_as_it_was_trained(tmp_path):
+    folder = SAVED / "format-2-given-away"
+    data = load_data(**{part: folder / f"{part}.jsonl" for part in ("train", "dev", "test")})
+    run = fit(data, out=shutil.copytree(folder, tmp_path / "run"), resume=True, epochs=3)
+    expected = json.loads((folder / "losses.json").read_text())
+    assert [row["loss"] for row in run.metrics["history"]] == pytest.approx(expected, rel=1e-4)
+    assert (run.metrics["test"]["all"]["n"], run.metrics["splits"]["test"]["left_out"]) == (1, 1)
+
+
+def test_an_old_impatient_run_gives_its_old_answers():
+    folder = SAVED / "format-2-impatient"
+    predictions = load_run(folder).read(read_questions(SAVED / "test.jsonl").questions)
+    expected = json.loads((folder / "probabilities.json").read_text())
+    for prediction, probabilities in zip(predictions, expected, strict=True):
+        np.testing.assert_allclose(prediction.probabilities, probabilities, rtol=1e-4)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -91,7 +91,7 @@ def as_typed(tokens: Sequence[str]) -> str:
     return re.sub(" (?=[.,;:!?])", "", " ".join(tokens))
 
 
-def parse_story(story: str, query: str) -> Question:
+def parse_story(story: str, query: str, candidates: Sequence[str] = ()) -> Question:
     """Read a question in plain words. A statement ends with its line or its full stop."""
     if NOT_TEXT.search(story + query):
         raise Malformed("the question holds characters that are not UTF-8 text")
@@ -108,7 +108,8 @@ def parse_story(story: str, query: str) -> Question:
     (question,) = with_own_words(
         [Question("1", story_text(statements), story_text([query]), (), None)]
     )
-    return replace(question, any_word=True)
+    names = tuple(dict.fromkeys(name.strip().lower() for name in candidates))
+    return replace(question, options=names) if names else replace(question, any_word=True)
 
 
 def read(path: Path) -> Iterator[Question]:

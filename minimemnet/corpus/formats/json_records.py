@@ -63,7 +63,9 @@ def _parse(path: Path, line: int, text: str, is_line: bool = False) -> Any:
     try:
         with located(path, line):
             # Numbers stay as they were typed, so an answer or an id may be 1984 as well as "1984".
-            return json.loads(text, object_pairs_hook=_record, parse_int=str, parse_float=str)
+            return json.loads(
+                text, object_pairs_hook=with_plain_keys, parse_int=str, parse_float=str
+            )
     except json.JSONDecodeError as error:
         raise error_at(path, line + error.lineno - 1, _complaint(error, is_line)) from None
     except RecursionError:
@@ -90,7 +92,8 @@ def _complaint(error: json.JSONDecodeError, is_line: bool) -> str:
     return f"not valid JSON: {cause}"
 
 
-def _record(pairs: list[tuple[str, Any]]) -> Record:
+def with_plain_keys(pairs: list[tuple[str, Any]]) -> Record:
+    """Return a record whose keys are in lower case, with no spaces around them."""
     record = {key.strip().lower(): value for key, value in pairs}
     if len(record) < len(pairs):
         keys = sorted(key.strip().lower() for key, _ in pairs)

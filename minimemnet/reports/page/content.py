@@ -18,7 +18,7 @@ from minimemnet.reports.question_types import QUESTION_TYPES, question_type
 from minimemnet.settings import Settings, flag
 from minimemnet.training.inference import Prediction
 from minimemnet.training.metrics import is_right
-from minimemnet.training.origin import trained_on_label
+from minimemnet.training.origin import caveats, warnings_of
 from minimemnet.training.registry import changed_settings
 from minimemnet.training.run import Run
 
@@ -60,7 +60,7 @@ def gather(split: Split, runs: Sequence[tuple[str, Run]]) -> Content:
         "unasked": len(split.all_questions) - len(asked),
         "contexts": list(QUESTION_TYPES),
         "left_out": split.left_out,
-        "warning": trained_on_label(split.trained_on) if split.trained_on else "",
+        "warning": ". ".join(warnings_of(caveats(split))),
         "steps": STEPS,
         "questions": questions,
         "runs": described,

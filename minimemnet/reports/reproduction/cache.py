@@ -1,18 +1,21 @@
 """Keep each finished job in a small file, so that none is run twice."""
 
 import hashlib
-from dataclasses import asdict, replace
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 
 from minimemnet.backend import Array, get_backend
 from minimemnet.console import warn
+from minimemnet.corpus.question import Dataset, Question
 from minimemnet.errors import UserError
 from minimemnet.reports.reproduction.jobs import Job, Outcome
 from minimemnet.runs.archive import open_archive, write_archive
+from minimemnet.training.start import fingerprint
 
 _ARRAYS = ("em", "f1", "peak", "weights", "probabilities")
-_CODE_THAT_TRAINS = ("backend", "nn", "data", "models", "rivals", "training", "runs")
 
 
 class Cache:
@@ -53,12 +56,21 @@ def _identity(job: Job) -> dict[str, object]:
     return settings | {"fingerprint": job.fingerprint, "backend": backend, "code": _code()}
 
 
+def digest_of(data: Dataset, vectors: Mapping[str, Array] | None = None) -> str:
+    """Return a digest of everything in the data, since any field of a question may move a score."""
+    scored = {part: replace(s, questions=s.all_questions) for part, s in data.splits().items()}
+    digest = hashlib.sha256(fingerprint(Dataset.of(data.name, scored), vectors).encode())
+    facts = attrgetter(*(f.name for f in fields(Question) if f.name not in ("passage", "query")))
+    for split in scored.values():
+        digest.update(ascii(list(map(facts, split.questions))).encode())
+    return digest.hexdigest()
+
+
 @cache
 def _code() -> str:
     """Return a digest of the library's source, so that an edit or an upgrade gives new results."""
     digest = hashlib.sha256()
-    for folder in _CODE_THAT_TRAINS:
-        for path in sorted((Path(__file__).parents[2] / folder).rglob("*")):
-            if path.suffix in (".py", ".cu"):
-                digest.update(path.read_bytes())
+    for path in sorted(Path(__file__).parents[2].rglob("*")):
+        if path.suffix in (".py", ".cu"):
+            digest.update(path.read_bytes())
     return digest.hexdigest()

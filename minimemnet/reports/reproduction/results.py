@@ -14,11 +14,16 @@ SWEEP_FILES = tuple(f"sweep.{kind}" for kind in ("md", "csv", "tex", "pdf", "png
 RESULT_FILES = (FIGURES, "results.md", *SWEEP_FILES)
 
 
-def check_results(folder: Path, overwrite: bool) -> None:
-    """Refuse to replace anything but our own results, which the cache can make again."""
+def check_results(folder: Path, study: str, overwrite: bool) -> None:
+    """Refuse to replace anything but the unedited results of the same study."""
     if overwrite:
         return
-    digests = _saved_digests(folder / FIGURES)
+    saved_study, digests = _saved(folder / FIGURES)
+    if digests and saved_study != study:
+        raise UserError(
+            f"{folder} holds the results of another study; give another --out, or add --overwrite "
+            "to replace them and keep the finished jobs"
+        )
     for path in (folder / name for name in RESULT_FILES):
         if path.exists() and digests.get(path.name) != _digest(path.read_bytes()):
             raise UserError(
@@ -37,13 +42,14 @@ def save_results(folder: Path, report: dict[str, Any], files: Mapping[str, bytes
         write_json(new / FIGURES, report | {"digests": digests})
 
 
-def _saved_digests(path: Path) -> dict[str, str]:
-    """Return the digests that our `results.json` lists, and its own. Any other file has none."""
+def _saved(path: Path) -> tuple[str | None, dict[str, str]]:
+    """Return the study of our `results.json`, and the digests of it and of the files it lists."""
     try:
         content = path.read_bytes()
-        return {**json.loads(content)["digests"], FIGURES: _digest(content)}
-    except (OSError, ValueError, LookupError, TypeError):
-        return {}
+        report = json.loads(content)
+        return report.get("study"), {**report["digests"], FIGURES: _digest(content)}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None, {}
 
 
 def _digest(content: bytes) -> str:

@@ -14,14 +14,13 @@ from minimemnet.console import warn
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.vectors import coverage, tokens_of, vectors_for
 from minimemnet.errors import UserError
-from minimemnet.reports.reproduction.cache import Cache
+from minimemnet.reports.reproduction.cache import Cache, digest_of
 from minimemnet.reports.reproduction.jobs import Job, Outcome
 from minimemnet.reports.reproduction.options import Grid
 from minimemnet.reports.reproduction.rows import Row
 from minimemnet.reports.reproduction.workers import run_jobs
 from minimemnet.settings import Settings
 from minimemnet.training.registry import make_settings, takes
-from minimemnet.training.start import fingerprint
 from minimemnet.user_files import code_digest, names_a_file
 
 
@@ -60,6 +59,7 @@ class Findings:
     failures: dict[str, str] = field(default_factory=dict)  # the reason, by label
     trials: dict[str, list[Result]] = field(default_factory=dict)  # all the results of each row
     grid: Grid = field(default_factory=dict)
+    epochs: int | None = None  # as --epochs gave them to all rows
     vector_coverage: float | None = None
 
 
@@ -80,7 +80,7 @@ class Study:
     def __init__(self, data: Dataset, plan: Plan, cache: Cache) -> None:
         """Plan the jobs. Whatever can be refused is refused here, before any training."""
         self.data, self.plan, self.cache = data, plan, cache
-        self.fingerprint = fingerprint(data)
+        self.fingerprint = digest_of(data)
         self.vectors: dict[str, _Vectors] = {}  # by the path of their file
         self.trials = [
             _Trial(name, row, point, self._jobs(row, point))
@@ -89,7 +89,7 @@ class Study:
         ]
 
     def run(self) -> Findings:
-        findings = Findings(grid=self.plan.grid)
+        findings = Findings(grid=self.plan.grid, epochs=self.plan.epochs)
         if self.plan.embeddings:
             findings.vector_coverage = self._vectors(self.plan.embeddings).coverage
         ends = self._finish_jobs()
@@ -132,7 +132,7 @@ class Study:
             vectors = vectors_for(self.data, path)
             width = len(next(iter(vectors.values())))
             share = coverage(vectors, tokens_of(self.data.train.questions))
-            self.vectors[path] = _Vectors(fingerprint(self.data, vectors), width, share)
+            self.vectors[path] = _Vectors(digest_of(self.data, vectors), width, share)
         return self.vectors[path]
 
     def _finish_jobs(self) -> dict[Job, Outcome | UserError]:

@@ -11,9 +11,10 @@ from minimemnet.corpus.question import Dataset
 from minimemnet.reports import formatting
 from minimemnet.reports.bootstrap import LEVEL, Bootstrap, documents, interval
 from minimemnet.reports.reproduction.evidence import runs_of
-from minimemnet.reports.reproduction.options import format_value
+from minimemnet.reports.reproduction.options import format_settings, format_value
 from minimemnet.reports.reproduction.study import Findings
 from minimemnet.spreadsheet import to_csv
+from minimemnet.training.registry import takes
 
 Sweep = dict[str, Any]  # as under "sweep" in results.json
 Line = dict[str, Any]  # one row at one point of the grid
@@ -40,6 +41,9 @@ def make_sweep(data: Dataset, findings: Findings) -> Sweep | None:
                 {
                     "model": result.row.label(),
                     "settings": {k: format_value(k, v) for k, v in result.point.items()},
+                    "epochs": result.settings.epochs
+                    if takes(result.row.source or result.row.model, "epochs")
+                    else None,
                     "dev_em": result.dev_em,
                     "test_em": test.value,
                     "test_low": test.low,
@@ -51,7 +55,9 @@ def make_sweep(data: Dataset, findings: Findings) -> Sweep | None:
                 }
             )
     grid = {k: [format_value(k, value) for value in values] for k, values in findings.grid.items()}
-    return {"data": data.name, "grid": grid, "lines": lines, "level": LEVEL}
+    is_shared = findings.epochs is not None and "epochs" not in grid
+    shared = {"epochs": findings.epochs} if is_shared else {}
+    return {"data": data.name, "grid": grid, "shared": shared, "lines": lines, "level": LEVEL}
 
 
 def markdown_blocks(sweep: Sweep) -> Iterator[str]:
@@ -68,12 +74,23 @@ def markdown_blocks(sweep: Sweep) -> Iterator[str]:
 
 
 def sweep_csv(sweep: Sweep) -> bytes:
-    rows: list[list[Any]] = [["model", *sweep["grid"], *FIGURES, "seeds", "chosen", "oracle"]]
+    rows: list[list[Any]] = [
+        ["model", *sweep["grid"], *FIGURES, "seeds", "chosen", "oracle", *sweep["shared"]]
+    ]
     for line in sweep["lines"]:
         values = [_number_or_text(line["settings"].get(name, "")) for name in sweep["grid"]]
         figures = [None if line[key] is None else round(line[key], 4) for key in FIGURES]
         flags = ["yes" if line[key] else "no" for key in ("chosen", "oracle")]
-        rows.append([line["model"], *values, *figures, line["seeds"], *flags])
+        rows.append(
+            [
+                line["model"],
+                *values,
+                *figures,
+                line["seeds"],
+                *flags,
+                *(line[name] for name in sweep["shared"]),
+            ]
+        )
     return to_csv(rows)
 
 
@@ -127,6 +144,8 @@ def _caption(sweep: Sweep, data: str) -> str:
         f"Exact match (EM) in percent on {data}, with {spread}. The interval is from a bootstrap "
         "over test documents. Bold marks the settings that each model chose on dev."
     )
+    if shared := format_settings(sweep["shared"]):
+        caption += f" Every row that learns has {shared}, unless its name says otherwise."
     if any(len(line["settings"]) < len(sweep["grid"]) for line in sweep["lines"]):
         caption += " A dash is a setting that is fixed for that row, or has no effect on it."
     return caption

@@ -6,6 +6,7 @@ from typing import Any
 
 from minimemnet.corpus.files import NOT_TEXT
 from minimemnet.reports.figures import add_legend, new_figure
+from minimemnet.reports.reproduction.options import format_settings
 from minimemnet.reports.reproduction.sweep import Line, Sweep
 
 MOST_PANELS = 12
@@ -30,6 +31,7 @@ def plot_sweep(sweep: Sweep) -> Any:
     legend_height = 0.25 * math.ceil((len(models) + 1) / legend_columns)
     figure = new_figure(2.5 + 2.5 * columns, 0.8 + 2.8 * rows + legend_height)
     title = f"Test exact match on {sweep['data']}\nwith {sweep['level']}% intervals"
+    title += f", {format_settings(sweep['shared'])}" if sweep["shared"] else ""
     figure.suptitle(NOT_TEXT.sub("?", title), parse_math=False)
 
     all_axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()

@@ -8,9 +8,11 @@ It attends to the passage anew at each token i of the query, and carries what it
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from minimemnet.backend import Array, array_module
 from minimemnet.data.naming import numbered
-from minimemnet.models.base import Weight, normal
+from minimemnet.models.base import Weight, constant, normal
 from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn import layers, ops
 from minimemnet.nn.attention import additive
@@ -23,6 +25,13 @@ from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings
 
 CARRY = chain(layer(layers.linear, "R"), layer(layers.tanh))
+
+
+def ignoring_the_carry(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    """Initialize A_q with zeros in the half that reads r, so that at first only q_i attends."""
+    A_q = matrix(*shape).start(rng, shape)
+    A_q[: len(A_q) // 2] = 0
+    return A_q
 
 
 def reread(
@@ -56,10 +65,13 @@ class ImpatientReader(HermannReader):
         H, D = settings.hidden, 2 * settings.hidden
         attention = {
             "A_p": matrix(D, H),
-            "A_q": matrix(2 * D, H),
+            "A_q": Weight((2 * D, H), ignoring_the_carry),
             "v": Weight((H,), normal(H**-0.5)),
         }
-        return super().weights(settings) | attention | {"R": matrix(D, D)}
+        # Adam moves each of a column's D numbers by about lr. At the full rate, the carry would
+        # soon swamp what is read, and the model would score below counting.
+        R = Weight((D, D), constant(0), rate=1 / D)
+        return super().weights(settings) | attention | {"R": R}
 
     def read(self, weights: Weights, batch: TokenBatch) -> tuple[Array, Array, Array, ReadBackward]:
         xp, queries = batch.backend.xp, batch.queries

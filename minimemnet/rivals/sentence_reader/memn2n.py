@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from minimemnet.backend import Array, array_module
+from minimemnet.corpus.question import Question
 from minimemnet.data.encoding import Encoded
 from minimemnet.models.base import WORDS, Model, ModelBackward, Output, Weight, normal
 from minimemnet.nn import ops
@@ -75,6 +76,9 @@ class MemN2N(Model[StoryBatch]):
     needs_entities: bool = False
     lr_decay: float = 0.93
     weight_decay: float = 0.05
+
+    def cuts(self, question: Question, settings: Settings) -> bool:
+        return len(question.passage.sentence_ends) > settings.memory
 
     def parts(self) -> dict[str, Any]:
         without = ",".join(name for name in INGREDIENTS if name not in self.ingredients)
