@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from lessons.kit.cells import CAPSTONE, course
-from minimemnet.console import Parser, run_command
+from minimemnet.support.console import Parser, run_command
 
 HOW = """
 A lesson prints its text and runs its experiments as it goes. It takes --data, --backend, --seed

@@ -25,7 +25,7 @@ from lessons.l01_gradients import (
     softmax,
 )
 from lessons.l02_vanilla import (
-    WIDTH,
+    DIM,
     Backward,
     HeadBackward,
     Model,
@@ -61,7 +61,7 @@ if __name__ == "__main__":
 
     def run(name: str, model: Model, extra: Weights, seed: int, point: bool = False) -> Result:
         """Train from the pointer's initial weights and any `extra` ones, and return the result."""
-        E = initial_weights(len(words), 1, WIDTH, np.random.default_rng(seed))["E"]
+        E = initial_weights(len(words), 1, DIM, np.random.default_rng(seed))["E"]
         fitted = fit(model, {"E": E} | extra, data, examples, lesson.epochs, seed, point)
         return lesson.result(f"{name}, seed {seed}", fitted)
 
@@ -206,7 +206,7 @@ if __name__ == "__main__":
     controls = [run("control", control_model, {}, seed) for seed in seeds]
     remedies = []
     for seed in seeds:
-        extra = my_weights(len(words), len(labels), WIDTH, np.random.default_rng([seed, 1]))
+        extra = my_weights(len(words), len(labels), DIM, np.random.default_rng([seed, 1]))
         remedies.append(run("my remedy", my_model, extra, seed))
 
 # %%

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
-from lessons.grading import VERSION, classroom, downloads, gradebook, gradescope, homework
+from lessons.grading import VERSION
 from lessons.grading.catalog import (
     EXERCISES,
     FILES,
@@ -21,15 +21,18 @@ from lessons.grading.catalog import (
     SCRATCH,
     SCRATCH_MODELS,
 )
-from lessons.grading.gradebook import Row
-from lessons.grading.isolation import OWN_ANSWERS, SECONDS, Job, mark_apart
-from lessons.grading.marking import RIGHT, Mark, score_of
-from lessons.grading.report import notes_of, report, summary
-from lessons.grading.roster import Roster, read_roster
-from lessons.grading.submissions import Submission, Upload, collect, own_files
+from lessons.grading.classes import classroom, downloads, gradebook, gradescope
+from lessons.grading.classes.gradebook import Row
+from lessons.grading.classes.roster import Roster, read_roster
+from lessons.grading.classes.submissions import Submission, Upload, collect, own_files
+from lessons.grading.credit import homework
+from lessons.grading.running.isolation import OWN_ANSWERS, SECONDS, Job, mark_apart
+from lessons.grading.running.marking import RIGHT, Mark, score_of
+from lessons.grading.running.report import notes_of, report, summary
 from lessons.kit.terminal import spell_signs
-from minimemnet import UserError, atomic
-from minimemnet.console import Parser, run_command, warn
+from minimemnet import UserError
+from minimemnet.support import atomic
+from minimemnet.support.console import Parser, run_command, warn
 
 STANDARD_ERROR = 2
 CLASS_FLAGS = ("roster", "id_column", "csv", "column", "feedback", "overwrite", "replace_marks")

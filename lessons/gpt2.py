@@ -28,11 +28,11 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from minimemnet.console import Parser, run_command, warn
 from minimemnet.corpus.loading import read_questions
 from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.corpus.tokenizer import clean_untokenized
-from minimemnet.errors import UserError
+from minimemnet.support.console import Parser, run_command, warn
+from minimemnet.support.errors import UserError
 from minimemnet.training.metrics import is_right
 
 Array: TypeAlias = NDArray[Any]

@@ -134,16 +134,16 @@ def parse(record: dict[str, Any]) -> Question:
     query = tokenize(record["query"])
     candidates = list(dict.fromkeys(mentions(passage)))  # drops the repeats, and keeps the order
 
-    answer = record.get("answer", [])
-    if not isinstance(answer, list):
+    spellings = record.get("answer", [])
+    if not isinstance(spellings, list):
         raise ValueError('the answer must be a list, such as ["hen"]')
-    accepted = [f"[[{spelling.lower()}]]" for spelling in answer]
+    accepted = [f"[[{spelling.lower()}]]" for spelling in spellings]
     places = [candidates.index(name) for name in accepted if name in candidates]
     return Question(
         id=record.get("id", ""),
         passage=passage,
         query=query,
-        answer=answer,
+        answer=spellings,
         candidates=candidates,
         target=places[0] if places else NO_TARGET,
         ignores_marks=record.get("ignores_marks", False),
@@ -391,7 +391,7 @@ def normalize(text: str) -> list[str]:
 
 def exact_match(prediction: str, accepted: list[str]) -> bool:
     """Say whether the prediction equals an accepted answer, by the rules of the paper's scorer."""
-    return any(normalize(prediction) == normalize(answer) for answer in accepted)
+    return any(normalize(prediction) == normalize(spelling) for spelling in accepted)
 
 
 def with_marks(text: str) -> list[str]:
@@ -467,23 +467,15 @@ if __name__ == "__main__":
 #
 # ## Is the difference real?
 #
-# Other questions would have given other scores. To compare two models, mark both on the same $N$
-# questions. A passage may have several questions. For each passage, let $D$ be the number of its
-# questions that the first model got right, minus the number that the second got right. The
-# difference between the two scores is $\sum D / N$.
+# Other questions would have given other scores. To see how much, mark two models on the same
+# questions. Then make up a new test set of the same size, by drawing its passages at random with
+# replacement, and take the difference of the two scores again. Do that 2,000 times. The middle 95%
+# of those differences is a **bootstrap interval**, which stands in parentheses below. We draw whole
+# passages, because the questions about one passage tend to go well or badly together.
 #
-# Suppose that the models are equally good. Then each $D$ was just as likely to have the other sign,
-# so $\sum D$ has mean 0 and variance $\sum D^2$. About 19 times in 20, chance alone gives a
-# difference smaller than
-#
-# $$
-# \text{noise} = \frac{2 \sqrt{\sum D^2}}{N}
-# $$
-#
-# We sum by passage because questions about one passage tend to go well or badly together. In this
-# course a model is "ahead" only if the difference is larger than the noise. "Too close to call"
-# does not mean equal: on twenty questions nearly everything is too close to call. Training adds
-# randomness of its own, which this formula does not cover, so try another `--seed` before you trust
+# In this course a model is "ahead" only if the whole interval is above 0. "Too close to call" does
+# not mean equal: on twenty questions nearly everything is too close to call. Training adds
+# randomness of its own, which the interval does not cover, so try another `--seed` before you trust
 # a narrow lead.
 
 # %%

@@ -346,10 +346,10 @@ def learn_to_match(
     questions: list[Question], backward: CosineBackward, epochs: int, seed: int
 ) -> Array:
     """Train a table of embeddings, and return the loss at every step. → (epochs, steps)"""
-    width, batch_size, learning_rate = 50, 32, 0.005
+    d, batch_size, learning_rate = 50, 32, 0.005
     examples, words, _ = encode_all({"train": questions})
     answers = np.array([question["target"] for question in questions])
-    E = np.random.default_rng(seed).normal(0, 0.1, (len(words), width)).astype(np.float32)
+    E = np.random.default_rng(seed).normal(0, 0.1, (len(words), d)).astype(np.float32)
     m = np.zeros_like(E)
     v = np.zeros_like(E)
     step = 0

@@ -159,7 +159,7 @@ def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
 # **Hint.** Count the parts of $h$ in which $o$ is used, and use Rule 2.
 
 # %% [markdown] tags=["answer"]
-# Cut the gradient of $h$ into four pieces of width d, $g_1$ to $g_4$. $o$ is used in three of them,
+# Cut the gradient of $h$ into four pieces of size d, $g_1$ to $g_4$. $o$ is used in three of them,
 # and so is $q$:
 #
 # $$
@@ -223,16 +223,16 @@ Head: TypeAlias = Callable[[Weights, Batch, Array, Array], tuple[Array, HeadBack
 
 def classifier(w: Weights, batch: Batch, q: Array, alpha: Array) -> tuple[Array, HeadBackward]:
     """Read the memory, and classify what was read. q (B, d), α (B, M) → z (B, K), backward"""
-    labels = batch["labels"]
+    label_ids = batch["labels"]
     values = mean_of_bags(w["E_prime"], batch["windows"])  # p', (B, M, d)
     o = weighted_sum(alpha, values)  # Eq. 3, (B, d)
     h = interactions(o, q)  # (B, 4d)
-    z = label_scores(w["W"], h, labels) + label_bias(w["b"], labels)  # Eq. 4: z = W h + b
+    z = label_scores(w["W"], h, label_ids) + label_bias(w["b"], label_ids)  # Eq. 4: z = W h + b
 
     def backward(d_z: Array) -> tuple[Array, Array, Weights]:
         """Return d_q (B, d), d_alpha (B, M), and the gradients of E', W and b."""
-        d_b = label_bias_backward(d_z, labels, len(w["b"]))
-        d_W, d_h = label_scores_backward(d_z, w["W"], h, labels)
+        d_b = label_bias_backward(d_z, label_ids, len(w["b"]))
+        d_W, d_h = label_scores_backward(d_z, w["W"], h, label_ids)
         d_o, d_q = interactions_backward(d_h, o, q)
         d_alpha, d_values = weighted_sum_backward(d_o, alpha, values)
         d_E_prime = mean_of_bags_backward(d_values, batch["windows"], len(w["E_prime"]))
@@ -350,7 +350,7 @@ def check_gradients(model: Model, w: Weights, batch: Batch, answer: Array) -> di
 
 
 def tiny_problem(rng: np.random.Generator) -> tuple[Weights, Batch, Array]:
-    """Return weights of width 3, a batch and its answers (B,), all small enough to check."""
+    """Return weights with d = 3, a batch and its answers (B,), all small enough to check."""
     questions = [parse(record) for record in SAMPLES]
     examples, words, labels = encode_all({"train": questions})
     V, C = len(words), len(labels)
@@ -373,11 +373,11 @@ if __name__ == "__main__":
 # a generator. It pauses at `yield` after each epoch, so that its caller can look at the weights.
 #
 # The batch size and the learning rate are **hyperparameters**: numbers that we choose, and that
-# training does not change. So is the width d. Lesson 3 tests all three, once we have a network
+# training does not change. So is the size d. Lesson 3 tests all three, once we have a network
 # whose dev score is worth improving.
 
 # %%
-WIDTH = 50  # d
+DIM = 50  # d
 BATCH_SIZE = 32  # B
 LEARNING_RATE = 0.005
 
@@ -463,7 +463,7 @@ if __name__ == "__main__":
     eight = [parse(record) for record in lesson.records["train"][:8]]
     few, words, labels = encode_all({"train": eight})
     targets = np.array([question["target"] for question in eight])
-    ours = initial_weights(len(words), len(labels), WIDTH, rng)
+    ours = initial_weights(len(words), len(labels), DIM, rng)
     curves = {}
     for start, factor in {"ours": 1, "all zeros": 0, "30 times as large": 30}.items():
         w = {name: factor * weight for name, weight in ours.items()}
@@ -574,7 +574,7 @@ def fit(
 if __name__ == "__main__":
     data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
     examples, words, labels = encode_all(data)
-    w = initial_weights(len(words), len(labels), WIDTH, rng)
+    w = initial_weights(len(words), len(labels), DIM, rng)
     fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
     vanilla = lesson.result("vanilla", fitted)
 

@@ -29,8 +29,8 @@ from lessons.l00_task import Array, Batch, Example, Question, encode_all, parse,
 from lessons.l01_gradients import norm, softmax, softmax_loss_backward
 from lessons.l02_vanilla import (
     BATCH_SIZE,
+    DIM,
     LEARNING_RATE,
-    WIDTH,
     HeadBackward,
     Weights,
     check_gradients,
@@ -192,7 +192,7 @@ if __name__ == "__main__":
 if __name__ == "__main__":
     data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
     examples, words, labels = encode_all(data)
-    w = {"E": initial_weights(len(words), 1, WIDTH, rng)["E"]}
+    w = {"E": initial_weights(len(words), 1, DIM, rng)["E"]}
     before = fit(pointer_model, w, data, examples, 0, lesson.seed, point=True)
     after = fit(pointer_model, w, data, examples, lesson.epochs, lesson.seed, point=True)
     untrained = lesson.result("untrained pointer", before)
@@ -293,13 +293,13 @@ if __name__ == "__main__":
         lesson.plot("embeddings", *panels)
 
 # %% [markdown]
-# ## The width, the batch size and the learning rate
+# ## The dimension, the batch size and the learning rate
 #
 # So far we have taken these on trust. Each is a compromise.
 #
-# - **The width** must drown the noise of $±1/\sqrt{d}$ between unrelated words. One shared word
-#   adds about 0.2 to a cosine, and at d = 50 the noise is 0.14. More width lowers it slowly, while
-#   time and memory grow in proportion.
+# - **The dimension** d must drown the noise of $±1/\sqrt{d}$ between unrelated words. One shared
+#   word adds about 0.2 to a cosine, and at d = 50 the noise is 0.14. A larger d lowers it slowly,
+#   while time and memory grow in proportion.
 # - **The batch size** trades the number of steps against their cost. A large batch takes few steps
 #   in an epoch. A small one takes many noisy steps, and each must update the whole table.
 # - **The learning rate** is about how far Adam moves a number in one step. It should be a small
@@ -314,7 +314,7 @@ if __name__ == "__main__":
 def dev_score(
     data: dict[str, list[Question]],
     seed: int,
-    width: int = WIDTH,
+    d: int = DIM,
     batch_size: int = BATCH_SIZE,
     lr: float = LEARNING_RATE,
 ) -> float:
@@ -323,14 +323,14 @@ def dev_score(
     examples, words, _ = encode_all({"train": training, "dev": data["dev"]})
     answers = np.array([question["target"] for question in training])
     rng = np.random.default_rng(seed)
-    w = {"E": initial_weights(len(words), 1, width, rng)["E"]}
+    w = {"E": initial_weights(len(words), 1, d, rng)["E"]}
     list(train(pointer_model, w, examples["train"], answers, 2, rng, batch_size, lr))
     return score(data["dev"], list(predict(pointer_model, w, examples["dev"], point=True)))
 
 
 # %%
 if __name__ == "__main__":
-    trials: list[dict[str, Any]] = [{}, {"width": 5}, {"width": 150}]
+    trials: list[dict[str, Any]] = [{}, {"d": 5}, {"d": 150}]
     trials += [{"batch_size": 4}, {"batch_size": 500}, {"lr": 0.0002}, {"lr": 1.0}]
     rows = [["change", "dev EM", "seconds"]]
     for change in trials:
@@ -390,8 +390,8 @@ if __name__ == "__main__":
 #
 # **Experiment.** The data's setting `paraphrase` is the chance that a query rewords a phrase of the
 # passage. Run with `--data toy-clinic:questions=3000,paraphrase=0`, and then with `paraphrase=1`.
-# Predict both pointers' scores first. Then give `initial_weights` the widths 5 and 500 in place of
-# `WIDTH`, and explain the untrained pointer's score with the $±1/\sqrt{d}$ above.
+# Predict both pointers' scores first. Then give `initial_weights` the values 5 and 500 in place of
+# `DIM`, and explain the untrained pointer's score with the $±1/\sqrt{d}$ above.
 
 # %%
 if __name__ == "__main__":

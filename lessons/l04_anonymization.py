@@ -13,7 +13,7 @@ import numpy as np
 
 from lessons.kit import begin, plots, say, show_network, show_reading, show_table, show_values
 from lessons.l00_task import SAMPLES, Question, encode_all, mentions, parse
-from lessons.l02_vanilla import WIDTH, fit, initial_weights, vanilla_model
+from lessons.l02_vanilla import DIM, fit, initial_weights, vanilla_model
 from minimemnet.models import stages
 
 # %% tags=["show"]
@@ -141,7 +141,7 @@ if __name__ == "__main__":
 if __name__ == "__main__":
     renamed_data = {split: [anonymize(q) for q in data[split]] for split in data}
     examples, words, labels = encode_all(renamed_data)
-    w = initial_weights(len(words), len(labels), WIDTH, np.random.default_rng(lesson.seed))
+    w = initial_weights(len(words), len(labels), DIM, np.random.default_rng(lesson.seed))
     fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
     anonymized = lesson.result("anonymized", fitted)
 
@@ -194,7 +194,7 @@ if __name__ == "__main__":
     rng = np.random.default_rng(lesson.seed)
     mixed = {split: [shuffle_numbers(q, rng) for q in renamed_data[split]] for split in data}
     examples, words, labels = encode_all(mixed)
-    w = initial_weights(len(words), len(labels), WIDTH, rng)
+    w = initial_weights(len(words), len(labels), DIM, rng)
     fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
     shuffled = lesson.result("anonymized, shuffled", fitted)
 

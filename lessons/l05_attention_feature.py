@@ -13,7 +13,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,7 @@ from lessons.l01_gradients import (
     softmax,
 )
 from lessons.l02_vanilla import (
-    WIDTH,
+    DIM,
     Backward,
     Head,
     HeadBackward,
@@ -80,7 +80,7 @@ if __name__ == "__main__":
     renamed_data = {split: [anonymize(q) for q in data[split]] for split in data}
     examples, words, labels = encode_all(renamed_data)
     rng = np.random.default_rng(lesson.seed)
-    w = initial_weights(len(words), len(labels), WIDTH, rng)
+    w = initial_weights(len(words), len(labels), DIM, rng)
     fitted = fit(vanilla_model, w, data, examples, lesson.epochs, lesson.seed)
     anonymized = lesson.result("anonymized", fitted)
 
@@ -194,15 +194,15 @@ def feature_classifier(
     w: Weights, batch: Batch, q: Array, alpha: Array
 ) -> tuple[Array, HeadBackward]:
     """Classify, knowing whose window had most attention. q (B, d), α (B, M) → z (B, K), backward"""
-    labels = batch["labels"]
+    label_ids = batch["labels"]
     z, classifier_backward = classifier(w, batch, q, alpha)
-    window_labels = np.take_along_axis(labels, batch["owners"], axis=1)  # (B, M)
+    window_labels = np.take_along_axis(label_ids, batch["owners"], axis=1)  # (B, M)
     phi = attention_feature(alpha, window_labels, len(w["W_phi"]))  # (B, C)
-    z = z + label_scores(w["W_phi"], phi, labels)  # z = W h + b + W_φ φ
+    z = z + label_scores(w["W_phi"], phi, label_ids)  # z = W h + b + W_φ φ
 
     def backward(d_z: Array) -> tuple[Array, Array, Weights]:
-        """Return the classifier's gradients, and that of W_φ. None passes through the argmax."""
-        d_W_phi, _ = label_scores_backward(d_z, w["W_phi"], phi, labels)
+        """Add W_φ's gradient to the classifier's. No gradient passes through the argmax."""
+        d_W_phi, _ = label_scores_backward(d_z, w["W_phi"], phi, label_ids)
         d_q, d_alpha, gradients = classifier_backward(d_z)
         return d_q, d_alpha, {"W_phi": d_W_phi, **gradients}
 
@@ -409,25 +409,36 @@ def read_data(folder: Path) -> dict[str, list[Question]]:
 
 
 # %% [markdown]
-# **Encode and initialise.** The four models differ in only three things: their head, whether they
-# see names or numbers, and their weights. `encode_for` makes new questions and leaves `data` as it
-# is. That matters, because a prediction must be scored under its real name, and not as `@entity3`.
+# **Encode and initialise.** One table holds all that differs between the four models.
+# `encode_for` makes new questions and leaves `data` as it is. That matters, because a prediction
+# must be scored under its real name, and not as `@entity3`.
+
 
 # %%
-HEADS: dict[str, Head] = {
-    "vanilla": classifier,
-    "pointer": pointer,
-    "anonymized": classifier,
-    "attention-feat": feature_classifier,
+class Design(NamedTuple):
+    """A design holds all that sets one of the paper's four models apart from the others."""
+
+    head: Head
+    weights: list[str]
+    anonymized: bool = False  # true if the model sees numbers in place of names
+    point: bool = False  # true if it answers with the owner of the best window
+
+
+MODELS = {
+    "vanilla": Design(classifier, ["E", "E_prime", "W", "b"]),
+    "pointer": Design(pointer, ["E"], point=True),
+    "anonymized": Design(classifier, ["E", "E_prime", "W", "b"], anonymized=True),
+    "attention-feat": Design(
+        feature_classifier, ["E", "E_prime", "W", "b", "W_phi"], anonymized=True
+    ),
 }
-ANONYMIZED = ("anonymized", "attention-feat")  # the models that see numbers in place of names
 
 
 def encode_for(
     name: str, data: dict[str, list[Question]]
 ) -> tuple[dict[str, list[Example]], Vocabulary, Vocabulary]:
     """Encode the data as the model called `name` sees it. Return the examples, words and labels."""
-    if name in ANONYMIZED:
+    if MODELS[name].anonymized:
         data = {split: list(map(anonymize, questions)) for split, questions in data.items()}
     return encode_all(data)
 
@@ -435,11 +446,9 @@ def encode_for(
 def weights_for(name: str, V: int, C: int, d: int, rng: np.random.Generator) -> Weights:
     """Return the initial weights of the model called `name`."""
     w = initial_weights(V, C, d, rng)
-    if name == "pointer":
-        return {"E": w["E"]}
-    if name == "attention-feat":
+    if "W_phi" in MODELS[name].weights:
         w["W_phi"] = np.zeros((C, C), np.float32)
-    return w
+    return {key: w[key] for key in MODELS[name].weights}
 
 
 # %% [markdown]
@@ -449,7 +458,7 @@ def weights_for(name: str, V: int, C: int, d: int, rng: np.random.Generator) -> 
 
 # %%
 def check_model(name: str, model: Model, question: Question) -> float:
-    """Return the largest error of any gradient, on one question and with vectors of width 3."""
+    """Return the largest error of any gradient, on one question and with vectors of 3 numbers."""
     examples, words, labels = encode_for(name, {"train": [question]})
     w = weights_for(name, len(words), len(labels), 3, np.random.default_rng(0))
     batch = make_batch(examples["train"])
@@ -481,12 +490,12 @@ def run(
     data: dict[str, list[Question]], name: str, scale: float, epochs: int, seed: int, gpu: bool
 ) -> None:
     """Check, train and score the model called `name`."""
-    model = partial(network, head=HEADS[name], scale=scale)
-    point = name == "pointer"
+    model = partial(network, head=MODELS[name].head, scale=scale)
+    point = MODELS[name].point
     print(f"gradient error {check_model(name, model, data['train'][0]):.0e}")
 
     examples, words, labels = encode_for(name, data)
-    w = weights_for(name, len(words), len(labels), WIDTH, np.random.default_rng(seed))
+    w = weights_for(name, len(words), len(labels), DIM, np.random.default_rng(seed))
     if gpu:
         for arrays in [w, *examples["train"], *examples["dev"], *examples["test"]]:
             move_to_gpu(arrays)

@@ -33,7 +33,7 @@ from lessons.l01_gradients import (
     softmax_loss,
     softmax_loss_backward,
 )
-from lessons.l02_vanilla import LEARNING_RATE, WIDTH, Model, Weights, initial_weights, vanilla_model
+from lessons.l02_vanilla import DIM, LEARNING_RATE, Model, Weights, initial_weights, vanilla_model
 from minimemnet.backend import Bags, array_module
 from minimemnet.models import stages
 from minimemnet.nn import ops
@@ -76,7 +76,7 @@ def start(w: Weights) -> dict[str, Weights]:
 if __name__ == "__main__":
     questions = [parse(record) for record in lesson.records["train"]]
     examples, words, labels = encode_all({"train": questions})
-    w = initial_weights(len(words), len(labels), WIDTH, np.random.default_rng(lesson.seed))
+    w = initial_weights(len(words), len(labels), DIM, np.random.default_rng(lesson.seed))
     chosen = lesson.rng.permutation(len(questions))[:32]
     batch = make_batch([examples["train"][i] for i in chosen])
     answer = np.array([questions[i]["target"] for i in chosen])

@@ -24,7 +24,7 @@ from lessons.kit import begin, say, show_errors, show_reading, show_table
 from lessons.l00_task import Array, Batch, encode_all, make_batch, parse
 from lessons.l01_gradients import cosine, cosine_backward, softmax
 from lessons.l02_vanilla import (
-    WIDTH,
+    DIM,
     Backward,
     Weights,
     check_gradients,
@@ -52,7 +52,7 @@ if __name__ == "__main__":
     data = {split: [parse(r) for r in records] for split, records in lesson.records.items()}
     chase = parse({"passage": "[[fox]] chased [[hen]]", "query": "@placeholder chased [[hen]]"})
     examples, words, labels = encode_all(data | {"chase": [chase]})
-    w = {"E": initial_weights(len(words), 1, WIDTH, rng)["E"]}
+    w = {"E": initial_weights(len(words), 1, DIM, rng)["E"]}
     bags = fit(pointer_model, w, data, examples, lesson.epochs, lesson.seed, point=True)
     pointer = lesson.result("pointer", bags)
 
@@ -117,7 +117,7 @@ def matmul_backward(d_y: Array, x: Array, W: Array) -> tuple[Array, Array]:
 # $$
 #
 # As is usual for the GRU, $z$ is here a gate, and no longer a score. Each $W$ has the shape (D, H),
-# where D is the width of $x$, and each $U$ is (H, H). In code we stack them, in the order $r$, $z$,
+# where D is the size of $x$, and each $U$ is (H, H). In code we stack them, in the order $r$, $z$,
 # $c$.
 #
 # **Try it.** Lesson 1's two rules are all that you need, with $σ' = σ (1 - σ)$ and
@@ -326,7 +326,7 @@ def pointer_network(w: Weights, batch: Batch, encoder: Encoder) -> tuple[Array, 
 
 
 def gru_weights(V: int, d: int, rng: np.random.Generator) -> Weights:
-    """Draw the initial weights of the GRU pointer, whose state has the width d."""
+    """Draw the initial weights of the GRU pointer, whose state has d numbers."""
     b = np.zeros((3, d), np.float32)
     b[1] = 1
     return {
@@ -344,7 +344,7 @@ if __name__ == "__main__":
     tiny, batch, answer = tiny_problem(rng)
     show_errors(check_gradients(gru_pointer, gru_weights(len(tiny["E"]), 3, rng), batch, answer))
 
-    w = gru_weights(len(words), WIDTH, rng)
+    w = gru_weights(len(words), DIM, rng)
     fitted = fit(gru_pointer, w, data, examples, lesson.epochs, lesson.seed, point=True)
     recurrent = lesson.result("GRU pointer", fitted)
 

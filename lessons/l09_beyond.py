@@ -186,7 +186,7 @@ def sharp_weights(V: int, d: int, rng: np.random.Generator) -> Weights:
 
 # %% [markdown]
 # The puzzles do not mark the entities in a query, so `mark_query` does. And since most of their
-# words are random, we use a large width, at which chance likenesses are small. We check the
+# words are random, we use a large d, at which chance likenesses are small. We check the
 # gradient, and then add the changes one at a time.
 
 # %%

@@ -15,8 +15,9 @@ from functools import partial
 import numpy as np
 
 from lessons.kit import begin, plots, say, show_arrays, show_errors, show_table
-from lessons.kit.stories import Story, show_story, story_records
-from lessons.l00_task import Array, Batch, Example, Vocabulary, make_batch, to_ids
+from lessons.kit.results import gap
+from lessons.kit.stories import Story, as_questions, show_story, story_records
+from lessons.l00_task import Array, Batch, Example, Question, Vocabulary, make_batch, to_ids
 from lessons.l01_gradients import softmax
 from lessons.l02_vanilla import (
     Backward,
@@ -24,7 +25,7 @@ from lessons.l02_vanilla import (
     check_gradients,
     predict,
     softmax_backward,
-    train,
+    train_keeping_best,
     weighted_sum,
     weighted_sum_backward,
 )
@@ -207,7 +208,8 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## One hop against three
 #
-# Lesson 2's `train` needs no change. We keep the epoch that does best on dev.
+# Lesson 2's `train_keeping_best` needs no change. To it, a story is a question whose candidates are
+# all the words.
 
 
 # %%
@@ -218,20 +220,23 @@ def is_right(w: Weights, examples: list[Example], answers: Array) -> Array:
 
 
 def fit(
-    hops: int, examples: dict[str, list[Example]], answers: dict[str, Array], epochs: int, seed: int
+    hops: int,
+    data: dict[str, list[Question]],
+    examples: dict[str, list[Example]],
+    epochs: int,
+    seed: int,
 ) -> tuple[Weights, dict[int, float]]:
     """Train, and return the best epoch's weights and the dev score of every epoch."""
-    rng = np.random.default_rng(seed)
     V = len(examples["train"][0]["labels"])
-    w = initial_weights(V, 30, hops, rng)
-    losses = train(partial(network, hops=hops), w, examples["train"], answers["train"], epochs, rng)
-    saved = {}
+    w = initial_weights(V, 30, hops, np.random.default_rng(seed))
     curve = {}
-    for epoch, _ in enumerate(losses, start=1):
-        saved[epoch] = dict(w)
-        curve[epoch] = 100 * is_right(w, examples["dev"], answers["dev"]).mean()
-    best_epoch = max(curve, key=lambda epoch: curve[epoch])
-    return saved[best_epoch], curve
+
+    def remember(epoch: int, loss: float, dev_score: float) -> None:
+        """Add the epoch's dev score to the curve."""
+        curve[epoch] = dev_score
+
+    model = partial(network, hops=hops)
+    return train_keeping_best(model, w, data, examples, epochs, seed, False, remember), curve
 
 
 # %% [markdown]
@@ -239,7 +244,8 @@ def fit(
 
 # %% tags=["show", "answer"]
 if __name__ == "__main__":
-    fitted = {H: fit(H, examples, answers, lesson.epochs, lesson.seed) for H in (1, 3)}
+    questions = {split: as_questions(data[split], words) for split in examples}
+    fitted = {H: fit(H, questions, examples, lesson.epochs, lesson.seed) for H in (1, 3)}
     right = {H: is_right(w, examples["test"], answers["test"]) for H, (w, _) in fitted.items()}
 
 # %% tags=["answer"]
@@ -250,12 +256,11 @@ if __name__ == "__main__":
     ]
     show_table([["% right", *(f"task {task}" if task else "all" for task in tasks)], *rows])
     hardest = list(tasks.values())[-1]
-    gains = right[3][hardest].astype(int) - right[1][hardest]
-    gain, noise = 100 * gains.mean(), 200 * gains.std() / np.sqrt(len(gains))
+    gain = gap(right[3][hardest], right[1][hardest], range(len(right[1][hardest])))
     verdict = (
-        "More hops have helped." if gain > noise else "In this run, more hops have not helped."
+        "More hops have helped." if gain.sign > 0 else "In this run, more hops have not helped."
     )
-    say(f"> Three hops against one, last column: {gain:+.1f} points (noise {noise:.1f}). {verdict}")
+    say(f"> Three hops against one, last column: {gain}. {verdict}")
     curves = {names[H]: curve for H, (_, curve) in fitted.items()}
     lesson.plot("training", plots.lines(curves, "epoch", "dev questions right (%)"))
 

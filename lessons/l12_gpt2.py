@@ -244,9 +244,9 @@ def conclude(
     first: Array, second: Array, questions: list[Question], ahead: str, behind: str, level: str
 ) -> None:
     """Say how far `first` leads `second`, and then the one remark that the figures allow."""
-    found = gap(first, second, questions)
+    found = gap(first, second, [question.passage for question in questions])
     remark = {1: ahead, -1: behind, 0: level}[found.sign]
-    say(f"> The difference is {found.points:+.1f} points (noise {found.noise:.1f}). {remark}")
+    say(f"> The difference is {found}. {remark}")
 
 
 # %% [markdown]

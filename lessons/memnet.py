@@ -9,9 +9,14 @@ and turns that attention into a score for each candidate. To see the whole, read
 
 `d_x` is the gradient ∂L/∂x, and has the shape of x. The letters in the shapes count these things:
 
-    B  questions in a batch     T  tokens in a window     V  words in the vocabulary
-    M  windows of a question    d  numbers in a vector    C  labels, which are all the entities
-    K  candidates of a question
+    B  questions in a batch      T  tokens in a window     V  words in the vocabulary
+    M  windows of a question     d  numbers in a vector    C  labels, which are all the entities
+    K  candidates of a question  H  numbers in the classifier's input h, which is 4d
+
+A bag is a window's words without their order: its vector is the mean of their embeddings. An
+entity's label is its row of the classifier. The functions that encode take `labels` as the
+vocabulary of all labels, and the operations take it as the candidates' ids in that vocabulary.
+The variable `answer` always holds the place of each right answer among the candidates.
 """
 
 import argparse
@@ -23,7 +28,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,16 +100,16 @@ def parse(record: dict[str, Any]) -> Question:
     query = tokenize(record["query"])
     candidates = list(dict.fromkeys(mentions(passage)))  # drops the repeats, and keeps the order
 
-    answer = record.get("answer", [])
-    if not isinstance(answer, list):
+    spellings = record.get("answer", [])
+    if not isinstance(spellings, list):
         raise ValueError('the answer must be a list, such as ["hen"]')
-    accepted = [f"[[{spelling.lower()}]]" for spelling in answer]
+    accepted = [f"[[{spelling.lower()}]]" for spelling in spellings]
     places = [candidates.index(name) for name in accepted if name in candidates]
     return Question(
         id=record.get("id", ""),
         passage=passage,
         query=query,
-        answer=answer,
+        answer=spellings,
         candidates=candidates,
         target=places[0] if places else NO_TARGET,
         ignores_marks=record.get("ignores_marks", False),
@@ -362,16 +367,16 @@ def network(
 
 def classifier(w: Weights, batch: Batch, q: Array, alpha: Array) -> tuple[Array, HeadBackward]:
     """Read the memory, and classify what was read. q (B, d), α (B, M) → z (B, K), backward"""
-    labels = batch["labels"]
+    label_ids = batch["labels"]
     values = mean_of_bags(w["E_prime"], batch["windows"])  # p', (B, M, d)
     o = weighted_sum(alpha, values)  # Eq. 3, (B, d)
     h = interactions(o, q)  # (B, 4d)
-    z = label_scores(w["W"], h, labels) + label_bias(w["b"], labels)  # Eq. 4: z = W h + b
+    z = label_scores(w["W"], h, label_ids) + label_bias(w["b"], label_ids)  # Eq. 4: z = W h + b
 
     def backward(d_z: Array) -> tuple[Array, Array, Weights]:
         """Return d_q (B, d), d_alpha (B, M), and the gradients of E', W and b."""
-        d_b = label_bias_backward(d_z, labels, len(w["b"]))
-        d_W, d_h = label_scores_backward(d_z, w["W"], h, labels)
+        d_b = label_bias_backward(d_z, label_ids, len(w["b"]))
+        d_W, d_h = label_scores_backward(d_z, w["W"], h, label_ids)
         d_o, d_q = interactions_backward(d_h, o, q)
         d_alpha, d_values = weighted_sum_backward(d_o, alpha, values)
         d_E_prime = mean_of_bags_backward(d_values, batch["windows"], len(w["E_prime"]))
@@ -457,15 +462,15 @@ def feature_classifier(
     w: Weights, batch: Batch, q: Array, alpha: Array
 ) -> tuple[Array, HeadBackward]:
     """Classify, knowing whose window had most attention. q (B, d), α (B, M) → z (B, K), backward"""
-    labels = batch["labels"]
+    label_ids = batch["labels"]
     z, classifier_backward = classifier(w, batch, q, alpha)
-    window_labels = np.take_along_axis(labels, batch["owners"], axis=1)  # (B, M)
+    window_labels = np.take_along_axis(label_ids, batch["owners"], axis=1)  # (B, M)
     phi = attention_feature(alpha, window_labels, len(w["W_phi"]))  # (B, C)
-    z = z + label_scores(w["W_phi"], phi, labels)  # z = W h + b + W_φ φ
+    z = z + label_scores(w["W_phi"], phi, label_ids)  # z = W h + b + W_φ φ
 
     def backward(d_z: Array) -> tuple[Array, Array, Weights]:
-        """Return the classifier's gradients, and that of W_φ. None passes through the argmax."""
-        d_W_phi, _ = label_scores_backward(d_z, w["W_phi"], phi, labels)
+        """Add W_φ's gradient to the classifier's. No gradient passes through the argmax."""
+        d_W_phi, _ = label_scores_backward(d_z, w["W_phi"], phi, label_ids)
         d_q, d_alpha, gradients = classifier_backward(d_z)
         return d_q, d_alpha, {"W_phi": d_W_phi, **gradients}
 
@@ -514,7 +519,7 @@ ADAM_EPSILON = 1e-8  # prevents a division by zero
 # Lesson 2 gives the reasons for the initial weights, and lesson 3 for the other three values.
 EMBEDDING_STD = 0.1  # the standard deviation of the initial E and E'
 OUTPUT_STD = 0.01  # the standard deviation of the initial W
-WIDTH = 50  # d
+DIM = 50  # d
 BATCH_SIZE = 32  # B
 LEARNING_RATE = 0.005
 
@@ -598,7 +603,7 @@ def normalize(text: str) -> list[str]:
 
 def exact_match(prediction: str, accepted: list[str]) -> bool:
     """Say whether the prediction equals an accepted answer, by the rules of the paper's scorer."""
-    return any(normalize(prediction) == normalize(answer) for answer in accepted)
+    return any(normalize(prediction) == normalize(spelling) for spelling in accepted)
 
 
 def with_marks(text: str) -> list[str]:
@@ -648,13 +653,24 @@ def train_keeping_best(
 
 # ----------------------------------------- The program ------------------------------------------
 
-HEADS: dict[str, Head] = {
-    "vanilla": classifier,
-    "pointer": pointer,
-    "anonymized": classifier,
-    "attention-feat": feature_classifier,
+
+class Design(NamedTuple):
+    """A design holds all that sets one of the paper's four models apart from the others."""
+
+    head: Head
+    weights: list[str]
+    anonymized: bool = False  # true if the model sees numbers in place of names
+    point: bool = False  # true if it answers with the owner of the best window
+
+
+MODELS = {
+    "vanilla": Design(classifier, ["E", "E_prime", "W", "b"]),
+    "pointer": Design(pointer, ["E"], point=True),
+    "anonymized": Design(classifier, ["E", "E_prime", "W", "b"], anonymized=True),
+    "attention-feat": Design(
+        feature_classifier, ["E", "E_prime", "W", "b", "W_phi"], anonymized=True
+    ),
 }
-ANONYMIZED = ("anonymized", "attention-feat")  # the models that see numbers in place of names
 
 
 def read_data(folder: Path) -> dict[str, list[Question]]:
@@ -686,7 +702,7 @@ def encode_for(
     name: str, data: dict[str, list[Question]]
 ) -> tuple[dict[str, list[Example]], Vocabulary, Vocabulary]:
     """Encode the data as the model called `name` sees it. Return the examples, words and labels."""
-    if name in ANONYMIZED:
+    if MODELS[name].anonymized:
         data = {split: list(map(anonymize, questions)) for split, questions in data.items()}
     return encode_all(data)
 
@@ -694,15 +710,13 @@ def encode_for(
 def weights_for(name: str, V: int, C: int, d: int, rng: np.random.Generator) -> Weights:
     """Return the initial weights of the model called `name`."""
     w = initial_weights(V, C, d, rng)
-    if name == "pointer":
-        return {"E": w["E"]}
-    if name == "attention-feat":
+    if "W_phi" in MODELS[name].weights:
         w["W_phi"] = np.zeros((C, C), np.float32)
-    return w
+    return {key: w[key] for key in MODELS[name].weights}
 
 
 def check_model(name: str, model: Model, question: Question) -> float:
-    """Return the largest error of any gradient, on one question and with vectors of width 3."""
+    """Return the largest error of any gradient, on one question and with vectors of 3 numbers."""
     examples, words, labels = encode_for(name, {"train": [question]})
     w = weights_for(name, len(words), len(labels), 3, np.random.default_rng(0))
     batch = make_batch(examples["train"])
@@ -727,12 +741,12 @@ def run(
     data: dict[str, list[Question]], name: str, scale: float, epochs: int, seed: int, gpu: bool
 ) -> None:
     """Check, train and score the model called `name`."""
-    model = partial(network, head=HEADS[name], scale=scale)
-    point = name == "pointer"
+    model = partial(network, head=MODELS[name].head, scale=scale)
+    point = MODELS[name].point
     print(f"gradient error {check_model(name, model, data['train'][0]):.0e}")
 
     examples, words, labels = encode_for(name, data)
-    w = weights_for(name, len(words), len(labels), WIDTH, np.random.default_rng(seed))
+    w = weights_for(name, len(words), len(labels), DIM, np.random.default_rng(seed))
     if gpu:
         for arrays in [w, *examples["train"], *examples["dev"], *examples["test"]]:
             move_to_gpu(arrays)
@@ -746,7 +760,7 @@ def main() -> None:
     """Read the command line and the data, and run."""
     parser = argparse.ArgumentParser(description="Train a memory network, and score it.")
     parser.add_argument("folder", type=Path, help="a folder that `minimemnet data export` wrote")
-    parser.add_argument("--model", choices=list(HEADS), default="attention-feat")
+    parser.add_argument("--model", choices=list(MODELS), default="attention-feat")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the cosine; try 10")
     parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0, help="for the weights and the shuffling")

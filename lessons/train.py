@@ -8,20 +8,20 @@ from functools import partial
 import numpy as np
 
 from lessons import memnet
-from lessons.grading.answers import Answers
-from lessons.grading.attempts import their_traceback
 from lessons.grading.catalog import EXERCISES, MODULE_OF, OWN_NETWORK
-from lessons.grading.isolation import Job, mark_apart
-from lessons.grading.marking import BLANK, ERROR
-from lessons.grading.own_network import PARTS, learn, through_a_file
-from lessons.grading.report import describe
-from lessons.grading.submissions import own_files
+from lessons.grading.classes.submissions import own_files
+from lessons.grading.running.answers import Answers
+from lessons.grading.running.attempts import their_traceback
+from lessons.grading.running.isolation import Job, mark_apart
+from lessons.grading.running.marking import BLANK, ERROR
+from lessons.grading.running.own_network import PARTS, learn, through_a_file
+from lessons.grading.running.report import describe
 from lessons.kit.display import show_table
 from lessons.kit.plain import records
 from lessons.kit.substitution import LATER_MODELS, Yours, papers_model, plain_network
 from lessons.kit.terminal import spell_signs
 from minimemnet import Dataset, UserError, load_data
-from minimemnet.console import Parser, run_command
+from minimemnet.support.console import Parser, run_command
 
 # The data is small, so that a function with loops is fast enough.
 CLOZE, STORIES = "toy-clinic:questions=1000,candidates=12", "toy-babi:questions=2000"
@@ -57,7 +57,7 @@ def main(argv: Sequence[str]) -> int:
         "--data", metavar="SOURCE", help=f"default: {CLOZE}, or for the hop {STORIES}"
     )
     parser.add_argument(
-        "--model", choices=list(memnet.HEADS), help=f"for {OWN_NETWORK} (default: pointer)"
+        "--model", choices=list(memnet.MODELS), help=f"for {OWN_NETWORK} (default: pointer)"
     )
     parser.add_argument("--scale", type=float, default=1, help=f"of the cosine, for {OWN_NETWORK}")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")

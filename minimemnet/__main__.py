@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 
 from minimemnet import __version__
-from minimemnet.console import run_command
-from minimemnet.errors import UserError
+from minimemnet.support.console import run_command
+from minimemnet.support.errors import UserError
 
 COMMANDS = {
     "train": "train a model, score it, and write a run folder",
@@ -33,7 +33,7 @@ def dispatch(argv: Sequence[str]) -> int:
         return 0
     if argv[0] not in COMMANDS:
         raise UserError(f"there is no command {argv[0]!r}; choose from {', '.join(COMMANDS)}")
-    module = "corpus.command" if argv[0] == "data" else argv[0]
+    module = "data.__main__" if argv[0] == "data" else argv[0]
     command = importlib.import_module(f"minimemnet.{module}")
     return int(command.main(argv[1:]))
 

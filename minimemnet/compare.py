@@ -5,9 +5,14 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from minimemnet.console import Parser, run_command, table
 from minimemnet.reports.comparison import compare_held_out
-from minimemnet.run_arguments import add_run_arguments, add_test_arguments, open_runs, open_test
+from minimemnet.runs.arguments import (
+    add_run_arguments,
+    add_test_arguments,
+    open_runs,
+    open_test,
+)
+from minimemnet.support.console import Parser, run_command, table
 from minimemnet.training.inference import within_limits
 from minimemnet.training.origin import caveats, warnings_of
 from minimemnet.training.summary import count_questions, describe_counts

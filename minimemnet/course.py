@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from minimemnet import __version__
-from minimemnet.atomic import atomic_entries, entries, reserved_folder
-from minimemnet.console import Parser, run_command
-from minimemnet.errors import UserError
+from minimemnet.support.atomic import atomic_entries, entries, reserved_folder
+from minimemnet.support.console import Parser, run_command
+from minimemnet.support.errors import UserError
 
 LIBRARY = Path(__file__).resolve().parent
 # A wheel carries the course as data inside the package. In a clone it lies beside the package.
@@ -68,7 +68,14 @@ def write_copies(folder: Path, flags: Sequence[str] = ()) -> str:
     with tempfile.TemporaryDirectory() as files:
         copy_files(Path(files))
         finishing = subprocess.run(
-            [sys.executable, "-B", "-m", "lessons.grading.handout", folder.resolve(), *flags],
+            [
+                sys.executable,
+                "-B",
+                "-m",
+                "lessons.grading.classes.handout",
+                folder.resolve(),
+                *flags,
+            ],
             cwd=files,
             env=os.environ | {"PYTHONPATH": files, "PYTHONIOENCODING": "utf-8"},
             capture_output=True,

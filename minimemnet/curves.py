@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from minimemnet.console import Parser, run_command
 from minimemnet.reports.learning_curves import plot_curves
+from minimemnet.support.console import Parser, run_command
 
 
 def main(argv: Sequence[str]) -> int:

@@ -4,8 +4,13 @@ import json
 import sys
 from collections.abc import Sequence
 
-from minimemnet.console import Parser, run_command, warn
-from minimemnet.run_arguments import add_run_arguments, add_test_arguments, open_runs, open_test
+from minimemnet.runs.arguments import (
+    add_run_arguments,
+    add_test_arguments,
+    open_runs,
+    open_test,
+)
+from minimemnet.support.console import Parser, run_command, warn
 from minimemnet.training.inference import within_limits
 from minimemnet.training.run import score_runs
 from minimemnet.training.summary import count_questions, describe_counts, scores_table

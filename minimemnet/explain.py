@@ -5,17 +5,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from minimemnet.atomic import reserved_file, write_text
-from minimemnet.console import Parser, run_command
 from minimemnet.reports.page.content import gather
 from minimemnet.reports.page.document import TITLE, to_html
-from minimemnet.run_arguments import (
+from minimemnet.runs.arguments import (
     add_run_arguments,
     add_test_arguments,
     input_files,
     open_runs,
     open_test,
 )
+from minimemnet.support.atomic import reserved_file, write_text
+from minimemnet.support.console import Parser, run_command
 from minimemnet.training.inference import within_limits
 from minimemnet.training.origin import caveats, warnings_of
 from minimemnet.training.summary import count_questions, describe_counts

@@ -9,11 +9,12 @@ from dataclasses import replace
 from typing import Any
 
 from minimemnet.backend import Backend, get_backend
-from minimemnet.console import Parser, given_settings, run_command
 from minimemnet.nn.cases import operation_cases
 from minimemnet.nn.checker import TOLERANCE, Comparison, check_gradients
-from minimemnet.seeding import rng_for
+from minimemnet.rivals.operations.cases import rival_cases
 from minimemnet.settings import Settings, flag
+from minimemnet.support.console import Parser, given_settings, run_command
+from minimemnet.support.seeding import rng_for
 from minimemnet.training.gradient_check import check_model
 from minimemnet.training.registry import MODELS, configure
 
@@ -45,7 +46,8 @@ def checks(given: dict[str, Any], backend: Backend) -> Iterator[tuple[str, list[
     if given or not cases:
         cases = [(only or Settings.model, given)]
     elif only is None:
-        for name, (operation, inputs) in operation_cases(backend, rng).items():
+        operations = operation_cases(backend, rng) | rival_cases(backend, rng)
+        for name, (operation, inputs) in operations.items():
             yield f"operation {name}", check_gradients(operation, inputs, rng, backend)
     for name, changes in cases:
         model, settings = configure(name, changes)

@@ -11,15 +11,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from minimemnet.atomic import atomic_file, reserved_file, write_json
-from minimemnet.console import Parser, run_command, table, warn
 from minimemnet.corpus.books.names import names_in_passage
 from minimemnet.corpus.files import Malformed, excerpt, read_text
 from minimemnet.corpus.formats.babi import parse_story
 from minimemnet.corpus.question import GAP, Question
 from minimemnet.corpus.sources import load_split
 from minimemnet.corpus.untokenized import parse_question
-from minimemnet.errors import UserError
 from minimemnet.models.base import WORDS
 from minimemnet.reports.hops import hops_table, sentences_by_hop
 from minimemnet.reports.page.supporting_window import (
@@ -28,9 +25,12 @@ from minimemnet.reports.page.supporting_window import (
     unit_of,
     window_behind,
 )
-from minimemnet.run_arguments import add_run_arguments, input_files, open_runs
+from minimemnet.runs.arguments import add_run_arguments, input_files, open_runs
 from minimemnet.settings import Settings
-from minimemnet.spreadsheet import to_csv
+from minimemnet.support.atomic import atomic_file, reserved_file, write_json
+from minimemnet.support.console import Parser, run_command, table, warn
+from minimemnet.support.errors import UserError
+from minimemnet.support.spreadsheet import to_csv
 from minimemnet.training.inference import Prediction, average, within_limits, without_answers
 from minimemnet.training.run import Run, answers_by_id, in_file_order, read_together
 

@@ -10,15 +10,11 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from minimemnet.atomic import refuse_inputs, reserved_folder
 from minimemnet.backend import get_backend
-from minimemnet.console import Parser, run_command, warn
-from minimemnet.corpus.files import NOT_TEXT, display_name
+from minimemnet.corpus.files import display_name
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.sources import files_of, load_data
-from minimemnet.errors import UserError
 from minimemnet.reports.figures import render
-from minimemnet.reports.formatting import code
 from minimemnet.reports.reproduction import babi
 from minimemnet.reports.reproduction.cache import Cache
 from minimemnet.reports.reproduction.markdown import to_markdown
@@ -36,8 +32,9 @@ from minimemnet.reports.reproduction.study import Findings, Plan, Study, can_var
 from minimemnet.reports.reproduction.sweep import Sweep, markdown_blocks, sweep_csv, sweep_latex
 from minimemnet.reports.reproduction.sweep_plot import plot_sweep
 from minimemnet.settings import flag
-from minimemnet.training.inference import note_on_cuts
-from minimemnet.training.registry import find_model
+from minimemnet.support.atomic import refuse_inputs, reserved_folder
+from minimemnet.support.console import Parser, run_command, warn
+from minimemnet.support.errors import UserError
 
 MOST_JOBS_UNASKED = 4  # each holds a model and a copy of the data
 
@@ -115,7 +112,7 @@ def _plan(args: argparse.Namespace, data: Dataset, grid: Grid) -> Plan:
 
 def _rows(args: argparse.Namespace, data: Dataset) -> dict[str, Row]:
     own_models = args.model or []
-    if _is_babi(data):
+    if babi.is_babi(data):
         if args.tune or args.embeddings:
             raise UserError("--tune and --embeddings are for cloze questions, not for bAbI")
         return select_rows([*(args.rows or ["all"]), *own_models], False, {"babi": babi.ROWS})
@@ -123,24 +120,10 @@ def _rows(args: argparse.Namespace, data: Dataset) -> dict[str, Row]:
     return select_rows([*(args.rows or default), *own_models], has_vectors=bool(args.embeddings))
 
 
-def _is_babi(data: Dataset) -> bool:
-    return data.train.questions[0].any_word
-
-
 def _report(data: Dataset, findings: Findings, command: str, args: argparse.Namespace) -> None:
     """Save the report's files, and print its page."""
-    if _is_babi(data):
-        report = babi.make_report(data, findings, command)
-        page = babi.to_markdown(report)
-    else:
-        report = make_report(data, findings, command)
-        page = to_markdown(report)
-    assert data.test is not None
-    for result in findings.results.values():
-        model, _ = find_model(result.row.source or result.row.model)
-        if note := note_on_cuts(model, data.test.all_questions, result.settings):
-            page += f"\nIn the test split of {code(result.label)}, {note}.\n"
-    page = NOT_TEXT.sub("?", page)  # A file's name need not be UTF-8.
+    report = make_report(data, findings, command)
+    page = to_markdown(report)
     files = {"results.md": page.encode()}
     if report["sweep"]:
         files |= _sweep_files(report["sweep"])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 # These settings exchange one part of a model. A model that has no such part refuses them.
 NETWORK_PARTS = ("hops", "names", "memories", "encoding", "attention", "output", "feature")

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from minimemnet.atomic import refuse_inputs
 from minimemnet.backend import get_backend
-from minimemnet.console import Parser, given_settings, run_command
 from minimemnet.corpus.sources import files_of, load_data
-from minimemnet.runs.fitting import fit
 from minimemnet.runs.folder import RUN_FILES, check_folder, numbered_folder
 from minimemnet.runs.saving import MODEL
 from minimemnet.settings import flag
+from minimemnet.support.atomic import refuse_inputs
+from minimemnet.support.console import Parser, given_settings, run_command
+from minimemnet.training.fitting import fit
 from minimemnet.training.registry import MODELS, make_settings, own_defaults
 
 

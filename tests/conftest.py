@@ -9,7 +9,7 @@ import pytest
 from minimemnet import UserError, load_data
 from minimemnet.__main__ import main as minimemnet_main
 from minimemnet.backend import get_backend
-from minimemnet.console import run_command
+from minimemnet.support.console import run_command
 from tests.backend.stand_in import StandIn
 
 LOOPS = f"{Path(__file__).parents[1] / 'lessons' / 'loops.py'}:BACKEND"

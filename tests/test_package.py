@@ -23,20 +23,33 @@ def imports(folder):
                 found |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom):
                 found |= {f"{node.module}.{alias.name}" for alias in node.names}
+            elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+                found.add(ast.unparse(node.args[0]).removeprefix("f").strip("'"))
     return found
 
 
 def test_only_numpy_and_tqdm_are_needed():
-    packages = {name.split(".")[0] for name in imports("minimemnet")}
-    assert packages - sys.stdlib_module_names == {"minimemnet", "numpy", "tqdm", "setuptools"}
-    assert "minimemnet.building" not in " ".join(
-        imports("minimemnet")
-    )  # It alone needs setuptools.
+    names = imports("minimemnet")
+    packages = {name.split(".")[0] for name in names} - sys.stdlib_module_names
+    assert packages == {"minimemnet", "numpy", "tqdm", "setuptools", "cupy", "matplotlib"}
+
+    # Only the build needs setuptools. The other two are imported when they are asked for.
+    program = (
+        "import pkgutil, sys, minimemnet\n"
+        "sys.modules.update(setuptools=None, cupy=None, matplotlib=None)\n"
+        "for module in pkgutil.walk_packages(minimemnet.__path__, 'minimemnet.'):\n"
+        "    if not module.name.endswith('.building') and 'course_files' not in module.name:\n"
+        "        __import__(module.name)\n"
+        "minimemnet.fit('toy-clinic:questions=20', epochs=1)"
+    )
+    result = python("-c", program)
+    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize(
     ("layer", "above"),
     [
+        ("support", "nn data models rivals training runs reports"),
         ("backend", "nn corpus data models rivals training runs reports"),
         ("nn", "corpus data models rivals training runs reports"),
         ("corpus", "nn data models rivals training runs reports"),
@@ -49,7 +62,8 @@ def test_only_numpy_and_tqdm_are_needed():
 )
 def test_imports_go_one_way(layer, above):
     forbidden = tuple(f"minimemnet.{name}." for name in above.split())
-    assert not [name for name in imports(f"minimemnet/{layer}") if f"{name}.".startswith(forbidden)]
+    found = {name for name in imports(f"minimemnet/{layer}") if f"{name}.".startswith(forbidden)}
+    assert found <= {"minimemnet.runs.keeper.keeper_for"}  # the one object that `fit` asks for
 
 
 def test_the_public_names_are_all_documented():

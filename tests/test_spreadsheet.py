@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from minimemnet.spreadsheet import to_csv
+from minimemnet.support.spreadsheet import to_csv
 
 FORMULAS = ["=A1", "+1", "-1", "@x", "\tx", " =1"]
 NUMBERS = ["007", "12.10", "2E5", "123456789012", "1,000", "5%", "$5", "(5)", "TRUE"]

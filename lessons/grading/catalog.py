@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from lessons import memnet
-from lessons.grading import (
-    homework,
+from lessons.grading.cases import (
     lesson0,
     lesson1,
     lesson2,
@@ -18,7 +17,8 @@ from lessons.grading import (
     lesson11,
     lesson12,
 )
-from lessons.grading.exercise import Exercise
+from lessons.grading.credit import homework
+from lessons.grading.running.exercise import Exercise
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ OWN_NETWORK = "own_network"  # the final test, which has no function of its own
 
 # The program from an empty file is loaded as a module of this name. Each model gets one mark.
 SCRATCH = "scratch"
-SCRATCH_MODELS = {f"scratch_{model.replace('-', '_')}": model for model in memnet.HEADS}
+SCRATCH_MODELS = {f"scratch_{model.replace('-', '_')}": model for model in memnet.MODELS}
 
 # The homework's names are the same for every student. What the functions must compute is not.
 HOMEWORK = ExerciseFile("homework", homework.exercises("anyone"))

@@ -5,15 +5,16 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from lessons.grading import VERSION, editing
+from lessons.grading import VERSION
 from lessons.grading.catalog import FILES, MODULE_OF, OWN_NETWORK
-from lessons.grading.homework import declared_id
-from lessons.grading.isolation import OWN_ANSWERS, Job, mark_apart
-from lessons.grading.marking import BLANK, Mark
-from lessons.grading.notebook_files import MAGIC
-from lessons.grading.report import describe, notes_of
-from lessons.grading.submissions import own_files
-from minimemnet.atomic import write_text
+from lessons.grading.classes.notebook_files import MAGIC
+from lessons.grading.classes.submissions import own_files
+from lessons.grading.credit.homework import declared_id
+from lessons.grading.running import editing
+from lessons.grading.running.isolation import OWN_ANSWERS, Job, mark_apart
+from lessons.grading.running.marking import BLANK, Mark
+from lessons.grading.running.report import describe, notes_of
+from minimemnet.support.atomic import write_text
 
 REPLACED = OWN_ANSWERS / "replaced_answers.txt"
 MOST_OUTPUT = 5000  # characters of what an answer prints; it is called many times

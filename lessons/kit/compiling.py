@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lessons.grading.answers import Answers
 from lessons.grading.catalog import FILES
-from lessons.grading.exercise import Function
-from lessons.grading.marking import RIGHT, mark
-from lessons.grading.submissions import own_files
+from lessons.grading.classes.submissions import own_files
+from lessons.grading.running.answers import Answers
+from lessons.grading.running.exercise import Function
+from lessons.grading.running.marking import RIGHT, mark
 from lessons.kit.display import say, show_listing, show_table
 from minimemnet.backend.kernels import SOURCES
 

@@ -14,9 +14,9 @@ import numpy as np
 from lessons.kit.cells import FOLDER
 from lessons.kit.prose import show_source
 from lessons.kit.terminal import CYAN, DIM, in_notebook, printable, styled, width, wrap
-from minimemnet.console import table
 from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.nn.checker import TOLERANCE
+from minimemnet.support.console import table
 from minimemnet.training.inference import Prediction
 
 SHADES = ("30;48;5;230", "30;48;5;229", "30;48;5;221", "30;48;5;214")  # black on yellow to orange

@@ -13,13 +13,13 @@ from lessons.kit.cells import CAPSTONE, Script, course
 from lessons.kit.display import say, show_reading, show_table
 from lessons.kit.results import Result, gap
 from minimemnet import Dataset, Run, UserError, fit, load_data
-from minimemnet.atomic import write_text
 from minimemnet.backend import Array, get_backend
 from minimemnet.models.base import AnyModel
 from minimemnet.reports.page.content import gather
 from minimemnet.reports.page.document import to_html
-from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
+from minimemnet.support.atomic import write_text
+from minimemnet.support.seeding import rng_for
 from minimemnet.training.metrics import GROUPS
 from minimemnet.training.registry import configure, find_model
 
@@ -151,16 +151,15 @@ class Lesson:
         if not chosen.any():
             say(f"There are no {group} answers on which to compare {first.name} and {second.name}.")
             return Sign(0)
-        questions = [r.question for r, keep in zip(first.readings, chosen, strict=True) if keep]
-        found = gap(first.right[chosen], second.right[chosen], questions)
+        passages = [first.readings[i].question.passage for i in np.flatnonzero(chosen)]
+        found = gap(first.right[chosen], second.right[chosen], passages)
         where = "" if group == "all" else f", on {group} answers"
         verdict, remark = {
             1: ("Ahead", ahead),
             -1: ("Behind", behind),
             0: ("Too close to call", level),
         }[found.sign]
-        figures = f"{found.points:+.1f} points (noise {found.noise:.1f})"
-        say(f"> {first.name} against {second.name}{where}: {figures}. {verdict}. {remark}")
+        say(f"> {first.name} against {second.name}{where}: {found}. {verdict}. {remark}")
         return Sign(found.sign)
 
     def example(self, wanted: Array) -> int:

@@ -11,7 +11,7 @@ from lessons.kit.lesson import DATA, EPOCHS, Lesson
 from lessons.kit.prose import HINT, blocks, show_prose, show_source
 from lessons.kit.terminal import DIM, in_notebook, spell_signs, styled
 from minimemnet import UserError
-from minimemnet.console import Parser, run_command
+from minimemnet.support.console import Parser, run_command
 
 _playing: dict[Script, Lesson] = {}
 

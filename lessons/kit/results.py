@@ -1,6 +1,6 @@
 """Score a model's answers to the held-out questions, and test whether two scores differ."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from minimemnet import Run
 from minimemnet.backend import Array
-from minimemnet.corpus.question import Question, Text
+from minimemnet.reports.bootstrap import Bootstrap, interval
 from minimemnet.training.inference import Prediction
 from minimemnet.training.metrics import Scores, is_right
 from minimemnet.training.run import score_predictions
@@ -53,21 +53,26 @@ class Result:
 
 @dataclass(frozen=True)
 class Gap:
-    """Holds a difference between two scores and its noise, in points, rounded as printed."""
+    """Holds a difference between two scores and its 95% interval, in points, rounded as printed."""
 
     points: float
-    noise: float
+    low: float
+    high: float
 
     @property
     def sign(self) -> int:
-        return int(np.sign(self.points)) if abs(self.points) > self.noise else 0
+        return (self.low > 0) - (self.high < 0)
+
+    def __str__(self) -> str:
+        return f"{self.points:+.1f} points ({self.low:+.1f} to {self.high:+.1f})"
 
 
-def gap(first: Array, second: Array, questions: Iterable[Question]) -> Gap:
+def gap(first: Array, second: Array, passages: Iterable[Hashable]) -> Gap:
     """Return the lead of `first` over `second`, which say for the same questions who was right."""
-    lead: dict[Text, float] = {}  # D: one sum for each passage, since its questions go together
-    for question, a, b in zip(questions, first, second, strict=True):
-        lead[question.passage] = lead.get(question.passage, 0) + float(a) - float(b)
-    D = np.array(list(lead.values()))
-    points, noise = D.sum() / len(first), 2 * np.sqrt((D * D).sum()) / len(first)
-    return Gap(round(100 * float(points), 1) + 0.0, round(100 * float(noise), 1))
+    numbers: dict[Hashable, int] = {}
+    bootstrap = Bootstrap(np.array([numbers.setdefault(p, len(numbers)) for p in passages]))
+    lead = interval(bootstrap.mean(100.0 * first - 100.0 * second))
+    assert lead is not None
+    # With very few passages there is no interval, and any difference is possible.
+    bounds = (-100, 100) if lead.low is None or lead.high is None else (lead.low, lead.high)
+    return Gap(*(round(figure, 1) + 0.0 for figure in (lead.value, *bounds)))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
+from lessons import memnet
 from lessons.kit.display import show_lines
 from lessons.memnet import Array
 from minimemnet import Dataset, UserError
@@ -34,6 +35,13 @@ def story_records(dataset: Dataset) -> tuple[dict[str, list[Story]], list[str]]:
         has_tasks = any(question.task in tasks for question in split.questions)
         data[name] = [_record(q) for q in split.questions if q.task in tasks or not has_tasks]
     return data, tasks
+
+
+def as_questions(stories: list[Story], words: memnet.Vocabulary) -> list[memnet.Question]:
+    """Return what lesson 2 needs to train and score each story: the words are its candidates."""
+    blank = memnet.parse({"passage": "", "query": ""})
+    blank["candidates"] = [f"[[{word}]]" for word in words]
+    return [{**blank, "answer": [s["answer"]], "target": words[s["answer"]]} for s in stories]
 
 
 def _record(question: Question) -> Story:

@@ -4,31 +4,20 @@ Each model is made from a fresh copy of its lesson's module, so the course's own
 changed. `yours` holds the learner's functions by name, and is empty for the course's run.
 """
 
-import importlib.util
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from lessons import memnet
-from lessons.grading.exercise import Function, Rng
-from lessons.grading.own_network import Problem, set_up, through_a_file
+from lessons.grading.running.exercise import Function, Rng
+from lessons.grading.running.own_network import Problem, copy_of, set_up, through_a_file
 from lessons.kit.stories import story_records
-from lessons.memnet import WIDTH, Array, Example, Model, Question, Vocabulary, Weights
+from lessons.memnet import DIM, Array, Example, Model, Question, Vocabulary, Weights
 from minimemnet import Dataset
 
 Yours: TypeAlias = Mapping[str, Function]
-
-
-def copy_of(module_name: str, yours: Yours) -> Any:
-    """Import a module of `lessons` afresh, and replace some of its functions."""
-    spec = importlib.util.find_spec(f"lessons.{module_name}")
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    vars(module).update(yours)
-    return module
 
 
 def plain_network(yours: Yours, model: str) -> dict[str, Function]:
@@ -79,9 +68,9 @@ def papers_model(functions: Yours, model: str, data: Dataset, rng: Rng, scale: f
     training = through_a_file(functions["read_questions"], data.train)
     dev = through_a_file(functions["read_questions"], data.dev)
     if model == "scaled":
-        return set_up(functions, "anonymized", training, dev, rng, WIDTH, scale=10)
+        return set_up(functions, "anonymized", training, dev, rng, DIM, scale=10)
     name = "anonymized" if model == "best-window" else model
-    return set_up(functions, name, training, dev, rng, WIDTH, scale)
+    return set_up(functions, name, training, dev, rng, DIM, scale)
 
 
 def _on_windows(data: Dataset, build: Callable[[Vocabulary], tuple[Model, Weights]]) -> Problem:
@@ -114,14 +103,14 @@ def _on_pairs(
 def gru_pointer(yours: Yours, data: Dataset, rng: Rng) -> Problem:
     lesson = copy_of("l08_rivals", yours)
     return _on_windows(
-        data, lambda words: (lesson.gru_pointer, lesson.gru_weights(len(words), WIDTH, rng))
+        data, lambda words: (lesson.gru_pointer, lesson.gru_weights(len(words), DIM, rng))
     )
 
 
 def sharp_pointer(yours: Yours, data: Dataset, rng: Rng) -> Problem:
     lesson = copy_of("l09_beyond", yours)
     return _on_windows(
-        data, lambda words: (lesson.sharp_pointer, lesson.sharp_weights(len(words), WIDTH, rng))
+        data, lambda words: (lesson.sharp_pointer, lesson.sharp_weights(len(words), DIM, rng))
     )
 
 
@@ -144,7 +133,7 @@ def position_pointer(yours: Yours, data: Dataset, rng: Rng) -> Problem:
 
         def backward(d_vectors: Array) -> Weights:
             d_E = np.zeros_like(w["E"])
-            place_weights = lesson.position_weights(ids.shape[2], WIDTH)
+            place_weights = lesson.position_weights(ids.shape[2], DIM)
             np.add.at(d_E, ids, d_vectors[:, :, None] * place_weights)
             return {"E": d_E}
 
@@ -152,7 +141,7 @@ def position_pointer(yours: Yours, data: Dataset, rng: Rng) -> Problem:
 
     def build(words: Vocabulary) -> tuple[Model, Weights]:
         model = partial(copy_of("l08_rivals", {}).pointer_network, encoder=encoder)
-        return model, memnet.weights_for("pointer", len(words), 1, WIDTH, rng)
+        return model, memnet.weights_for("pointer", len(words), 1, DIM, rng)
 
     return _on_windows(data, build)
 

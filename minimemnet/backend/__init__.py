@@ -3,8 +3,8 @@
 from minimemnet.backend.cpu import NumpyBackend
 from minimemnet.backend.gpu import CupyBackend
 from minimemnet.backend.plain import AdamStep, Array, Backend, Bags, Product, array_module
-from minimemnet.errors import UserError
-from minimemnet.user_files import load_file, names_a_file, path_and_name
+from minimemnet.support.errors import UserError
+from minimemnet.support.user_files import load_file, names_a_file, path_and_name
 
 __all__ = [
     "BACKENDS",
@@ -37,7 +37,7 @@ def get_backend(name: str | Backend) -> Backend:
 def _from_file(source: str) -> Backend:
     """Run the file of `FILE.py:NAME`, and return the backend that has this name in it."""
     path, name = path_and_name(source, "--backend")
-    found = vars(load_file(path).module)
+    found = vars(load_file(path))
     backends = {key: value for key, value in found.items() if isinstance(value, Backend)}
     if name not in backends:
         remedy = " or ".join(f"{path}:{key}" for key in backends)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from minimemnet.backend.blocks import BLOCK_SIZE, Workers, blocks
+from minimemnet.backend.blocks import Workers, blocks
 from minimemnet.backend.plain import AdamStep, Array, Backend, Bags, Product
 
 # This describes n sums of T terms: where each goes (n,), its rows (n, T), and their weights (n, T).
@@ -31,25 +31,12 @@ class NumpyBackend(Backend):
     def bags(self, ids: Array) -> Bags:
         return DenseBags(self, ids)  # Its parent, SortedBags, has the sum and its gradient.
 
-    def update(self, step: AdamStep, g: Array, w: Array, m: Array, v: Array) -> None:
-        def update_block(block: slice) -> None:
-            step(g[block], w[block], m[block], v[block])
-
-        if g.size <= BLOCK_SIZE:
-            step(g, w, m, v)
-        else:
-            self.workers.each(update_block, blocks(len(g), g[0].size))
-
     def update_rows(
         self, step: AdamStep, rows: Array, g: Array, w: Array, m: Array, v: Array
     ) -> None:
-        def update_block(block: slice) -> None:
-            some = rows[block]
-            w_rows, m_rows, v_rows = (table.take(some, axis=0) for table in (w, m, v))
-            step(g[block], w_rows, m_rows, v_rows)
-            w[some], m[some], v[some] = w_rows, m_rows, v_rows
-
-        self.workers.each(update_block, blocks(len(rows), math.prod(g.shape[1:])))
+        update_block = super().update_rows
+        some_rows = blocks(len(rows), math.prod(g.shape[1:]))
+        self.workers.each(lambda some: update_block(step, rows[some], g[some], w, m, v), some_rows)
 
     def weighted_rows(self, source: Array, groups: Sequence[Sums], out: Array) -> Array:
         """Write weighted sums of `source`'s rows into rows of `out`."""

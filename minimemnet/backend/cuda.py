@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 INSTALL = 'in the project\'s folder run `pip install ".[cuda12]"`'
 REINSTALL = f"Uninstall every package that `pip list` shows as cupy-..., and {INSTALL}"

@@ -1,4 +1,4 @@
-"""Run the loops over time of `nn/fast_gru.py`. `nn/gru.py` has the equations and the shapes.
+"""Run the loops over time of `fast_gru.py`. `gru.py` has the equations and the shapes.
 
 Arrays end in the axes (N, 2, H), for tokens, directions and state, so that the rows of one time
 step lie together in memory.

@@ -8,7 +8,7 @@ from minimemnet import __version__
 from minimemnet.backend.gru_loops import GruPass
 from minimemnet.backend.plain import Array, Backend
 from minimemnet.backend.textbook_adam import TextbookStep
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 # With these sizes every kernel has several blocks, and the bags repeat each of the V words.
 B, M, T, V, D = 8, 40, 3, 50, 40

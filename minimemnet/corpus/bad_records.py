@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from minimemnet.console import warn
 from minimemnet.corpus.files import Malformed, error_at, place
+from minimemnet.support.console import warn
 
 LISTED = 5  # the bad records that a warning shows
 

@@ -15,7 +15,7 @@ from minimemnet.corpus.raw_questions import RawQuestion, count_reasons
 from minimemnet.corpus.splitting import cut_dataset, groups, select
 from minimemnet.corpus.text import TextBuilder, blank, clean, squeeze
 from minimemnet.corpus.tokenizer import plain_words
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 MIN_SENTENCES = 3
 PART_OF_DIGIT = dict(zip("0123456789", ["train"] * 7 + ["dev"] + ["test"] * 2, strict=True))

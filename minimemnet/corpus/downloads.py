@@ -19,9 +19,9 @@ from typing import IO
 
 from tqdm import tqdm
 
-from minimemnet.atomic import atomic_file
 from minimemnet.corpus.files import BLOCK
-from minimemnet.errors import UserError
+from minimemnet.support.atomic import atomic_file
+from minimemnet.support.errors import UserError
 
 TIMEOUT = 30  # seconds of silence from the server
 _NO_CERTIFICATE = (

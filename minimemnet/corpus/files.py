@@ -13,7 +13,7 @@ from itertools import compress
 from pathlib import Path
 from typing import IO, TextIO
 
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 MAX_LINE = 10_000_000  # characters in a line, except in a JSON file
 MAX_UNPACKING = 200  # how many times its own size a .gz may unpack to, beyond the first MAX_LINE

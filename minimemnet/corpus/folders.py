@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from minimemnet.atomic import atomic_entries, refuse_inputs, reserved_folder, write_text
 from minimemnet.corpus.formats import clicr, tokenized
 from minimemnet.corpus.loading import recognise
 from minimemnet.corpus.question import Dataset
@@ -17,7 +16,8 @@ from minimemnet.corpus.split_names import (
     listed,
     split_files,
 )
-from minimemnet.errors import UserError
+from minimemnet.support.atomic import atomic_entries, refuse_inputs, reserved_folder, write_text
+from minimemnet.support.errors import UserError
 
 CLICR, JSONL = "1.0.json", ".jsonl"  # how the names of the files that we write end
 

@@ -11,7 +11,7 @@ from typing import Any
 from minimemnet.corpus.files import Item, located
 from minimemnet.corpus.formats import cells
 from minimemnet.corpus.formats.json_records import Record, as_record, with_plain_keys
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 NAME = Path("records in memory")  # This stands where a message would name a file.
 

@@ -24,7 +24,7 @@ from minimemnet.corpus.formats.json_records import Record, read_records
 from minimemnet.corpus.question import Split
 from minimemnet.corpus.raw_questions import RawQuestion, collect
 from minimemnet.corpus.split_names import files_of_one_split
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 Reader = Callable[[Path], Iterator[Any]]  # of what `collect` takes, or of bAbI's questions
 Paths = str | Path | Sequence[str | Path]

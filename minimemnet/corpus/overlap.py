@@ -12,12 +12,12 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
-from minimemnet.console import progress
 from minimemnet.corpus.formats.babi import with_own_words
 from minimemnet.corpus.question import GAP, Dataset, Question, Split, Text
 from minimemnet.corpus.splitting import LONG_SENTENCE, cut_dev
 from minimemnet.corpus.tasks import hold_out
-from minimemnet.errors import UserError
+from minimemnet.support.console import progress
+from minimemnet.support.errors import UserError
 
 Stretch = tuple[str, str, str]  # the letters of three sentences in a row
 

@@ -1,11 +1,10 @@
 """List the public data sets that can be downloaded, with their addresses and credits."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from minimemnet.atomic import atomic_folder
-from minimemnet.console import warn
 from minimemnet.corpus.cloze import cut_by_id, make_questions
 from minimemnet.corpus.downloads import Remote, cache_folder, fetch, unpack
 from minimemnet.corpus.files import read_text
@@ -13,6 +12,8 @@ from minimemnet.corpus.folders import write_folder
 from minimemnet.corpus.formats.pubtator import read_abstracts
 from minimemnet.corpus.raw_questions import collect
 from minimemnet.corpus.tasks import TASKS
+from minimemnet.support.atomic import atomic_entries
+from minimemnet.support.console import warn
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,11 @@ def get(name: str) -> Path:
     if not folder.exists():
         files = fetch(public.remotes)
         warn(f"{name}: preparing {folder}")
-        with atomic_folder(folder) as unfinished:
-            public.prepare(files, unfinished)
+        with atomic_entries(folder.parent, updates=[name]) as new:
+            (new / name).mkdir()
+            public.prepare(files, new / name)
+            if folder.exists():  # Another process has prepared it in the meantime.
+                shutil.rmtree(new / name)
     return folder
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 GAP = "@placeholder"  # the token that stands in a query's gap, however the file wrote it
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from minimemnet.console import progress
 from minimemnet.corpus.bad_records import BadRecord, tolerate
 from minimemnet.corpus.files import display_name, error_at, excerpt, position
 from minimemnet.corpus.question import (
@@ -17,7 +16,8 @@ from minimemnet.corpus.question import (
     find_target,
 )
 from minimemnet.corpus.text import gap_fault
-from minimemnet.errors import UserError
+from minimemnet.support.console import progress
+from minimemnet.support.errors import UserError
 
 
 class RawQuestion(NamedTuple):

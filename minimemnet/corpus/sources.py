@@ -16,7 +16,7 @@ from minimemnet.corpus.overlap import separate, separated
 from minimemnet.corpus.question import Dataset, Split
 from minimemnet.corpus.split_names import USUAL_NAMES, entries, part_of, split_files
 from minimemnet.corpus.splitting import cut_dataset
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 DEFAULT_SOURCE = "toy-clinic"
 
@@ -57,6 +57,11 @@ def load_data(
         raise missing_split(path, "train", remedy)
     dev, test = find_split(path, "dev"), find_split(path, "test")
     return _from_files(display_name(path), train, dev or None, test or None)
+
+
+def as_dataset(data: Dataset | str | Path | Iterable[Any]) -> Dataset:
+    """Return a data set, or that of a source, whose splits share no question."""
+    return separated(data) if isinstance(data, Dataset) else load_data(data)
 
 
 def cut_whole(whole: Split, by_document_id: bool) -> Dataset:

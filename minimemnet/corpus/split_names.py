@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 USUAL_NAMES = {
     "train": {"train", "training", "trainset"},

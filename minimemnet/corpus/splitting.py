@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, islice, repeat
 
-from minimemnet.console import progress, warn
 from minimemnet.corpus.formats.cnn import SYMBOL
 from minimemnet.corpus.question import GAP, Dataset, Question, Skipped, Split
-from minimemnet.errors import UserError
+from minimemnet.support.console import progress, warn
+from minimemnet.support.errors import UserError
 
 LONG_SENTENCE = 40  # characters; shorter sentences, such as "He said so .", recur by chance
 DEV_SHARE = 0.2  # of a training file that comes without dev

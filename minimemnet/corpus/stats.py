@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from minimemnet.console import table
 from minimemnet.corpus.question import Split, Text
+from minimemnet.support.console import table
 
 Stats = dict[str, Any]
 

@@ -10,7 +10,7 @@ from minimemnet.corpus.folders import missing_split
 from minimemnet.corpus.formats import babi
 from minimemnet.corpus.question import Dataset, Question, Skipped, Split
 from minimemnet.corpus.split_names import files_of_split
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 HELD_OUT = 0.1  # of each task's stories, as in Sukhbaatar et al. 2015
 

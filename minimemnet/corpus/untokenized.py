@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from minimemnet.console import warn
 from minimemnet.corpus.files import NOT_TEXT, Malformed, excerpt
 from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.corpus.text import TextBuilder, check_length, gap_fault, squeeze
@@ -16,6 +15,7 @@ from minimemnet.corpus.tokenizer import (
     tokenize,
     words,
 )
+from minimemnet.support.console import warn
 
 _WRITTEN_GAP = re.compile(r"@placeholder|x{5,}|[_＿]{3,}", re.IGNORECASE)
 _MASK = re.compile(r"(?<!\[)\[MASK\]|(?<=\[\[)\[MASK\]|<mask>", re.IGNORECASE)  # but not [[mask]]

@@ -14,7 +14,7 @@ from minimemnet.corpus.bad_records import BadRecord, tolerate
 from minimemnet.corpus.files import NOT_TEXT, NOT_UTF8, Malformed, error_at, excerpt, read_lines
 from minimemnet.corpus.question import Dataset, Question
 from minimemnet.corpus.text import clean
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 _HEADER = re.compile(r"\s*([0-9]{1,12})\s+([0-9]{1,6})\s*")  # word2vec's: words, then width
 

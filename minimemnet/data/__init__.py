@@ -1,1 +1,1 @@
-"""This package turns questions into batches of ids and windows. It knows nothing of models."""
+"""This package turns questions into batches of ids. `__main__.py` is the command `data`."""

@@ -1,7 +1,7 @@
 """Make batches of encoded questions. No batch holds an answer, so no model can look at one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ from minimemnet.corpus.question import Question
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.ragged import Ragged
 from minimemnet.data.windows import Memories, select_slots
-from minimemnet.seeding import rng_for
+from minimemnet.support.seeding import rng_for
 
 Encoder: TypeAlias = Callable[[Backend, Array], Bags]
 
@@ -26,7 +26,8 @@ class Batch:
 
     backend: Backend
     label_ids: Array  # (B, K) the label of each candidate that may be chosen, or else 0
-    is_answering = False  # true when the scores will choose answers, and not be trained
+    # This is true if the scores will choose answers, and false if they will be trained.
+    is_answering: bool = field(default=False, kw_only=True)
 
     @cached_property
     def mask(self) -> Array:

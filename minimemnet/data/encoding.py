@@ -13,10 +13,10 @@ from itertools import count, groupby
 import numpy as np
 
 from minimemnet.backend import Array
-from minimemnet.console import progress
 from minimemnet.corpus.question import GAP, Question, Text
 from minimemnet.data.naming import Naming
 from minimemnet.data.ragged import Ragged
+from minimemnet.support.console import progress
 
 PADDING = ""  # word 0 and label 0
 GAP_ID = 1  # the word id of the gap

@@ -7,7 +7,7 @@ has, and gives each its symbol. The passage's symbols never depend on the query.
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from minimemnet.seeding import rng_for
+from minimemnet.support.seeding import rng_for
 
 Naming: TypeAlias = Callable[[Sequence[str], Sequence[str]], dict[str, str]]
 

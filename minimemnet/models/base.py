@@ -117,12 +117,6 @@ class Model(ABC, Generic[BatchType]):
 
         return loss, backward
 
-    def answer(self, weights: Weights, batch: BatchType) -> Output:
-        """Run the forward pass to choose answers. A part may then score in another way."""
-        batch.is_answering = True
-        output, _ = self.forward(weights, batch)
-        return output
-
     @property
     def has_gradient(self) -> bool:
         """Return whether it is trained by gradient descent."""

@@ -12,8 +12,8 @@ from minimemnet.data.encoding import Encoded
 from minimemnet.data.ragged import Ragged
 from minimemnet.models.base import Model, ModelBackward, Output, Weight
 from minimemnet.nn.gradients import Weights
-from minimemnet.seeding import rng_for
 from minimemnet.settings import Settings
+from minimemnet.support.seeding import rng_for
 
 Rule: TypeAlias = Callable[[Encoded, int, Settings], Array]  # scores for question i's candidates
 

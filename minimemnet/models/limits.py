@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from minimemnet.corpus.question import Question, Text
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from minimemnet.backend import Array, Backend, array_module
 from minimemnet.backend.textbook_adam import follows_textbook
-from minimemnet.console import warn
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights, clip_gradients, dense
+from minimemnet.support.console import warn
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 

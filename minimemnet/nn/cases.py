@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minimemnet.backend import Array, Backend
-from minimemnet.nn import attention, layers, ops, selection, sparse
-from minimemnet.nn.packing import Packing, convolve
+from minimemnet.nn import layers, ops, selection
 
 Case: TypeAlias = tuple[Callable[..., Any], dict[str, Array]]  # an operation and its inputs
 
@@ -28,9 +27,6 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
     owner = backend.to_device(np.array([[1, 0, 1], [0, 0, 0]]))
     q, p = random(3, 4), random(3, 2, 4)
     q[1] = p[0, 1] = 0  # zero vectors
-    # Two entries share a place, one row is in two slots, and some slots have no entry.
-    entries = np.array([0, 0, 1, 3]), np.array([2, 2, 2, 9]), random(4)
-    X = sparse.Sparse((2, 3, 5), *map(backend.to_device, entries))
     return {
         "mean_of_bags": (partial(ops.mean_of_bags, bags=bags), {"table": random(6, 4)}),
         "cosine": (partial(ops.cosine, backend=backend), {"q": q, "p": p}),
@@ -77,36 +73,9 @@ def operation_cases(backend: Backend, rng: np.random.Generator) -> dict[str, Cas
         "log": (selection.log, {"x": np.exp(random(2, 3))}),
         "hard_attention": (selection.hard_attention, {"alpha": random(2, 3)}),
         "soft_attention": (selection.soft_attention, {"alpha": random(2, 3)}),
-        "match_slots": (partial(sparse.match_slots, X=X), {"table": random(5, 4), "u": q[:2]}),
-        "read_slots": (
-            partial(sparse.read_slots, X=X),
-            {"table": random(5, 4), "alpha": random(2, 3)},
+        "additive": (layers.additive, {"keys": p, "u": random(3, 4), "v": random(4)}),
+        "log_max_by_owner": (
+            partial(selection.log_max_by_owner, owner=owner[:1], n=2),
+            {"alpha": np.exp(random(1, 3))},
         ),
-        **_attention_cases(random, Packing(backend, np.array([2, 4, 1])), mask),
-    }
-
-
-def _attention_cases(random: Callable[..., Array], texts: Packing, mask: Array) -> dict[str, Case]:
-    """Return the cases of `attention.py`. `texts` has 7 tokens in 3 texts, and `mask` is (2, 3)."""
-    q, p, s, x = random(2, 3, 2), random(2, 4, 2), random(2, 3, 4), random(7, 2)
-    return {
-        "additive": (attention.additive, {"keys": p, "u": random(2, 2), "v": random(2)}),
-        "all_pairs": (attention.all_pairs, {"q": q, "p": p}),
-        "trilinear": (attention.trilinear, {"q": q, "p": p, "w": random(3, 2)}),
-        "read_columns": (partial(attention.read_columns, mask=mask), {"s": s, "values": q}),
-        "column_max": (partial(attention.column_max, mask=mask), {"s": s}),
-        "join_readings": (attention.join_readings, {name: random(3, 2) for name in "pab"}),
-        "gate": (
-            partial(attention.gate, passages=texts, queries=texts),
-            {"passage": x, "query": random(7, 2)},
-        ),
-        "scaled_attention": (
-            partial(attention.scaled_attention, mask=mask),
-            {name: random(2, 3, 2) for name in "qkv"},
-        ),
-        "self_attention": (
-            partial(attention.self_attention, texts=texts),
-            {"x": x, "W": random(2, 6)},
-        ),
-        "convolve": (partial(convolve, texts=texts), {"x": x, "w": random(5, 2)}),
     }

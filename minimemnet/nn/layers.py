@@ -131,6 +131,21 @@ def bilinear(q: Array, A: Array, p: Array) -> tuple[Array, Backward3]:
     return s, backward
 
 
+def additive(keys: Array, u: Array, v: Array) -> tuple[Array, Backward3]:
+    """Score each key as Bahdanau et al. do. keys (B, M, A), u (B, A), v (A,) → (B, M)."""
+    xp, A = array_module(keys), len(v)
+    m = xp.tanh(keys + u[:, None])
+    s = m.reshape(-1, A) @ v  # s_j = v · tanh(key_j + u)
+
+    def backward(d_s: Array) -> tuple[Array, Array, Array]:
+        d_keys = 1 - m * m  # tanh' = 1 - tanh²
+        d_u = (d_s[:, None] @ d_keys)[:, 0] * v  # u was added to every key
+        d_keys *= d_s[:, :, None] * v
+        return d_keys, d_u, d_s.ravel() @ m.reshape(-1, A)
+
+    return s.reshape(len(keys), -1), backward
+
+
 def summed_output(o: Array, q: Array) -> tuple[Array, Backward2]:
     """Return h = o + q, which is the classifier's input in the original memory network."""
     return o + q, lambda d_h: (d_h, d_h)

@@ -54,6 +54,20 @@ def log_sum_by_owner(
     return scores, lambda d_scores: sum_backward(log_backward(d_scores))
 
 
+def log_max_by_owner(alpha: Array, owner: Array, n: int) -> tuple[Array, Backward1]:
+    """Return log a (B, n), where a_k is the attention on group k's best window."""
+    best = max_by_owner(alpha, owner, n)
+    scores, log_backward = log(best)
+
+    def backward(d_scores: Array) -> Array:
+        cells = _cells(owner, n).reshape(alpha.shape)
+        is_best = alpha == best.take(cells)  # Only the best window has any effect.
+        d_alpha: Array = log_backward(d_scores).take(cells) * is_best
+        return d_alpha
+
+    return scores, backward
+
+
 def hard_attention(alpha: Array) -> tuple[Array, Backward1]:
     """Put 1 at the window with most attention, and 0 elsewhere (Eq. 5 and 6). (B, M) → (B, M)."""
     xp = array_module(alpha)

@@ -13,7 +13,7 @@ import numpy as np
 from minimemnet.backend import Array
 from minimemnet.corpus.question import Question, Split, Text
 from minimemnet.corpus.splitting import LONG_SENTENCE, groups
-from minimemnet.seeding import rng_for
+from minimemnet.support.seeding import rng_for
 
 DRAWS = 2000
 LEVEL = 95  # percent

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from minimemnet.corpus.question import Question, Split, as_split
-from minimemnet.errors import UserError
 from minimemnet.reports.bootstrap import Bootstrap, documents, interval
+from minimemnet.support.errors import UserError
 from minimemnet.training.metrics import is_right
 from minimemnet.training.origin import caveats, held_out
 from minimemnet.training.run import Run

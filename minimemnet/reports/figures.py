@@ -5,7 +5,7 @@ import io
 from typing import Any
 
 from minimemnet.corpus.files import NOT_TEXT
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 FORMATS = ("png", "svg", "pdf")
 

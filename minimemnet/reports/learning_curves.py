@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from minimemnet.atomic import atomic_file, reserved_file
-from minimemnet.errors import UserError
 from minimemnet.reports.figures import FORMATS, add_legend, new_figure, render
 from minimemnet.runs.folder import files_of_runs
+from minimemnet.support.atomic import atomic_file, reserved_file
+from minimemnet.support.errors import UserError
 from minimemnet.training.metrics import answerable_em
 from minimemnet.training.run import Run, read_metrics
 

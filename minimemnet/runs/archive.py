@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from minimemnet.atomic import atomic_file
 from minimemnet.backend import Array, Backend
-from minimemnet.errors import UserError
+from minimemnet.support.atomic import atomic_file
+from minimemnet.support.errors import UserError
 
 FORMAT_VERSION = 2
 

@@ -7,10 +7,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from minimemnet.atomic import reserved_folder
-from minimemnet.errors import UserError
 from minimemnet.runs.saving import CHECKPOINT, MODEL
 from minimemnet.settings import Settings, flag
+from minimemnet.support.atomic import reserved_folder
+from minimemnet.support.errors import UserError
 
 METRICS, PREDICTIONS = "metrics.json", "predictions.json"
 RUN_FILES = (PREDICTIONS, METRICS, CHECKPOINT, MODEL)  # A run writes them from last to first.

@@ -1,9 +1,8 @@
 """Migrate runs that were saved in format 1. docs/runs.md says how format 2 differs."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import redirect_stderr, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from minimemnet.backend import Array
@@ -12,7 +11,7 @@ from minimemnet.corpus.overlap import UsedQuestions, cut_off_dev
 from minimemnet.corpus.question import Dataset, Question, Split
 from minimemnet.corpus.sources import cut_whole
 from minimemnet.corpus.vectors import tokens_of
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 from minimemnet.training.start import fingerprint
 from minimemnet.training.vector_file import VectorFile
 
@@ -48,24 +47,3 @@ def fingerprint_with(data: Dataset, vectors: Mapping[str, Array]) -> str:
     questions = [question for split in data.splits().values() for question in split.questions]
     tokens = sorted(tokens_of(questions) & vectors.keys()) if vectors else []
     return fingerprint(data, {token: vectors[token] for token in tokens})
-
-
-def ways_to_read(data: Dataset) -> Iterator[Dataset]:
-    """Yield the data as it is, and then as the releases that saved format 1 would have read it."""
-    for reading in _with_shared_questions(data):
-        yield reading
-        numbered = {part: _numbered(split) for part, split in reading.splits().items()}
-        yield Dataset.of(reading.name, numbered)
-
-
-def _numbered(split: Split) -> Split:
-    """Number the questions, as those releases did because they ignored ReCoRD's `idx`."""
-    return replace(split, questions=tuple(replace(q, id=str(q.number)) for q in split.questions))
-
-
-def _with_shared_questions(data: Dataset) -> Iterator[Dataset]:
-    yield data
-    if data.as_read:
-        train, dev = data.as_read
-        train, dev = cut_off_dev(train) if dev is None else (train, dev)
-        yield Dataset(data.name, replace(train, part="train"), replace(dev, part="dev"), data.test)

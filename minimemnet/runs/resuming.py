@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from minimemnet.backend import Array
-from minimemnet.corpus.overlap import same_questions, separate
-from minimemnet.corpus.question import Dataset
-from minimemnet.errors import UserError
+from minimemnet.corpus.overlap import cut_off_dev, same_questions, separate, without
+from minimemnet.corpus.question import Dataset, Split
 from minimemnet.models.base import AnyModel
 from minimemnet.runs import folder as folders
 from minimemnet.runs import format_1, saving
 from minimemnet.runs.archive import open_archive
 from minimemnet.settings import Settings
+from minimemnet.support.console import warn
+from minimemnet.support.errors import UserError
 from minimemnet.training.registry import MODELS, configure, find_model
+from minimemnet.training.run import Run
+from minimemnet.training.start import fingerprint
 from minimemnet.training.trainer import Trainer
 from minimemnet.training.vector_file import VectorFile
 
@@ -58,12 +62,10 @@ def same_data(
     folder: Path, saved: saving.Start, data: Dataset, vectors: Mapping[str, Array]
 ) -> Dataset:
     """Return the data as the saved run had it, and refuse any other data."""
-    vectors_in_fingerprint = vectors if saved.version == 1 else {}
-    readings = format_1.ways_to_read(data)
-    if data.as_read:  # Until 0.3.0, a question that only gave another away stayed in its split.
-        readings = chain(readings, _as_before_0_3(data))
-    for reading in readings:
-        if format_1.fingerprint_with(reading, vectors_in_fingerprint) == saved.fingerprint:
+    # Only format 1 has the vectors in its fingerprint.
+    fingerprint_of = partial(format_1.fingerprint_with, vectors=vectors)
+    for reading in chain([data], _older_readings(data)):
+        if (fingerprint_of if saved.version == 1 else fingerprint)(reading) == saved.fingerprint:
             return reading
     raise UserError(
         f"{folder} was trained on other data than {data.name}; resume with the same "
@@ -71,12 +73,36 @@ def same_data(
     )
 
 
-def _as_before_0_3(data: Dataset) -> Iterator[Dataset]:
-    assert data.as_read
-    yield separate(data.name, *data.as_read, data.test, shared=same_questions)
+def _older_readings(data: Dataset) -> Iterator[Dataset]:
+    """Yield the data as earlier releases read it. A run goes on with the questions that it had."""
+    readings = [data]
+    if data.as_read:
+        train, dev = data.as_read
+        # In 0.2.0, a question that only gave another away stayed in its split.
+        yield separate(data.name, train, dev, data.test, shared=same_questions)
+        # In 0.1.0, every question stayed.
+        train, dev = cut_off_dev(train) if dev is None else (train, dev)
+        train, dev = replace(train, part="train"), replace(dev, part="dev")
+        readings.append(Dataset(data.name, train, dev, data.test))
+        yield readings[-1]
+    for reading in readings:  # 0.1.0 also numbered the questions of ReCoRD, and ignored their ids.
+        yield Dataset.of(data.name, {part: _numbered(s) for part, s in reading.splits().items()})
 
 
-def restore(trainer: Trainer, folder: Path, saved: saving.Start) -> None:
+def _numbered(split: Split) -> Split:
+    return replace(split, questions=tuple(replace(q, id=str(q.number)) for q in split.questions))
+
+
+def without_used_test_questions(data: Dataset, run: Run) -> Dataset:
+    """Take out of the test split whatever a run of an earlier release has trained on."""
+    test = data.test and without(data.test, run.origin.used.among(data.test) or ())
+    if test and not test.questions:
+        warn("note: there is no test score, because the run trained on every test question's text")
+        test = None
+    return replace(data, test=test)
+
+
+def restore(trainer: Trainer, folder: Path) -> None:
     """Load the checkpoint into the trainer."""
     run = trainer.run
     if not (folder / saving.CHECKPOINT).exists():
@@ -89,7 +115,3 @@ def restore(trainer: Trainer, folder: Path, saved: saving.Start) -> None:
     run.metrics["resumed_from"] = done
     if done > run.settings.epochs:
         raise UserError(f"{folder} has trained for {done} epochs; --epochs cannot be fewer")
-    if saved.version == 1:  # The best epoch is saved again, so that both files have one format.
-        best = replace(run)
-        saving.restore_best(best, folder)
-        saving.save_model(best, folder)

@@ -11,13 +11,14 @@ import numpy as np
 
 from minimemnet.backend import Array, Backend, get_backend
 from minimemnet.corpus.overlap import UsedQuestions
-from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel, Model
 from minimemnet.models.variants import vary
 from minimemnet.nn.gradients import Weights
 from minimemnet.runs import format_1
 from minimemnet.runs.archive import Archive, open_archive, write_archive
 from minimemnet.settings import Settings
+from minimemnet.support.atomic import atomic_entries
+from minimemnet.support.errors import UserError
 from minimemnet.training.origin import Origin
 from minimemnet.training.registry import MODELS, build_model, find_model
 from minimemnet.training.run import Run
@@ -94,6 +95,15 @@ def restore_best(run: Run, folder: Path) -> None:
         run.weights, run.epoch = _weights(archive, run), archive.header["epoch"]
 
 
+def save_in_current_format(trainer: Trainer, folder: Path) -> None:
+    """Save both files of a restored run again, so that an old format is migrated only once."""
+    best = replace(trainer.run)
+    restore_best(best, folder)
+    with atomic_entries(folder, updates=(MODEL, CHECKPOINT)) as new:
+        save_model(best, new)
+        save_checkpoint(trainer, new)
+
+
 def best_epoch(folder: Path) -> int:
     """Return the epoch of the saved model, or 0 if there is none."""
     if not (folder / MODEL).exists():
@@ -137,7 +147,7 @@ def save_checkpoint(trainer: Trainer, folder: Path) -> None:
 
 def restore_checkpoint(trainer: Trainer, folder: Path) -> None:
     with open_archive(folder / CHECKPOINT, "checkpoint") as archive:
-        trainer.history = list(archive.header["history"])
+        trainer.history[:] = archive.header["history"]
         trainer.optimizer.t = int(archive.header["steps"])
         trainer.rng.bit_generator.state = archive.header["random_state"]
         for name, array in _state(trainer).items():

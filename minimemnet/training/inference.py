@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from minimemnet.backend import Array, Backend
-from minimemnet.console import warn
 from minimemnet.corpus.question import Question
 from minimemnet.corpus.spelling import as_written
 from minimemnet.data.batches import Examples
 from minimemnet.data.encoding import encode
-from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
 from minimemnet.models.limits import refuse_too_large
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Weights
 from minimemnet.settings import Settings
+from minimemnet.support.console import warn
+from minimemnet.support.errors import UserError
 from minimemnet.training.batching import cut_into_batches, long_questions
 from minimemnet.training.vocabulary import Lookup, Vocabulary, merge_unknown_labels
 
@@ -140,8 +140,8 @@ class Predictor:
         ]
 
     def _forward(self, weights: Weights, indices: Array) -> tuple[Array, Array, Array | None]:
-        batch = self.examples.batch(indices, self.backend)
-        output = self.model.answer(weights, batch)
+        batch = replace(self.examples.batch(indices, self.backend), is_answering=True)
+        output, _ = self.model.forward(weights, batch)
         on_device, _ = ops.softmax(output.scores, batch.mask)
         probabilities = self.backend.to_host(on_device)
         if not np.isfinite(probabilities).all():

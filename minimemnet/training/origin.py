@@ -6,7 +6,7 @@ from typing import Any
 
 from minimemnet.corpus.overlap import UsedQuestions, without
 from minimemnet.corpus.question import Question, Split
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 
 @dataclass(frozen=True)

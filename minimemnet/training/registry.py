@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from minimemnet.console import warn
-from minimemnet.errors import UserError
 from minimemnet.models.base import OPTIONAL_SETTINGS, AnyModel, Model
 from minimemnet.models.variants import parts_of, vary
 from minimemnet.settings import PARTS, Settings, flag
+from minimemnet.support.console import warn
+from minimemnet.support.errors import UserError
+from minimemnet.support.user_files import is_users, names_a_file
 from minimemnet.training import user_models
 from minimemnet.training.catalog import MODELS as MODELS
-from minimemnet.user_files import is_users, names_a_file
 
 
 def find_model(model: str | AnyModel) -> tuple[AnyModel, Settings]:

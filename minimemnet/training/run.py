@@ -12,10 +12,10 @@ from minimemnet.corpus.formats.babi import parse_story
 from minimemnet.corpus.question import Question, Split, as_split
 from minimemnet.corpus.untokenized import has_gap, parse_question
 from minimemnet.corpus.vectors import tokens_of
-from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel
 from minimemnet.nn.gradients import Weights
 from minimemnet.settings import Settings
+from minimemnet.support.errors import UserError
 from minimemnet.training.inference import Prediction, Predictor, average
 from minimemnet.training.metrics import Scores, score
 from minimemnet.training.origin import Origin, caveats, held_out

@@ -4,14 +4,14 @@ import hashlib
 from collections.abc import Mapping
 
 from minimemnet.backend import Array, Backend
-from minimemnet.console import progress
 from minimemnet.corpus.overlap import UsedQuestions
 from minimemnet.corpus.question import Dataset, Text
-from minimemnet.errors import UserError
 from minimemnet.models.base import AnyModel, Weight
 from minimemnet.models.limits import ENTITIES, refuse_too_large
 from minimemnet.models.own_loop import OwnLoopModel
 from minimemnet.settings import Settings
+from minimemnet.support.console import progress
+from minimemnet.support.errors import UserError
 from minimemnet.training.batching import cut_into_batches, long_questions
 from minimemnet.training.inference import prepare
 from minimemnet.training.origin import Origin

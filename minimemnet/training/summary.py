@@ -1,13 +1,15 @@
 """Describe a run to the user, in lines of text and a table of scores."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
 from typing import Any
 
-from minimemnet.console import table
-from minimemnet.corpus.question import Split
-from minimemnet.training.metrics import GROUPS, Scores
+from minimemnet.corpus.question import Dataset, Split
+from minimemnet.support.console import table
+from minimemnet.training.metrics import GROUPS, Scores, answerable_em
 from minimemnet.training.origin import warnings_of
 from minimemnet.training.run import Run
+from minimemnet.training.trainer import Trainer
 
 
 def count_questions(split: Split, run: Run, answer_lost: int = 0) -> dict[str, Any]:
@@ -45,8 +47,54 @@ def describe_counts(part: str, counts: Mapping[str, Any]) -> str:
     return "; ".join([total, *(f"{count:,} {note}" for note, count in notes.items() if count)])
 
 
-def introduction(run: Run) -> Iterator[str]:
-    """Yield the lines that `train` prints before the first epoch."""
+def printer(verbose: bool) -> Callable[[str], None]:
+    return lambda text: print(text, flush=True) if verbose else None
+
+
+def first_metrics(trainer: Trainer, data: Dataset) -> dict[str, Any]:
+    """Return `metrics.json` as it is before the first epoch."""
+    run = trainer.run
+    kept_answer = trainer.examples.answerable()[: len(data.train.questions)]
+    return {
+        "data": data.name,
+        "generated": run.origin.generated,
+        "oracle": run.oracle,
+        "settings": asdict(run.settings),
+        "parameters": run.parameters,
+        "vector_coverage": run.vector_file and run.vector_file.coverage(run.vocabulary.words[2:]),
+        "splits": {
+            "train": count_questions(data.train, run, answer_lost=int((~kept_answer).sum())),
+            "dev": count_questions(data.dev, run),
+        },
+        "resumed_from": None,
+        "history": trainer.history,
+        "best_epoch": None,
+        "dev": None,
+        "test": None,
+    }
+
+
+def describe_epoch(epoch: int, loss: float, dev: Scores, seconds: float, is_best: bool) -> str:
+    score = f"dev EM {answerable_em(dev):4.1f}" + (" of answerable" if "answerable" in dev else "")
+    mark = "  best so far" if is_best else ""
+    return f"epoch {epoch:2}  loss {loss:.3f}  {score}  {seconds:.1f} s{mark}"
+
+
+def conclusion(run: Run) -> str:
+    """Return what `train` prints after the last epoch."""
+    metrics = run.metrics
+    lines = [describe_counts("test", metrics["splits"]["test"])] if metrics["test"] else []
+    which = f"best epoch {run.epoch}" if run.epoch else "untrained"
+    scores = scores_table({part: metrics[part] for part in ("dev", "test") if metrics[part]})
+    return "\n".join([*lines, "", f"{run.settings.model} on {run.origin.name}, {which}", scores])
+
+
+def introduction(run: Run) -> str:
+    """Return what `train` prints before the first epoch."""
+    return "\n".join(_introduction(run))
+
+
+def _introduction(run: Run) -> Iterator[str]:
     settings, metrics = run.settings, run.metrics
     size = f"{run.parameters:,} parameters"
     yield f"{settings.model} on {run.origin.name}, {size}, {run.backend.description}"

@@ -8,11 +8,11 @@ from tqdm import tqdm
 
 from minimemnet.backend import Array
 from minimemnet.data.batches import Batch, Examples
-from minimemnet.errors import UserError
 from minimemnet.models.own_loop import OwnLoopModel
 from minimemnet.nn.adam import Adam
 from minimemnet.nn.gradients import Weights
-from minimemnet.seeding import rng_for
+from minimemnet.support.errors import UserError
+from minimemnet.support.seeding import rng_for
 from minimemnet.training.batching import UNUSUAL, cut_into_batches, long_questions
 from minimemnet.training.run import Run
 
@@ -37,6 +37,19 @@ class Trainer:
         self.rng = rng_for("order", run.settings.seed)
         self.usable = np.flatnonzero(examples.answerable())  # the questions to train on
         self.history: list[dict[str, Any]] = []  # one record for each finished epoch
+
+    def remaining_epochs(self) -> range:
+        """Return the numbers of the epochs that are still to be trained, counted from 1."""
+        epochs = self.run.settings.epochs if self.run.model.learns else 0
+        return range(len(self.history) + 1, epochs + 1)
+
+    def record(self, loss: float, dev_em: float) -> bool:
+        """Add an epoch to the history, and return whether it is the best so far on dev."""
+        is_best = all(dev_em > earlier["dev_em"] for earlier in self.history)
+        self.history.append({"epoch": len(self.history) + 1, "loss": loss, "dev_em": dev_em})
+        if is_best:
+            self.run.epoch = len(self.history)
+        return is_best
 
     def batch(self, indices: Array) -> tuple[Batch, Array]:
         """Return these questions as a batch, and their answers on the device."""

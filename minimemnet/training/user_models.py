@@ -7,13 +7,13 @@ import numpy as np
 
 from minimemnet.backend import Array
 from minimemnet.data.batches import Batch
-from minimemnet.errors import UserError
 from minimemnet.models.attention import Attention
 from minimemnet.models.base import AnyModel, Model, Weight
 from minimemnet.models.memnet import Head
 from minimemnet.nn.gradients import RowGradient, Weights
 from minimemnet.settings import Settings
-from minimemnet.user_files import is_users, load_file, located, path_and_name
+from minimemnet.support.errors import UserError
+from minimemnet.support.user_files import is_users, load_file, located, path_and_name
 
 _ON_DEVICE = "make arrays with batch.backend.xp, or move them with batch.backend.to_device"
 
@@ -21,7 +21,7 @@ _ON_DEVICE = "make arrays with batch.backend.xp, or move them with batch.backend
 def load_model(source: str) -> tuple[str, AnyModel]:
     """Run the file of `FILE.py:NAME`. Return that text without the file's folder, and the model."""
     path, name = path_and_name(source, "--model")
-    found = vars(load_file(path).module)
+    found = vars(load_file(path))
     if not isinstance(found.get(name), Model):
         models = [f"{path}:{key}" for key, value in found.items() if isinstance(value, Model)]
         remedy = " or ".join(models) or f"{path}:MODEL, after adding MODEL = MemNet(head=MyHead())"
@@ -67,7 +67,7 @@ def trial_step(model: AnyModel, weights: Weights, batch: Batch, answers: Array) 
         if model.has_gradient:
             _, backward = model.loss(declared, batch, answers)
             checks.gradients("backward", backward(), weights)
-        output = model.answer(declared, batch)
+        output, _ = model.forward(declared, replace(batch, is_answering=True))
         checks.array("the scores", output.scores, batch.label_ids.shape)
 
 

@@ -13,7 +13,7 @@ from minimemnet.backend import Array
 from minimemnet.corpus.files import display_name, excerpt
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.vectors import tokens_of_data, vectors_of_tokens
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 
 @dataclass

@@ -11,7 +11,7 @@ from minimemnet.data.batches import Examples
 from minimemnet.data.encoding import Encoded
 from minimemnet.models.base import LABELS, WORDS, Weight
 from minimemnet.nn.gradients import Weights
-from minimemnet.seeding import rng_for
+from minimemnet.support.seeding import rng_for
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ import pytest
 
 from minimemnet import fit
 from minimemnet.backend import Backend, get_backend, kernel_check, kernels
-from minimemnet.nn import adam, attention, fast_gru
+from minimemnet.nn import adam
 from minimemnet.nn.adam import Step
-from minimemnet.nn.packing import Packing
+from minimemnet.rivals.operations import attention, fast_gru
+from minimemnet.rivals.operations.packing import Packing
 from minimemnet.training.registry import configure
 from minimemnet.training.start import start_training
 

@@ -30,7 +30,6 @@ def backend(request, monkeypatch):
     if request.param == "numpy in threads":
         monkeypatch.setattr(blocks, "BLOCK_SIZE", 16)
         monkeypatch.setattr("minimemnet.backend.cpu.MOST_DENSE_NUMBERS", 0)
-        monkeypatch.setattr("minimemnet.backend.cpu.BLOCK_SIZE", 16)
         return NumpyBackend(threads=3)
     if request.param == "compiled loops":
         return request.getfixturevalue("loops")

@@ -7,7 +7,7 @@ import torch
 
 from minimemnet import load_data
 from minimemnet.backend import get_backend
-from minimemnet.console import Parser
+from minimemnet.support.console import Parser
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.start import start_training
 from tests.benchmarks.step import MODELS, cpu_backends

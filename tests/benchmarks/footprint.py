@@ -13,8 +13,8 @@ import numpy as np
 
 from minimemnet import Dataset, Split, fit, load_data, read_questions
 from minimemnet.backend import get_backend
-from minimemnet.console import Parser
 from minimemnet.corpus.question import GAP, Question, Text
+from minimemnet.support.console import Parser
 from minimemnet.training.inference import prepare
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.start import start_training

@@ -8,8 +8,8 @@ import torch
 import transformers
 
 from lessons import gpt2
-from minimemnet.console import Parser, run_command, table
 from minimemnet.corpus.loading import read_questions
+from minimemnet.support.console import Parser, run_command, table
 from tests.benchmarks.timing import machine
 
 

@@ -13,8 +13,8 @@ import torch
 
 from minimemnet import __version__, load_data
 from minimemnet.backend import Backend, get_backend
-from minimemnet.console import Parser, run_command, table, warn
-from minimemnet.errors import UserError
+from minimemnet.support.console import Parser, run_command, table, warn
+from minimemnet.support.errors import UserError
 from minimemnet.training.batching import UNUSUAL, cut_into_batches, long_questions
 from minimemnet.training.registry import configure
 from minimemnet.training.start import start_training

@@ -3,7 +3,7 @@
 from functools import partial
 
 from minimemnet.backend import get_backend
-from minimemnet.console import Parser
+from minimemnet.support.console import Parser
 from tests.benchmarks.timing import machine, race, report
 from tests.benchmarks.workload import OurReader, Workload
 

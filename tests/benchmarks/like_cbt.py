@@ -11,7 +11,6 @@ from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
-from minimemnet.console import table
 from minimemnet.corpus.books.like_cbt import (
     PASSAGE_SENTENCES,
     Tagger,
@@ -19,6 +18,7 @@ from minimemnet.corpus.books.like_cbt import (
     make_questions,
 )
 from minimemnet.corpus.books.reading import book_paths, read_books
+from minimemnet.support.console import table
 
 
 def official_questions(path):

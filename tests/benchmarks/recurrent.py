@@ -7,7 +7,7 @@ import torch
 
 from minimemnet import load_data
 from minimemnet.backend import get_backend
-from minimemnet.console import Parser, run_command
+from minimemnet.support.console import Parser, run_command
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.start import start_training
 from tests.benchmarks.timing import machine, race, report, same_losses

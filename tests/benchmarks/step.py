@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from minimemnet.backend import get_backend
-from minimemnet.console import Parser
+from minimemnet.support.console import Parser
 from tests.benchmarks.timing import machine, race, report, same_losses
 from tests.benchmarks.torch_reader import TorchReader
 from tests.benchmarks.workload import OurReader, Workload

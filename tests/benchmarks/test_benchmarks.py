@@ -1,17 +1,19 @@
 """The benchmarks still run, at a tiny size. Nothing here judges a time."""
 
 import json
+import re
 
 import pytest
+
+from minimemnet import fit, load_data
 
 pytest.importorskip("torch", reason="needs PyTorch: pip install torch")
 
 import torch
 
-from minimemnet import load_data
 from minimemnet.backend import get_backend
-from minimemnet.console import run_command
 from minimemnet.nn import adam
+from minimemnet.support.console import run_command
 from tests.benchmarks import epoch, gpu, growth, step, waiting, workload
 
 
@@ -93,4 +95,12 @@ def test_waiting(capsys, tmp_path, work):
     footprint.write_cbt(100, tmp_path / "cbt")
     file = str(tmp_path / "cbt")
     waiting.main([work, "--train", file, "--dev", file, "--epochs", "1"])
-    assert float(capsys.readouterr().out.splitlines()[1].split()[1]) >= 0
+    row = capsys.readouterr().out.splitlines()[1]
+    data = load_data(train=file, dev=file)
+    trained = fit(data, epochs=0 if work == "scoring" else 1).metrics
+    if work == "first-step":
+        assert re.search(r"data [0-9a-f]{8}$", row)
+    elif work == "epoch":
+        assert row.endswith(f"loss {trained['history'][0]['loss']:.3f}")
+    else:
+        assert row.endswith(f"EM {trained['dev']['all']['em']:.1f}")

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from minimemnet.console import table
+from minimemnet.support.console import table
 
 
 def machine():

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from minimemnet.console import Parser, table
+from minimemnet.support.console import Parser, table
 
 WORK = ("first-step", "epoch", "scoring", "training")
 

@@ -73,4 +73,5 @@ class OurReader:
         return loss
 
     def infer(self, x):
-        return self.model.answer(self.weights, replace(x[0])).scores.argmax(axis=1)
+        output, _ = self.model.forward(self.weights, replace(x[0], is_answering=True))
+        return output.scores.argmax(axis=1)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from lessons.grading import homework
 from lessons.grading.catalog import FILES
+from lessons.grading.credit import homework
 from minimemnet import __version__, course
 from minimemnet.course import listed_files
 from tests.course_files import tracked_files

@@ -187,7 +187,8 @@ def test_a_mistake_is_refused_before_anything_is_written(command, flags, message
     for name in "file", "other":
         record = {"passage": "[[Ann]] ran", "query": f"___ {name}", "answer": "Ann"}
         Path(name).write_text(json.dumps(record))
-    status, _, err = command("reproduce", "--out", "results", *flags)
+    data = [] if "--train" in flags else ["--data", "toy-clinic:questions=20"]
+    status, _, err = command("reproduce", "--out", "results", *data, *flags)
     assert status == 2
     assert message in err
     assert not Path("results").exists()

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from minimemnet import atomic, fit
+from minimemnet import fit
 from minimemnet.reports.reproduction import workers
+from minimemnet.support import atomic
 from tests.processes import ROOT
 
 DATA = "toy-clinic:questions=120,candidates=8"
@@ -91,7 +92,8 @@ def test_reproduce_replaces_only_its_own_results(command):
 @unix
 @pytest.mark.parametrize("delay", [0, 0.05, 0.2])
 def test_ctrl_c_as_the_workers_start(tmp_path, delay):
-    with start("reproduce", "--out", tmp_path, "--jobs", 2, start_new_session=True) as process:
+    flags = "--data", DATA, "--out", tmp_path, "--jobs", 2
+    with start("reproduce", *flags, start_new_session=True) as process:
         assert "already finished" in process.stderr.readline()
         time.sleep(delay)
         os.killpg(process.pid, signal.SIGINT)

@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from lessons import check
-from minimemnet import UserError, atomic, fit
+from minimemnet import UserError, fit
 from minimemnet.__main__ import main as library_main
-from minimemnet.console import run_command
+from minimemnet.support import atomic
+from minimemnet.support.console import run_command
 from tests.corpus.samples import book, separate_questions
 
 DATA = "questions.jsonl"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lessons.grading import homework
 from lessons.grading.catalog import EXERCISES, FILES
-from lessons.grading.marking import mark
+from lessons.grading.credit import homework
+from lessons.grading.running.marking import mark
 from tests.lessons import small_autograd, solutions
 
 SOLUTIONS = inspect.getsource(solutions)

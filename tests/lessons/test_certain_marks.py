@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from lessons import check
-from lessons.grading import classroom, isolation
-from lessons.grading.isolation import OWN_ANSWERS
-from lessons.grading.marking import RIGHT, WRONG, Mark
+from lessons.grading.classes import classroom
+from lessons.grading.running import isolation
+from lessons.grading.running.isolation import OWN_ANSWERS
+from lessons.grading.running.marking import RIGHT, WRONG, Mark
 from minimemnet.course import listed_files
 from tests.lessons.conftest import derived_homework, notebook, write, zipped
 from tests.processes import ROOT

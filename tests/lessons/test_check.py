@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from lessons import check
-from lessons.grading import editing
 from lessons.grading.catalog import EXERCISES, FILES
-from lessons.grading.isolation import OWN_ANSWERS
+from lessons.grading.running import editing
+from lessons.grading.running.isolation import OWN_ANSWERS
 from tests.lessons import solutions
 from tests.lessons.conftest import write_answers
 
@@ -95,7 +95,7 @@ def test_each_accident_costs_only_its_own_marks(run_main):
 def test_an_endless_loop_in_ones_own_file_is_stopped_and_located(run_main, monkeypatch, tmp_path):
     (tmp_path / "e03_pointer.py").write_text("def sum_by_owner(a, o, n):\n    while True: pass\n")
     (tmp_path / "e09_beyond.py").write_text("import time\ntime.sleep(600)\n")
-    monkeypatch.setattr("lessons.grading.submissions.OWN_ANSWERS", tmp_path)
+    monkeypatch.setattr("lessons.grading.classes.submissions.OWN_ANSWERS", tmp_path)
     marks = marks_in(run_main(check.main, 3, 9, "--json", "--seconds", 2)[1])
     assert "e03_pointer.py, line 2, in sum_by_owner" in marks["sum_by_owner"]["message"]
     assert marks["max_by_owner"]["status"] == "not attempted"

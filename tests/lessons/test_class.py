@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from lessons import check
-from lessons.grading import classroom, downloads, homework
 from lessons.grading.catalog import FILES
-from lessons.grading.isolation import OWN_ANSWERS
-from lessons.grading.roster import read_roster
+from lessons.grading.classes import classroom, downloads
+from lessons.grading.classes.roster import read_roster
+from lessons.grading.credit import homework
+from lessons.grading.running.isolation import OWN_ANSWERS
 from tests.lessons import solutions
 from tests.lessons.conftest import SOLUTIONS, derived_homework, notebook, write, zipped
 from tests.processes import ROOT

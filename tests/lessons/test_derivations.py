@@ -12,7 +12,7 @@ from lessons.l06_flattery import chance_with_ten
 from lessons.l07_gpu import distance_travelled
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.nn.checker import check_gradients
-from minimemnet.nn.gru import through_time
+from minimemnet.rivals.operations.gru import through_time
 from minimemnet.training.inference import Prediction
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from lessons import gpt2, l11_transformer, l12_gpt2
-from lessons.grading.lesson12 import block_weights
+from lessons.grading.cases.lesson12 import block_weights
 from lessons.kit.cells import course
 from lessons.kit.notebook import to_notebook
 from lessons.kit.player import play

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from lessons import check
-from lessons.grading import gradescope
 from lessons.grading.catalog import FILES
-from lessons.grading.isolation import Job
+from lessons.grading.classes import gradescope
+from lessons.grading.running.isolation import Job
 from tests.lessons.conftest import SOLUTIONS, derived_homework, write
 
 FLAGS = "--from", "submission", "--gradescope", "results.json"

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from lessons import check
-from lessons.grading import homework, parts
-from lessons.grading.exercise import Lent
-from lessons.grading.marking import RIGHT, WRONG, mark
+from lessons.grading.credit import homework, parts
+from lessons.grading.running.exercise import Lent
+from lessons.grading.running.marking import RIGHT, WRONG, mark
 
 STUDENTS = [f"student{n}" for n in range(12)]
 FAMILIES = parts.GATES, parts.SIMILARITIES, parts.NORMALISATIONS, parts.POOLINGS, parts.LOSSES
@@ -127,7 +127,7 @@ def test_editing_the_forward_function_or_the_id_gains_nothing(run_main):
 def test_the_first_marking_writes_the_homework_and_later_ones_keep_it(
     run_main, monkeypatch, tmp_path
 ):
-    for module in ("lessons.check", "lessons.grading.submissions"):
+    for module in ("lessons.check", "lessons.grading.classes.submissions"):
         monkeypatch.setattr(f"{module}.OWN_ANSWERS", tmp_path)
     assert "0 of 6 right" in run_main(check.main, 9, "--student", "o'Neil é")[1]
     path = tmp_path / "homework.py"

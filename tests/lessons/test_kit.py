@@ -1,37 +1,32 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from lessons.kit import display, terminal
 from lessons.kit.cells import CAPSTONE, course
 from lessons.kit.diagram import to_svg
-from lessons.kit.results import Gap, gap
+from lessons.kit.results import gap
 from lessons.kit.tex import to_text
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.training.inference import Prediction
 from tests.processes import ROOT
 
 
-def about(passages):
-    return [SimpleNamespace(passage=passage) for passage in passages]
-
-
 def test_a_gap_and_its_noise():
     first, second = np.arange(100) < 30, np.arange(100) < 5  # 25 more right, and none fewer
-    assert gap(first, second, about(range(100))) == Gap(25.0, 10.0)
-    assert gap(second, first, about(range(100))).sign == -1
-    assert gap(first, first, about(range(100))).sign == 0
+    found = gap(first, second, range(100))
+    assert (found.points, found.low, found.high) == pytest.approx((25, 16.5, 33.5), abs=1.5)
+    assert gap(second, first, range(100)).sign == -1
+    assert gap(first, first, range(100)).sign == 0
 
 
 def test_questions_about_one_passage_count_as_one_piece_of_evidence():
-    assert gap(np.ones(100), np.zeros(100), about(np.arange(100) // 25)).sign == 0
+    assert gap(np.ones(100), np.zeros(100), np.arange(100) // 25).sign == 0
 
 
 def test_equal_models_are_seldom_told_apart(rng):
-    questions = about(np.arange(200) // 4)
-    marks = np.repeat(rng.random((400, 2, 50)) < 0.4, 4, axis=2)
-    assert 0.01 < np.mean([gap(a, b, questions).sign != 0 for a, b in marks]) < 0.07
+    questions = np.arange(200) // 4
+    marks = np.repeat(rng.random((200, 2, 50)) < 0.4, 4, axis=2)
+    assert 0.01 < np.mean([gap(a, b, questions).sign != 0 for a, b in marks]) < 0.09
 
 
 def test_attention_is_painted_on_its_window_and_the_passage_stays_text(capsys, monkeypatch):

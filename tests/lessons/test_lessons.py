@@ -20,7 +20,7 @@ from tests.processes import ROOT, python
 
 SCRIPTS = [*course()[:10], course()[11], CAPSTONE]  # lessons 10 and 12 have tests of their own
 SMALL = "toy-clinic:questions=60,candidates=12"
-COMPARISON = re.compile(r"([+-][\d.]+) points \(noise ([\d.]+)\)\. (Ahead|Behind|Too close)")
+COMPARISON = re.compile(r"points \(([+-][\d.]+) to ([+-][\d.]+)\)\. (Ahead|Behind|Too close)")
 every_lesson = pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.path.stem)
 
 
@@ -39,8 +39,8 @@ def lesson(run_main):
         assert not re.search(r"\bnan\b", text)
         assert re.search(r"(Next: python -m lessons\.\w+|end of the course\.|lesson 6\.)$", text)
         assert len(re.findall(r"e[-+]\d\d WRONG", text)) == (2 if script.number == 1 else 0)
-        for points, noise, verdict in COMPARISON.findall(text):
-            sign = (float(points) > float(noise)) - (float(points) < -float(noise))
+        for low, high, verdict in COMPARISON.findall(text):
+            sign = (float(low) > 0) - (float(high) < 0)
             assert verdict == ["Too close", "Ahead", "Behind"][sign]
         return text
 
@@ -216,7 +216,7 @@ def test_a_notebook_runs_what_its_cells_say(tmp_path):
     nbclient.NotebookClient(notebook, kernel_name="python3", resources=start).execute()
     shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
     text = " ".join(" ".join(data.get("text/plain", "") for data in shown).split())
-    assert "pointer against untrained pointer: +0.0 points (noise 0.0)" in text
+    assert "pointer against untrained pointer: +0.0 points" in text
     assert {"image/png", "image/svg+xml", "text/html"} <= {kind for data in shown for kind in data}
     assert "execute_result" not in nbformat.writes(notebook)  # no stray return value
     assert (tmp_path / "plots").is_dir() and "\x1b" not in text

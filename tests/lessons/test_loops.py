@@ -15,9 +15,9 @@ from minimemnet import fit, load_data, load_run
 from minimemnet.backend import get_backend
 from minimemnet.nn import ops
 from minimemnet.nn.adam import Step
+from minimemnet.support.user_files import code_that_ran, load_file
 from minimemnet.training.registry import MODELS, configure
 from minimemnet.training.start import start_training
-from minimemnet.user_files import load_file
 from tests.conftest import LOOPS
 from tests.lessons.conftest import marked, written
 from tests.processes import python
@@ -162,12 +162,12 @@ def test_a_package_of_another_environment_is_not_the_users_code(tmp_path, monkey
     package = tmp_path / "site-packages" / "far_away.py"
     package.parent.mkdir()
     monkeypatch.syspath_prepend(package.parent)
-    (tmp_path / "mine.py").write_text("def later():\n    import far_away\n")
-    digests = set()
-    for text in ("x = 1", "x = 22"):
-        package.write_text(text)
-        digests.add(load_file(tmp_path / "mine.py").digest)
-    assert len(digests) == 1
+    package.write_text("x = 1")
+    (tmp_path / "near_by.py").write_text("x = 1")
+    (tmp_path / "mine.py").write_text("import far_away, near_by")
+    load_file(tmp_path / "mine.py")
+    assert str(tmp_path / "near_by.py") in code_that_ran()
+    assert str(package) not in code_that_ran()
 
 
 def test_lesson_7_goes_on_if_numba_does_not_load(monkeypatch, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lessons.grading.catalog import EXERCISES, FILES, MODULE_OF
-from lessons.grading.marking import BLANK, ERROR, RIGHT, WRONG, first_failure
+from lessons.grading.running.marking import BLANK, ERROR, RIGHT, WRONG, first_failure
 from minimemnet.nn import ops
 from tests.lessons import solutions
 from tests.lessons.conftest import compiled, marked, written

@@ -19,7 +19,7 @@ from lessons.l00_task import encode, encode_all, make_batch, parse, score
 from lessons.l04_anonymization import anonymize
 from minimemnet import load_data
 from minimemnet.backend import Backend
-from minimemnet.corpus import command
+from minimemnet.data import __main__ as command
 from minimemnet.training import metrics
 from minimemnet.training.registry import configure
 from minimemnet.training.start import start_training
@@ -201,7 +201,7 @@ def test_the_seed_decides_the_run(one_file):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("model", memnet.HEADS)
+@pytest.mark.parametrize("model", memnet.MODELS)
 def test_the_one_file_trains_on_a_gpu_as_on_a_cpu(one_file, model):
     lines = [{}, {"passage": "a [[hen]] flew\n\n[[owl]] sat by [[owl]]", "answer": ["hen"]}]
     assert one_file(lines, "--model", model, "--gpu") == one_file(lines, "--model", model)

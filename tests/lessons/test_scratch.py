@@ -9,7 +9,7 @@ import pytest
 
 from lessons import check
 from lessons.grading.catalog import SCRATCH_MODELS
-from lessons.grading.scratch import mark_model
+from lessons.grading.empty_file.scratch import mark_model
 from tests.lessons.conftest import SOLUTIONS
 from tests.processes import ROOT
 
@@ -99,7 +99,7 @@ def test_a_planted_mistake_is_named(program, model, old, new, told):
 
 
 def test_every_section_that_a_hint_names_exists():
-    sources = "".join(p.read_text("utf-8") for p in ROOT.glob("lessons/grading/scratch*.py"))
+    sources = "".join(p.read_text("utf-8") for p in ROOT.glob("lessons/grading/empty_file/*.py"))
     named = re.findall(r"reread\((\d), ([^)]*)\)", sources)
     assert len(named) > 20
     for number, titles in named:

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from lessons import check
-from lessons.grading import VERSION, homework
+from lessons.grading import VERSION
 from lessons.grading.catalog import FILES
-from lessons.grading.isolation import OWN_ANSWERS
-from lessons.grading.statements import statements
-from lessons.grading.submissions import Upload, collect
+from lessons.grading.classes.submissions import Upload, collect
+from lessons.grading.credit import homework
+from lessons.grading.running.isolation import OWN_ANSWERS
+from lessons.grading.running.statements import statements
 from tests.lessons import solutions
 from tests.lessons.conftest import SOLUTIONS, derived_homework, notebook, write
 from tests.processes import python

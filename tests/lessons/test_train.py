@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from lessons import memnet, train
-from lessons.grading import own_network
 from lessons.grading.catalog import EXERCISES
+from lessons.grading.running import own_network
 from minimemnet import load_data
 from tests.lessons.conftest import SOLUTIONS, compiled, write_answers, written
 from tests.processes import python

@@ -4,7 +4,7 @@ import numpy as np
 
 from lessons import l11_transformer as plain
 from minimemnet.backend import get_backend
-from minimemnet.nn.packing import Packing, pack, pad
+from minimemnet.rivals.operations.packing import Packing, pack, pad
 from minimemnet.rivals.passage_readers.qanet import block
 
 

@@ -4,12 +4,18 @@ import numpy as np
 import pytest
 
 from minimemnet.backend import Backend, get_backend
-from minimemnet.nn import attention, layers, ops, selection, sparse
-from minimemnet.nn.cases import operation_cases
+from minimemnet.nn import cases, layers, ops, selection
 from minimemnet.nn.checker import check_gradients
 from minimemnet.nn.gradients import RowGradient, dense
 from minimemnet.nn.layers import bilinear, summed_output
 from minimemnet.nn.position import PositionBags
+from minimemnet.rivals.operations import attention, sparse
+from minimemnet.rivals.operations.cases import rival_cases
+
+
+def operation_cases(backend, rng):
+    return cases.operation_cases(backend, rng) | rival_cases(backend, rng)
+
 
 NAMES = list(operation_cases(Backend(), np.random.default_rng(0)))
 

@@ -11,9 +11,9 @@ from minimemnet import fit
 from minimemnet.backend import get_backend
 from minimemnet.corpus.untokenized import parse_question
 from minimemnet.models.variants.similarity import Dot
-from minimemnet.nn import fast_gru, gru
 from minimemnet.nn.checker import check_gradients
-from minimemnet.nn.packing import Packing, last_states, pack, pad
+from minimemnet.rivals.operations import fast_gru, gru
+from minimemnet.rivals.operations.packing import Packing, last_states, pack, pad
 from minimemnet.rivals.passage_readers import parts
 from minimemnet.rivals.passage_readers.attention_sum import attention_sum
 from minimemnet.training.gradient_check import check_model, check_questions
@@ -93,7 +93,7 @@ def test_a_patched_step_is_used_and_its_mistake_is_caught(monkeypatch, rng):
 
 
 def test_the_fast_loop_is_used_and_equals_the_plain_one(rng):
-    assert gru.is_unchanged(), f"bring fast_gru.py up to date, then set the checksum {gru.CHECKSUM}"
+    assert gru.fast_loop_agrees(), "bring fast_gru.py up to date"
     *inputs, d_states = map(rng.standard_normal, [(2, 9, 3), *TWO_WAYS.values(), (2, 9, 2)])
     plain, plain_backward = gru.through_time(*inputs, TEXTS.steps)
     fast, fast_backward = fast_gru.through_time(*inputs, TEXTS.starts, BACKEND)
@@ -102,12 +102,20 @@ def test_the_fast_loop_is_used_and_equals_the_plain_one(rng):
         np.testing.assert_allclose(found, expected)
 
 
-def test_an_edit_that_shows_only_on_large_numbers_takes_effect(tmp_path, rng):
+def test_an_edit_of_a_comment_keeps_the_fast_loop(tmp_path, capsys):
+    source = inspect.getsource(gru).replace("# (3, n, H) each", "# my own note")
+    (tmp_path / "my_gru.py").write_text(source, encoding="utf-8")
+    assert runpy.run_path(str(tmp_path / "my_gru.py"))["fast_loop_agrees"]()
+    assert not capsys.readouterr().err
+
+
+def test_an_edit_that_shows_only_on_large_numbers_takes_effect(tmp_path, rng, capsys):
     source = inspect.getsource(gru).replace("x @ W + b,", "xp.clip(x, -50, 50) @ W + b,")
     (tmp_path / "my_gru.py").write_text(source, encoding="utf-8")
     edited = runpy.run_path(str(tmp_path / "my_gru.py"))["bi_gru"]
     x, weights = np.full((9, 3), 100.0), [rng.normal(0, 0.01, s) for s in TWO_WAYS.values()]
     np.testing.assert_allclose(edited(x, *weights, TEXTS)[0], gru.bi_gru(x / 2, *weights, TEXTS)[0])
+    assert "yours runs in place of the fast one" in capsys.readouterr().err
 
 
 def test_packing_goes_by_time_and_then_by_length():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from minimemnet.backend import get_backend
-from minimemnet.nn.gru import bi_gru
-from minimemnet.nn.packing import Packing, pack, pad
+from minimemnet.rivals.operations.gru import bi_gru
+from minimemnet.rivals.operations.packing import Packing, pack, pad
 from minimemnet.training.registry import build_model, make_settings
 from minimemnet.training.start import start_training
 from tests.rivals import PASSAGE_READERS

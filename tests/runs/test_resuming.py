@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from minimemnet import UserError, fit, load_data, load_run
-from minimemnet.runs import fitting
+from minimemnet.training import fitting
 from minimemnet.training.registry import MODELS
 
 ROOT = Path(__file__).parents[2]

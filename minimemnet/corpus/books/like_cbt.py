@@ -14,11 +14,11 @@ from typing import NamedTuple, TypeVar
 
 from tqdm import tqdm
 
-from minimemnet.atomic import atomic_file
 from minimemnet.corpus.books import treebank
 from minimemnet.corpus.books.names import Names
 from minimemnet.corpus.books.reading import Book, read_books
-from minimemnet.errors import UserError
+from minimemnet.support.atomic import atomic_file
+from minimemnet.support.errors import UserError
 
 PASSAGE_SENTENCES = 20
 CANDIDATES = 10

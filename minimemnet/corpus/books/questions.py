@@ -11,14 +11,14 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from minimemnet.console import warn
 from minimemnet.corpus.books.names import Names, split_sentences
 from minimemnet.corpus.books.reading import Book, read_books
 from minimemnet.corpus.files import located
 from minimemnet.corpus.question import Dataset, Question, Split
 from minimemnet.corpus.splitting import FILE_SHARES, LONG_SENTENCE
 from minimemnet.corpus.text import blank, check_length, text_with_names
-from minimemnet.errors import UserError
+from minimemnet.support.console import warn
+from minimemnet.support.errors import UserError
 
 PASSAGE_SENTENCES = 20
 MAX_CANDIDATES = 10

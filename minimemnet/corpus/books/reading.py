@@ -9,7 +9,7 @@ from typing import NamedTuple
 from minimemnet.corpus.files import read_lines
 from minimemnet.corpus.question import GAP
 from minimemnet.corpus.tokenizer import clean_untokenized
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 _NEW_BOOK = "_BOOK_TITLE_"  # how CBT's own text files start each book
 _THE_LICENSOR = r"(?:(?:of )?(?:the |this )?project gutenberg)"

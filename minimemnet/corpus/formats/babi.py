@@ -20,7 +20,7 @@ from minimemnet.corpus.question import Question, Skipped, Split, Text
 from minimemnet.corpus.raw_questions import count_reasons
 from minimemnet.corpus.text import check_length, squeeze
 from minimemnet.corpus.tokenizer import clean_untokenized, plain_words
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 _NUMBERED = re.compile(r"\s*([0-9]{1,9})(?:\s+|$)(.*)", re.DOTALL)
 _CLOZE = re.compile(r"XXXXX|xxxxx|\t.*\|")  # CBT's lines are numbered too

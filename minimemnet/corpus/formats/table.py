@@ -10,7 +10,7 @@ from minimemnet.corpus.files import Malformed, error_at, excerpt, located, read_
 from minimemnet.corpus.formats import cells
 from minimemnet.corpus.formats.json_records import Record
 from minimemnet.corpus.untokenized import has_gap
-from minimemnet.spreadsheet import read_rows, unpaired_quotes
+from minimemnet.support.spreadsheet import read_rows, unpaired_quotes
 
 T = TypeVar("T")
 

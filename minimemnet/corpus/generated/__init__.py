@@ -8,7 +8,7 @@ from minimemnet.corpus.generated import errands, puzzles
 from minimemnet.corpus.generated.generator import Generator
 from minimemnet.corpus.generated.worlds import WORLDS
 from minimemnet.corpus.question import Dataset, Split
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 _OTHERS = {"toy-babi": (errands.questions, 2000), "toy-puzzles": (puzzles.questions, 2200)}
 NAMES = (*WORLDS, *_OTHERS)

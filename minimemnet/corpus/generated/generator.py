@@ -8,7 +8,7 @@ from itertools import accumulate, islice
 
 from minimemnet.corpus.generated.worlds import EntityType, Recipe, World
 from minimemnet.corpus.question import GAP, Dataset, Question, Split, Text
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 REPEATED_MENTIONS = 0.5  # sentences that return to an entity, for each entity of the passage
 FAMILIAR_DISTRACTORS = 0.5  # the share of wrong candidates that were once a training answer

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from minimemnet.errors import UserError
+from minimemnet.support.errors import UserError
 
 
 @dataclass(frozen=True)

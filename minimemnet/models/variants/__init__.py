@@ -8,7 +8,6 @@ from typing import Any
 from minimemnet.data.batches import plain_encoder
 from minimemnet.data.naming import NAMINGS
 from minimemnet.data.windows import key_value, sentences, windows
-from minimemnet.errors import UserError
 from minimemnet.models.attention import Attention, CosineAttention
 from minimemnet.models.attention_feature import AttentionFeature
 from minimemnet.models.base import AnyModel
@@ -21,6 +20,7 @@ from minimemnet.models.variants.similarity import SIMILARITIES, SimilarityAttent
 from minimemnet.nn import layers, ops, selection
 from minimemnet.nn.position import PositionBags
 from minimemnet.settings import CUSTOM, Settings, name_of
+from minimemnet.support.errors import UserError
 
 MEMORIES = {"window": windows, "key-value": key_value, "sentence": sentences}
 ATTENTIONS: dict[str, Attention] = {"cosine": CosineAttention()}

@@ -12,7 +12,6 @@ from minimemnet.data.batches import WindowBatch
 from minimemnet.models.attention import Attention, AttentionBackward
 from minimemnet.models.base import AnyModel, BatchType, Model, Weight, constant, normal
 from minimemnet.nn import layers, ops
-from minimemnet.nn.attention import additive
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.settings import Settings, name_of
 
@@ -83,7 +82,9 @@ class Additive(Similarity):
     def forward(self, weights: Weights, q: Array, p: Array) -> tuple[Array, Backward]:
         keys, keys_backward = layers.linear(p, weights["A_p"])
         u, u_backward = layers.linear(q, weights["A_q"])
-        s, additive_backward = additive(keys, u, weights["v"])  # s_j = v · tanh(p_j A_p + q A_q)
+        s, additive_backward = layers.additive(
+            keys, u, weights["v"]
+        )  # s_j = v · tanh(p_j A_p + q A_q)
 
         def backward(d_s: Array) -> tuple[Array, Array, Gradients]:
             d_keys, d_u, d_v = additive_backward(d_s)

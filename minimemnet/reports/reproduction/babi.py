@@ -1,6 +1,7 @@
 """Report each bAbI task's test error, beside the published table."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -8,10 +9,9 @@ import numpy as np
 
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.tasks import TASKS
-from minimemnet.reports.formatting import code, mean_and_spread, paragraph, seconds, table
+from minimemnet.reports.formatting import mean_and_spread, paragraph, seconds, table
 from minimemnet.reports.reproduction.rows import Row
 from minimemnet.reports.reproduction.study import Findings, Result
-from minimemnet.reports.reproduction.sweep import make_sweep, markdown_blocks
 
 ROWS = [Row("memn2n"), Row("memn2n", "2-hops", {"hops": 2}), Row("memn2n", "1-hop", {"hops": 1})]
 FAILED = 5  # a task with more test error than this, in percent, counts as failed
@@ -44,16 +44,17 @@ PUBLISHED = {
 }
 
 
-def make_report(data: Dataset, findings: Findings, command: str) -> dict[str, Any]:
+def is_babi(data: Dataset) -> bool:
+    return data.train.questions[0].any_word
+
+
+def figures(data: Dataset, findings: Findings) -> dict[str, Any]:
     assert data.test is not None
     tasks = [question.task for question in data.test.all_questions]
     return {
-        "command": command,
         "data": data.name,
         "columns": [_column(result, tasks) for result in reversed(findings.results.values())],
         "published": _published(data),
-        "sweep": make_sweep(data, findings),
-        "failures": findings.failures,
     }
 
 
@@ -78,7 +79,6 @@ def _column(result: Result, tasks: list[str]) -> dict[str, Any]:
     return {
         "name": f"{hops} hop{'s' * (hops > 1)}" if is_plain else result.label,
         "settings": asdict(result.settings),
-        "hardware": result.outcomes[0].hardware,
         "runs": runs,
         "chosen_seed": int(np.argmin([run["train_error"] for run in runs])),
         "mean": float(np.mean(errors_of_runs)),
@@ -100,28 +100,22 @@ def _published(data: Dataset) -> dict[str, dict[str, float]]:
     return {name: {task: PUBLISHED[task][i] for task in sizes} for i, name in columns}
 
 
-def to_markdown(report: dict[str, Any]) -> str:
+def tables(report: dict[str, Any]) -> Iterator[str]:
     columns, published = report["columns"], report["published"]
-    blocks = [f"# bAbI: {code(report['data'])}", f"Made by {code(report['command'])}."]
-    if columns:
-        blocks += [
-            paragraph(
-                "Test error in percent. Each of our columns is the run with the least training",
-                "error among its seeds.",
-                "The paper (Sukhbaatar et al. 2015) takes the best of ten in the same way, on "
-                "version 1.1 of the data. RN is random empty memories, which all our columns have."
-                if published
-                else "The paper's figures are for other tasks or sizes, so they are left out.",
-            ),
-            _by_task(columns, published),
-            "Single runs, with the mean and standard deviation of their test error:",
-            _single_runs(columns),
-            paragraph(f"Hardware: {'; '.join(dict.fromkeys(c['hardware'] for c in columns))}."),
-        ]
-    if report["sweep"]:
-        blocks += markdown_blocks(report["sweep"])
-    blocks += [f"{code(name)} failed: {code(why)}" for name, why in report["failures"].items()]
-    return "\n\n".join(blocks) + "\n"
+    if not columns:
+        return
+    yield paragraph(
+        "Test error in percent. Each of our columns is the run with the least training error",
+        "among its seeds.",
+        "The paper (Sukhbaatar et al. 2015) takes the best of ten in the same way, on "
+        "version 1.1 of the data. RN is random empty memories, which all our columns have."
+        if published
+        else "The paper's figures are for other tasks or sizes, so they are left out.",
+    )
+    yield _by_task(columns, published)
+    yield "Single runs, with the mean and standard deviation of their test error:"
+    yield _single_runs(columns)
+    yield paragraph(f"Hardware: {'; '.join(report['hardware'])}.")
 
 
 def _by_task(columns: list[dict[str, Any]], published: dict[str, dict[str, float]]) -> str:

@@ -8,11 +8,12 @@ from operator import attrgetter
 from pathlib import Path
 
 from minimemnet.backend import Array, get_backend
-from minimemnet.console import warn
 from minimemnet.corpus.question import Dataset, Question
-from minimemnet.errors import UserError
 from minimemnet.reports.reproduction.jobs import Job, Outcome
 from minimemnet.runs.archive import open_archive, write_archive
+from minimemnet.support.console import warn
+from minimemnet.support.errors import UserError
+from minimemnet.support.user_files import is_unchanged
 from minimemnet.training.start import fingerprint
 
 _ARRAYS = ("em", "f1", "peak", "weights", "probabilities")
@@ -31,7 +32,7 @@ class Cache:
         write_archive(self._path(job), "outcome", header, arrays, get_backend("numpy"))
 
     def load(self, job: Job) -> Outcome | None:
-        """Return the job's outcome, or None if it has yet to be run or its file is damaged."""
+        """Return the job's outcome, or None if it is missing, damaged or from other code."""
         path = self._path(job)
         if not path.exists():
             return None
@@ -39,7 +40,8 @@ class Cache:
             with open_archive(path, "outcome") as archive:
                 header = archive.header
                 arrays = {name: archive.floats(name, (header["sizes"][name],)) for name in _ARRAYS}
-                return Outcome(**(header["facts"] | arrays))
+                outcome = Outcome(**(header["facts"] | arrays))
+                return outcome if is_unchanged(outcome.code) else None
         except UserError as error:
             warn(f"warning: {error}; the job will be run again")
             return None

@@ -4,8 +4,8 @@ import os
 import platform
 import re
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,9 @@ import numpy as np
 from minimemnet.backend import Array
 from minimemnet.corpus.question import Dataset, Question
 from minimemnet.reports.reproduction.rows import ROWS
-from minimemnet.runs.fitting import fit
 from minimemnet.settings import Settings
+from minimemnet.support.user_files import code_that_ran, names_a_file
+from minimemnet.training.fitting import fit
 from minimemnet.training.inference import Prediction, within_limits
 from minimemnet.training.metrics import answerable_em, score_answer
 from minimemnet.training.registry import changed_settings
@@ -46,6 +47,7 @@ class Outcome:
     cpu_seconds: float
     hardware: str
     train_em: float | None = None  # on bAbI only, where it chooses among the runs
+    code: Mapping[str, str] = field(default_factory=dict)  # digests of the user's modules that ran
 
 
 def run_job(job: Job, data: Dataset) -> Outcome:
@@ -53,6 +55,7 @@ def run_job(job: Job, data: Dataset) -> Outcome:
     started, cpu_started = time.perf_counter(), time.process_time()
     # `fit` would score the test split too. It needs it only to know which vectors to keep.
     shown = data if job.settings.embeddings else replace(data, test=None)
+    is_own = job.source or names_a_file(job.backend)
     model = job.source or job.settings.model
     run = fit(shown, model, backend=job.backend, **changed_settings(job.settings))
     with within_limits():
@@ -74,6 +77,9 @@ def run_job(job: Job, data: Dataset) -> Outcome:
         train_em=run.evaluate(data.train)["all"]["em"]
         if data.train.questions[0].any_word
         else None,
+        code={os.path.relpath(file): digest for file, digest in code_that_ran().items()}
+        if is_own
+        else {},
     )
 
 

@@ -1,9 +1,10 @@
 """Lay a report out as a page that explains itself. A section with no rows is left out."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from minimemnet.corpus.files import NOT_TEXT
 from minimemnet.reports.formatting import (
     NONE,
     bounds,
@@ -18,7 +19,7 @@ from minimemnet.reports.formatting import (
     with_interval,
 )
 from minimemnet.reports.question_types import QUESTION_TYPES
-from minimemnet.reports.reproduction import published
+from minimemnet.reports.reproduction import babi, published
 from minimemnet.reports.reproduction.report import Report
 from minimemnet.reports.reproduction.rows import COMPARED_GROUPS, ROWS
 from minimemnet.reports.reproduction.sweep import markdown_blocks
@@ -27,9 +28,32 @@ Figures = Mapping[str, Any]
 
 
 def to_markdown(report: Report) -> str:
-    sections = [_opening, _sweep, _claims, _paper, _ranking, _kinds, _variants, _ablations]
-    sections += [_attention, _answers, _method]
-    return "\n\n".join(block for section in sections for block in section(report)) + "\n"
+    sections: list[Callable[[Report], Iterator[str]]] = [_title, _notes]
+    if "columns" in report:
+        sections += [babi.tables, _sweep]
+    else:
+        sections += [_opening, _sweep, _claims, _paper, _ranking, _kinds, _variants, _ablations]
+        sections += [_attention, _answers, _method]
+    page = "\n\n".join(block for section in sections for block in section(report))
+    return NOT_TEXT.sub("?", page) + "\n"  # A file's name need not be UTF-8.
+
+
+def _title(report: Report) -> Iterator[str]:
+    data, command = report["data"], report["command"]
+    if "columns" in report:
+        yield f"# bAbI: {code(data)}"
+    elif data["cbt_part"]:
+        yield f"# Results on CBT-{data['cbt_part']}"
+    else:
+        yield f"# Results on {code(data['name'])}"
+    yield f"{fence(command, 3)}sh\n{command}\n{fence(command, 3)}"
+
+
+def _notes(report: Report) -> Iterator[str]:
+    for name, reason in report["failures"].items():
+        yield f"**{code(name)} failed, and is left out:** {code(reason)}"
+    for name, note in report["cuts"].items():
+        yield f"In the test split of {code(name)}, {note}."
 
 
 def _label(report: Report, name: str) -> str:
@@ -39,9 +63,8 @@ def _label(report: Report, name: str) -> str:
 
 
 def _opening(report: Report) -> Iterator[str]:
-    data, command = report["data"], report["command"]
+    data = report["data"]
     part, test = data["cbt_part"], data["splits"]["test"]
-    yield f"# Results on {f'CBT-{part}' if part else code(data['name'])}"
     if data["cbt_training"] == "valid":
         yield paragraph(
             "**Trained on the validation file, not on the training set.** These figures are not",
@@ -54,7 +77,6 @@ def _opening(report: Report) -> Iterator[str]:
         )
     if data["generated"]:
         yield "**This data is generated.** Its figures say nothing about real text."
-    yield f"{fence(command, 3)}sh\n{command}\n{fence(command, 3)}"
     counts = [_count(part, stats) for part, stats in data["splits"].items()]
     yield paragraph(
         "Questions: {}, {} and {},".format(*counts),
@@ -68,8 +90,6 @@ def _opening(report: Report) -> Iterator[str]:
             "The `pretrained` and `frozen` rows start from the vectors of `--embeddings`, which",
             f"cover {data['vector_coverage']:.0f}% of the training vocabulary.",
         )
-    for name, reason in report["failures"].items():
-        yield f"**{code(name)} failed, and is left out:** {code(reason)}"
 
 
 def _count(part: str, stats: Figures) -> str:
@@ -86,7 +106,7 @@ def _sweep(report: Report) -> Iterator[str]:
     if report["sweep"]:
         yield "## Settings"
         yield from markdown_blocks(report["sweep"])
-        yield "In the tables below, each row has the settings that it chose on dev."
+        yield "In the other tables, each row has the settings that it chose on dev."
 
 
 def _claims(report: Report) -> Iterator[str]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from minimemnet.corpus.files import display_name
-from minimemnet.errors import UserError
 from minimemnet.settings import Settings
+from minimemnet.support.errors import UserError
 
 Grid = dict[str, Sequence[Any]]  # the values to try for each setting
 

@@ -16,26 +16,45 @@ from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.stats import describe
 from minimemnet.reports.bootstrap import DRAWS, LEVEL, interval
 from minimemnet.reports.question_types import QUESTION_TYPES
-from minimemnet.reports.reproduction import published
+from minimemnet.reports.reproduction import babi, published
 from minimemnet.reports.reproduction.claims import CBT_CLAIMS, CLAIMS, judge
 from minimemnet.reports.reproduction.evidence import Evidence
 from minimemnet.reports.reproduction.jobs import Outcome
 from minimemnet.reports.reproduction.rows import COMPARED_GROUPS, GROUP_OF, PAPER_MODELS
 from minimemnet.reports.reproduction.study import Findings, Result
 from minimemnet.reports.reproduction.sweep import make_sweep
+from minimemnet.training.inference import note_on_cuts
+from minimemnet.training.registry import find_model
 
 Report: TypeAlias = dict[str, Any]
 
 
 def make_report(data: Dataset, findings: Findings, command: str) -> Report:
+    results = findings.results.values()
+    figures = babi.figures if babi.is_babi(data) else _cloze_figures
+    return {
+        "command": command,
+        "hardware": sorted({run.hardware for result in results for run in result.outcomes}),
+        **figures(data, findings),
+        "sweep": make_sweep(data, findings),
+        "failures": findings.failures,
+        "cuts": {result.label: note for result in results if (note := _cuts(data, result))},
+    }
+
+
+def _cuts(data: Dataset, result: Result) -> str | None:
+    assert data.test is not None
+    model, _ = find_model(result.row.source or result.row.model)
+    return note_on_cuts(model, data.test.all_questions, result.settings)
+
+
+def _cloze_figures(data: Dataset, findings: Findings) -> Report:
     results, relation = findings.results, published.relate(data)
     evidence = Evidence(data, results)
     plain = [name for name, result in results.items() if _can_lead(result)]
     leader = max(plain, key=lambda name: evidence.em(name)[0], default=None)
     sizes = np.bincount(evidence.bootstrap.document_of)
     return {
-        "command": command,
-        "hardware": sorted({run.hardware for row in results.values() for run in row.outcomes}),
         "data": _data(data, relation) | {"vector_coverage": findings.vector_coverage},
         "bootstrap": {
             "draws": DRAWS,
@@ -50,8 +69,6 @@ def make_report(data: Dataset, findings: Findings, command: str) -> Report:
             for name, result in results.items()
         },
         "answers": {"ours": _answers(data), "published": published.answer_statistics(relation)},
-        "sweep": make_sweep(data, findings),
-        "failures": findings.failures,
     }
 
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from minimemnet.atomic import atomic_entries, atomic_file, write_json
-from minimemnet.errors import UserError
+from minimemnet.support.atomic import atomic_entries, atomic_file, write_json
+from minimemnet.support.errors import UserError
 
 FIGURES = "results.json"  # It also holds a digest of each other file.
 SWEEP_FILES = tuple(f"sweep.{kind}" for kind in ("md", "csv", "tex", "pdf", "png"))

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from minimemnet.errors import UserError
 from minimemnet.reports.reproduction.options import format_settings, parse_row_settings
 from minimemnet.rivals.passage_readers.attentive import EXTRAS
 from minimemnet.rivals.window_readers.entity_features import FEATURES
 from minimemnet.rivals.window_readers.memnet_plus import INGREDIENTS
 from minimemnet.rivals.window_readers.sharp_pointer import CHANGES
+from minimemnet.support.errors import UserError
+from minimemnet.support.user_files import names_a_file
 from minimemnet.training.registry import find_model, make_settings, takes
-from minimemnet.user_files import names_a_file
 
 
 @dataclass(frozen=True)

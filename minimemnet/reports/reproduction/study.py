@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from minimemnet.console import warn
 from minimemnet.corpus.question import Dataset
 from minimemnet.corpus.vectors import coverage, tokens_of, vectors_for
-from minimemnet.errors import UserError
 from minimemnet.reports.reproduction.cache import Cache, digest_of
 from minimemnet.reports.reproduction.jobs import Job, Outcome
 from minimemnet.reports.reproduction.options import Grid
 from minimemnet.reports.reproduction.rows import Row
 from minimemnet.reports.reproduction.workers import run_jobs
 from minimemnet.settings import Settings
+from minimemnet.support.console import warn
+from minimemnet.support.errors import UserError
+from minimemnet.support.user_files import digest_of as digest_of_file
+from minimemnet.support.user_files import names_a_file, path_and_name
 from minimemnet.training.registry import make_settings, takes
-from minimemnet.user_files import code_digest, names_a_file
 
 
 @dataclass(frozen=True)
@@ -119,10 +120,9 @@ class Study:
             vectors = self._vectors(changes["embeddings"])
             changes["dim"] = vectors.width
             digest = vectors.fingerprint
-        if row.source:  # An edited model is trained again.
-            digest += code_digest(row.source, "--model")
-        if names_a_file(plan.backend):  # So is every model, after an edit of the backend.
-            digest += code_digest(plan.backend, "--backend")
+        for source, flag in (row.source, "--model"), (plan.backend, "--backend"):
+            if source and names_a_file(source):  # After an edit, the model is trained again.
+                digest += digest_of_file(path_and_name(source, flag)[0])
         settings = make_settings(row.source or row.model, **changes)
         seeds = range(row.seeds or plan.seeds)
         return [Job(replace(settings, seed=s), digest, plan.backend, row.source) for s in seeds]

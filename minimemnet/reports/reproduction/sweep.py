@@ -13,7 +13,7 @@ from minimemnet.reports.bootstrap import LEVEL, Bootstrap, documents, interval
 from minimemnet.reports.reproduction.evidence import runs_of
 from minimemnet.reports.reproduction.options import format_settings, format_value
 from minimemnet.reports.reproduction.study import Findings
-from minimemnet.spreadsheet import to_csv
+from minimemnet.support.spreadsheet import to_csv
 from minimemnet.training.registry import takes
 
 Sweep = dict[str, Any]  # as under "sweep" in results.json

@@ -13,10 +13,9 @@ from multiprocessing.connection import Connection, wait
 
 from tqdm import tqdm
 
-from minimemnet import interrupts
 from minimemnet.corpus.question import Dataset
-from minimemnet.errors import UserError
 from minimemnet.reports.reproduction.jobs import Job, Outcome, run_job
+from minimemnet.support.errors import UserError
 
 _THREAD_LIMITS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
 _THREAD_LIMITS += ["VECLIB_MAXIMUM_THREADS"]
@@ -36,7 +35,7 @@ def run_jobs(
     pool = ProcessPoolExecutor(workers, context, _start, (data, lifeline))
     try:
         with pool, held, lifeline:  # Closing `held` ends the workers, however the block ends.
-            with _one_thread(), interrupts.postponed():
+            with _one_thread(), _ctrl_c_postponed():
                 futures = {pool.submit(_attempt, job): job for job in jobs}
             for future in as_completed(futures):
                 yield futures[future], future.result()
@@ -57,6 +56,24 @@ def _one_thread() -> Iterator[None]:
     finally:
         os.environ.clear()
         os.environ.update(before)
+
+
+@contextmanager
+def _ctrl_c_postponed() -> Iterator[None]:
+    """Let Ctrl-C take effect after the block, so that no process is left half started."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, frame: pressed.append(number))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # The workers inherit this.
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _start(data: Dataset, lifeline: Connection) -> None:

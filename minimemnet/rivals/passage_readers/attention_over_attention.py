@@ -1,4 +1,4 @@
-"""Define the Attention-over-Attention Reader (Cui et al. 2017). `nn/gru.py` explains the shapes.
+"""Define the Attention-over-Attention Reader (Cui et al. 2017). `gru.py` explains the shapes.
 
 s_ij = q_i · p_j            every token of the query against every token of the passage
 α_i = softmax over j of s   each query token points at the mentions
@@ -12,10 +12,10 @@ from minimemnet.backend import Array
 from minimemnet.models.base import ModelBackward, Output, Weight
 from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn import ops, selection
-from minimemnet.nn.attention import all_pairs
 from minimemnet.nn.gradients import Gradients, Weights
 from minimemnet.nn.layers import transposed
-from minimemnet.nn.packing import pad
+from minimemnet.rivals.operations.attention import all_pairs
+from minimemnet.rivals.operations.packing import pad
 from minimemnet.rivals.passage_readers.parts import TokenReader, encode_both, encoder_weights
 from minimemnet.rivals.passage_readers.tokens import TokenBatch
 from minimemnet.settings import Settings

@@ -1,4 +1,4 @@
-"""Define the Attention Sum Reader of Kadlec et al. (2016). `nn/gru.py` explains the shapes."""
+"""Define the Attention Sum Reader of Kadlec et al. (2016). `gru.py` explains the shapes."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from minimemnet.backend import Array
 from minimemnet.models.base import ModelBackward, Output, Weight
 from minimemnet.models.variants.similarity import Backward, Similarity
 from minimemnet.nn.gradients import Gradients, Weights
-from minimemnet.nn.packing import last_states, pad
+from minimemnet.rivals.operations.packing import last_states, pad
 from minimemnet.rivals.passage_readers.parts import (
     RecurrentReader,
     encode_both,

@@ -1,4 +1,4 @@
-"""Define the Attentive Reader of Hermann et al. (2015). `nn/gru.py` explains the shapes.
+"""Define the Attentive Reader of Hermann et al. (2015). `gru.py` explains the shapes.
 
 Chen et al. made it into `stanford` by three changes, each of which is a flag:
     --attention bilinear    qᵀ A p_j in place of v · tanh(p_j A_p + q A_q)
@@ -17,7 +17,7 @@ from minimemnet.models.base import LABELS, AnyModel, ModelBackward, Output, Weig
 from minimemnet.models.variants.similarity import Additive, Similarity
 from minimemnet.nn import layers, ops
 from minimemnet.nn.gradients import Gradients, Weights
-from minimemnet.nn.stacking import chain, layer
+from minimemnet.rivals.operations.stacking import chain, layer
 from minimemnet.rivals.passage_readers import stanford
 from minimemnet.rivals.passage_readers.parts import (
     ReadBackward,

@@ -1,4 +1,4 @@
-"""Define bidirectional attention flow (Seo et al. 2017). `nn/gru.py` explains the shapes.
+"""Define bidirectional attention flow (Seo et al. 2017). `gru.py` explains the shapes.
 
 a_j = Σ_i softmax_i(s_ij) q_i         each passage token reads the query
 b = Σ_j softmax_j(max_i s_ij) p_j     the query picks out the passage tokens that match it best
@@ -16,9 +16,14 @@ from minimemnet.backend import Array
 from minimemnet.models.base import ModelBackward, Output, Weight, embeddings
 from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn import ops
-from minimemnet.nn.attention import column_max, join_readings, read_columns, trilinear
 from minimemnet.nn.gradients import Gradients, Weights, add_gradients
-from minimemnet.nn.packing import pack, pad
+from minimemnet.rivals.operations.attention import (
+    column_max,
+    join_readings,
+    read_columns,
+    trilinear,
+)
+from minimemnet.rivals.operations.packing import pack, pad
 from minimemnet.rivals.passage_readers.parts import (
     TokenReader,
     embed,

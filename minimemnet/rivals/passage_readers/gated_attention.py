@@ -1,4 +1,4 @@
-"""Define the Gated-Attention Reader of Dhingra et al. (2017). `nn/gru.py` explains the shapes.
+"""Define the Gated-Attention Reader of Dhingra et al. (2017). `gru.py` explains the shapes.
 
 Every layer reads the passage and the query with GRUs of its own. Between layers, each passage
 token is multiplied by the part of the query that it attends to. The last layer points.
@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 from minimemnet.backend import Array
 from minimemnet.models.base import AnyModel, ModelBackward, Output, Weight, embeddings
 from minimemnet.models.limits import TOKEN_PAIRS, Limit
-from minimemnet.nn.attention import gate
 from minimemnet.nn.gradients import Gradients, Weights
-from minimemnet.nn.packing import join_states
+from minimemnet.rivals.operations.attention import gate
+from minimemnet.rivals.operations.packing import join_states
 from minimemnet.rivals.passage_readers.attention_sum import attention_sum
 from minimemnet.rivals.passage_readers.parts import RecurrentReader, embed, encode, gru_weights
 from minimemnet.rivals.passage_readers.tokens import TokenBatch

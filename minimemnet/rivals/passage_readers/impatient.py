@@ -1,4 +1,4 @@
-"""Define the Impatient Reader of Hermann et al. (2015). `nn/gru.py` explains the shapes.
+"""Define the Impatient Reader of Hermann et al. (2015). `gru.py` explains the shapes.
 
 It attends to the passage anew at each token i of the query, and carries what it has read in r:
     α_i = softmax over j of v · tanh(p_j A_p + [r_(i-1); q_i] A_q)
@@ -15,10 +15,9 @@ from minimemnet.data.naming import numbered
 from minimemnet.models.base import Weight, constant, normal
 from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn import layers, ops
-from minimemnet.nn.attention import additive
 from minimemnet.nn.gradients import Gradients, Weights, add_gradients
-from minimemnet.nn.packing import last_states, pad
-from minimemnet.nn.stacking import chain, layer
+from minimemnet.rivals.operations.packing import last_states, pad
+from minimemnet.rivals.operations.stacking import chain, layer
 from minimemnet.rivals.passage_readers.attentive import HermannReader
 from minimemnet.rivals.passage_readers.parts import ReadBackward, encode_both, matrix
 from minimemnet.rivals.passage_readers.tokens import TokenBatch
@@ -43,7 +42,7 @@ def reread(
     """
     xp = array_module(r)
     u, u_backward = layers.linear(xp.concatenate([r, q_i], axis=1), weights["A_q"])
-    s, additive_backward = additive(keys, u, weights["v"])
+    s, additive_backward = layers.additive(keys, u, weights["v"])
     alpha, softmax_backward = ops.softmax(s, mask)
     carried, carry_backward = CARRY(weights, r)
 

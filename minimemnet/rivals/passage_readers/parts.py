@@ -1,4 +1,4 @@
-"""Define the parts that the passage readers share. `nn/gru.py` explains the shapes."""
+"""Define the parts that the passage readers share. `gru.py` explains the shapes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from minimemnet.models.base import Model, Output, Weight, constant, embeddings, 
 from minimemnet.models.variants.similarity import SimilarityModel
 from minimemnet.nn import layers, ops, selection
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
-from minimemnet.nn.gru import bi_gru
-from minimemnet.nn.packing import Packing, pad
-from minimemnet.nn.stacking import LayerBackward, chain, layer
+from minimemnet.rivals.operations.gru import bi_gru
+from minimemnet.rivals.operations.packing import Packing, pad
+from minimemnet.rivals.operations.stacking import LayerBackward, chain, layer
 from minimemnet.rivals.passage_readers.tokens import TokenBatch, TokenExamples
 from minimemnet.settings import Settings, name_of
 

@@ -1,7 +1,7 @@
 """Define QANet (Yu et al. 2018), which is BiDAF with blocks in place of its GRUs.
 
 It has no recurrence. A block's convolutions see the neighbours, and its self-attention the rest.
-`nn/gru.py` explains the shapes.
+`operations/gru.py` explains the shapes.
 """
 
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from minimemnet.backend import Array
 from minimemnet.models.base import ModelBackward, Output, Weight, constant, embeddings, normal
 from minimemnet.models.limits import TOKEN_PAIRS, Limit, length
 from minimemnet.nn import ops
-from minimemnet.nn.attention import read_columns, self_attention
 from minimemnet.nn.gradients import Gradients, Weights, add_gradients
 from minimemnet.nn.layers import add_bias, layer_norm, linear, relu, transposed
-from minimemnet.nn.packing import Packing, convolve
-from minimemnet.nn.stacking import Layer, chain, layer, residual
+from minimemnet.rivals.operations.attention import read_columns, self_attention
+from minimemnet.rivals.operations.packing import Packing, convolve
+from minimemnet.rivals.operations.stacking import Layer, chain, layer, residual
 from minimemnet.rivals.passage_readers.bidaf import attend_both_ways, trilinear_weight
 from minimemnet.rivals.passage_readers.parts import TokenReader, embed, matrix, point_by
 from minimemnet.rivals.passage_readers.tokens import TokenBatch

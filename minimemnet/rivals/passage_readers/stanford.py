@@ -1,6 +1,6 @@
 """Define the Stanford Attentive Reader of Chen, Bolton and Manning (2016).
 
-`nn/gru.py` explains the shapes.
+`operations/gru.py` explains the shapes.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from minimemnet.models.base import LABELS, ModelBackward, Output, Weight, normal
 from minimemnet.models.variants.similarity import Bilinear, Similarity
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, Weights
-from minimemnet.nn.packing import last_states, pad
+from minimemnet.rivals.operations.packing import last_states, pad
 from minimemnet.rivals.passage_readers.parts import (
     ReadBackward,
     RecurrentReader,

@@ -1,4 +1,4 @@
-"""Make batches of whole passages and queries, token by token. `nn/gru.py` explains the shapes."""
+"""Make batches of whole passages and queries, token by token. `gru.py` explains the shapes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,7 @@ from minimemnet.data.batches import Batch, Examples
 from minimemnet.data.encoding import Encoded
 from minimemnet.data.ragged import Ragged
 from minimemnet.nn import layers
-from minimemnet.nn.packing import Packing
+from minimemnet.rivals.operations.packing import Packing
 from minimemnet.settings import Settings
 
 

@@ -16,7 +16,7 @@ from minimemnet.models.base import WORDS, Model, ModelBackward, Output, Weight, 
 from minimemnet.nn import ops
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
 from minimemnet.nn.ops import Backward3
-from minimemnet.nn.sparse import match_slots, read_slots
+from minimemnet.rivals.operations.sparse import match_slots, read_slots
 from minimemnet.rivals.sentence_reader.stories import StoryBatch, StoryExamples, linear_share
 from minimemnet.settings import Settings, remaining
 

@@ -1,4 +1,4 @@
-"""Make batches in which a slot of memory is a sentence, as sparse matrices (`nn/sparse.py`).
+"""Make batches in which a slot of memory is a sentence, as sparse matrices (`sparse.py`).
 
 A batch reads U words. Its matrices share a table of F = 2U + M rows: the words, the words again
 for the part of a vector that depends on the word's place, and the M ages of a sentence.
@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from minimemnet.backend import Array, Backend
-from minimemnet.console import warn
 from minimemnet.corpus.formats.babi import is_word
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.data.encoding import Encoded, EncodedTexts
 from minimemnet.data.ragged import Ragged
-from minimemnet.nn.sparse import Sparse
+from minimemnet.rivals.operations.sparse import Sparse
 from minimemnet.settings import Settings
+from minimemnet.support.console import warn
 
 EMPTY_RATE = 0.15  # in training, the chance that an empty memory follows a sentence
 # Without a softmax, what a hop reads grows with the story. Beyond this length it is scaled down,

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from minimemnet.corpus.question import Question, Text
 from minimemnet.corpus.text import blank
-from minimemnet.seeding import rng_for
+from minimemnet.support.seeding import rng_for
 
 LONGEST = 2000  # tokens of a passage that are used, since each new question copies them
 

@@ -27,10 +27,10 @@ from minimemnet.models.base import (
 )
 from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn import layers, ops, selection
-from minimemnet.nn.attention import all_pairs, column_max
 from minimemnet.nn.gradients import Gradients, RowGradient, Weights
 from minimemnet.nn.layers import add_bias, linear, relu, transposed
-from minimemnet.nn.stacking import layer, residual
+from minimemnet.rivals.operations.attention import all_pairs, column_max
+from minimemnet.rivals.operations.stacking import layer, residual
 from minimemnet.rivals.window_readers.deep_batches import AGES, DeepBatch, DeepExamples
 from minimemnet.settings import Settings
 

@@ -13,7 +13,6 @@ from minimemnet.backend import Array, Backend
 from minimemnet.data.batches import Batch, Examples
 from minimemnet.data.encoding import GAP_ID, Encoded
 from minimemnet.data.ragged import Ragged
-from minimemnet.errors import UserError
 from minimemnet.models.base import Model, ModelBackward, Output, Weight, constant
 from minimemnet.models.limits import TOKEN_PAIRS, Limit
 from minimemnet.nn.gradients import Gradients, Weights
@@ -21,6 +20,7 @@ from minimemnet.nn.layers import linear
 from minimemnet.rivals.window_readers.spelling import is_small
 from minimemnet.rivals.window_readers.word_distance import best_of_mentions, distances
 from minimemnet.settings import Settings, remaining
+from minimemnet.support.errors import UserError
 
 # These are Chen et al.'s features 1 to 7, with the count of numbers in each.
 WIDTHS = {

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from minimemnet.backend import Array, Backend
-from minimemnet.console import progress
 from minimemnet.corpus.question import GAP
 from minimemnet.data.batches import WindowBatch, WindowExamples
 from minimemnet.data.encoding import PADDING, Encoded, EncodedTexts
@@ -18,6 +17,7 @@ from minimemnet.rivals.window_readers.blanking import Blanked
 from minimemnet.rivals.window_readers.matching import Match, Passage
 from minimemnet.rivals.window_readers.spelling import is_small
 from minimemnet.settings import Settings
+from minimemnet.support.console import progress
 
 NEIGHBOURS = 4  # the words that have vectors: left and right of the mention, and of the gap
 

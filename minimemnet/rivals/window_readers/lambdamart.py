@@ -11,11 +11,10 @@ import numpy as np
 
 from minimemnet.backend import Array
 from minimemnet.data.batches import Examples
-from minimemnet.errors import UserError
 from minimemnet.models.base import ModelBackward, Output, Weight, constant
 from minimemnet.models.own_loop import OwnLoopModel
 from minimemnet.nn.gradients import Weights
-from minimemnet.nn.gru import sigmoid
+from minimemnet.rivals.operations.gru import sigmoid
 from minimemnet.rivals.window_readers import trees
 from minimemnet.rivals.window_readers.entity_features import (
     EntityFeatures,
@@ -23,6 +22,7 @@ from minimemnet.rivals.window_readers.entity_features import (
     FeatureExamples,
 )
 from minimemnet.settings import Settings
+from minimemnet.support.errors import UserError
 
 TREES_IN_AN_EPOCH = 20
 

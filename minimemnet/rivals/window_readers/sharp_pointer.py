@@ -63,8 +63,7 @@ class SharpPointer(Model[WindowBatch]):
         K = batch.mask.shape[1]
         z, sum_backward = selection.log_sum_by_owner(alpha, batch.owners, K, batch.backend)
         if batch.is_answering and "summed-attention" not in self.changes:
-            best = selection.max_by_owner(alpha, batch.owners, batch.mask.shape[1])
-            z, _ = selection.log(best)
+            z, _ = selection.log_max_by_owner(alpha, batch.owners, K)
 
         def backward(d_z: Array) -> Gradients:
             d_q, d_p, gradients = attention_backward(xp.zeros_like(q), sum_backward(d_z))

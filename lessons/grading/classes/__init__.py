@@ -1,0 +1,1 @@
+"""This package serves a class: its copies, its roster, its uploads and its sheet of marks."""

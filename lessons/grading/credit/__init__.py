@@ -1,0 +1,1 @@
+"""This is the homework for credit, which is drawn from each student's id."""

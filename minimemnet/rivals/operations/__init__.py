@@ -1,0 +1,1 @@
+"""These are the operations, with their gradients, that only the rivals use."""
