@@ -15,6 +15,11 @@ from tests.backend.stand_in import StandIn
 LOOPS = f"{Path(__file__).parents[1] / 'lessons' / 'loops.py'}:BACKEND"
 
 
+def pytest_configure():
+    # The tests' arrays are small, and processes that run side by side should not share cores.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         try:

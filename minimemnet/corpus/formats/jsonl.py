@@ -1,6 +1,7 @@
 """Read our own format: one JSON object a line, with text as people type it."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from minimemnet.corpus.files import Malformed
@@ -30,10 +31,15 @@ def read_record(path: Path, line: int, record: Record) -> list[RawQuestion]:
 
 
 def _as_in_passage(name: str, passage: str) -> str:
-    """Return 1950 for 1950.0, which is how pandas writes it, unless the passage has the latter."""
+    """Return a name in a plainer form, unless the passage has it as it is.
+
+    pandas writes the whole number 1950 as 1950.0, and some keyboards type full-width letters.
+    """
     whole_number = re.fullmatch(r"(-?\d+)\.0*", name.strip())
     if whole_number and f"{whole_number[1]}.0" not in passage:
         return whole_number[1]
+    if re.fullmatch(r"[\uff01-\uff5e\s]+", name) and name not in passage:
+        return unicodedata.normalize("NFKC", name)
     return name
 
 
