@@ -57,10 +57,11 @@ class MemNet(Model[WindowBatch]):
         return WindowExamples(text, memories, settings.memory, self.encoder)
 
     def forward(self, weights: Weights, batch: WindowBatch) -> tuple[Output, ModelBackward]:
+        # `query_and_keys` holds the word ids of the query's window and of the M others.
         encoded, encode_backward = ops.mean_of_bags(weights["E"], batch.query_and_keys)  # Eq. 1
         q, p = encoded[:, 0], encoded[:, 1:]  # (B, d), (B, M, d)
         q, alpha, attend_backward = self.attention.forward(weights, q, p, batch)  # Eq. 2
-        scores, head_backward = self.head.forward(weights, q, alpha, batch)  # Eq. 3 and 4
+        scores, head_backward = self.head.forward(weights, q, alpha, batch)  # (B, K)
 
         def backward(d_scores: Array) -> Gradients:
             d_q, d_alpha, head_gradients = head_backward(d_scores)

@@ -83,6 +83,7 @@ class Adam:
             step = Step(self.t, self.lr * self.rates.get(name, 1))
             g, m, v = gradients[name], self.m[name], self.v[name]
             if self.lazy and isinstance(g, RowGradient):
+                # This calls `step`, and so `adam_update`, on those rows of w, m and v.
                 self.backend.update_rows(step, g.rows, g.values, w, m, v)
             else:
                 self.backend.update(step, dense(g, w), w, m, v)

@@ -35,7 +35,7 @@ def fit(
     `changes` are the flags of `train`, such as `epochs=3`. Nothing is written without `out`.
     """
     backend, say = get_backend(backend), summary.printer(verbose)
-    # The keeper holds the best epoch, in memory or in the folder `out`.
+    # The keeper starts or resumes the model, and holds its best epoch in memory or in `out`.
     with keeper_for(out, resume, overwrite) as keeper, within_limits(LESS_MEMORY):
         trainer, data = keeper.start(as_dataset(data), model, changes, backend)
         run = trainer.run
