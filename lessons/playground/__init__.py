@@ -1,0 +1,1 @@
+"""Write the playground: one page on which anyone can put questions to the four models."""
