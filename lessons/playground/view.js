@@ -62,7 +62,8 @@ function toggleEntity(typed) {
     const change = (other) => (tokenOf(other) === tokenOf(typed) ? toggled(other) : other);
     field.value = field.value.replace(TOKEN, change);
   }
-  changed();
+  show();
+  saveLink();
 }
 
 // Return what keeps the models from answering, or "" if nothing does.
@@ -94,7 +95,7 @@ function paint(target, text, isCentre, reading) {
       const cell = element("span", "token", word);
       cell.classList.toggle("in-window", neighbours.some(isCentre));
       cell.classList.toggle("entity", isEntity(typed));
-      word.classList.toggle("unknown", !isKnown);
+      word.classList.toggle("unknown", !isKnown && neighbours.some(isCentre));
       if (/[\p{L}\p{N}]/u.test(typed) && tokens[i] !== GAP && !byId("renamed").checked) {
         cell.classList.add("clickable");
         cell.onclick = () => toggleEntity(typed);
@@ -176,8 +177,7 @@ function show() {
 
 // ------------------------------------------- The link -------------------------------------------
 
-function changed() {
-  show();
+function saveLink() {
   const link = new URLSearchParams({
     example: step + 1,
     passage: byId("passage").value,
@@ -214,13 +214,17 @@ for (const [name, model] of Object.entries(models)) {
   choice.id = `model-${name}`;
   choice.onchange = () => {
     shownModel = name;
-    changed();
+    show();
+    saveLink();
   };
   const answer = Object.assign(element("span", "answer"), { id: `answer-${name}` });
   const [own, renamed] = model.scores.map(Math.round);
   const scores = element("small", "", `Right on ${own}% of test stories, ${renamed}% with new names`);
   byId("models").append(element("label", "model", element("span", "", choice, name), answer, scores));
 }
-for (const id of ["passage", "query", "scale", "renamed"]) byId(id).oninput = changed;
+for (const id of ["passage", "query", "scale", "renamed"]) {
+  byId(id).oninput = show;
+  byId(id).onchange = saveLink; // Browsers limit how often the address may change.
+}
 window.onhashchange = restore;
 restore();
