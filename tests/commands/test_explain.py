@@ -311,6 +311,28 @@ def test_search_finds_text_as_it_was_typed(visit_own):
     assert page.url.endswith("#2&search=ada")
 
 
+def test_search_finds_only_whole_words_and_whole_ids(visit_own):
+    page = visit_own(
+        {"id": "trial-2", "query": "In phase 3, ___ won't walk."},
+        {"id": "trial-12", "query": "In phase 2, ___ won Tom’s T cells."},
+        {"id": "ward 7", "query": "In one phase, ___ didn’t take 2.5 mg."},
+    )
+    found = {
+        "trial-2": ["trial-2", "TRIAL-2 phase", "won't"],
+        "trial-12": ["phase 2", "won", "tom", "t", "trial-12"],
+        "ward 7": ["ward 7", "2.5"],
+    }
+    for id, searches in found.items():
+        for search in searches:
+            page.fill("#search", search)
+            assert (total(page), page.inner_text("#query a")) == (1, f"id {id}"), search
+    for search in "trial", "12", "7", "didn", "5":
+        page.fill("#search", search)
+        assert total(page) == 0, search
+    page.fill("#search", "trial-12 won")
+    assert page.locator(".found").all_inner_texts() == ["won", "trial-12"]
+
+
 def test_ties_are_marked_and_a_tap_shows_a_weight(visit_own):
     twins = {"passage": "So [[Ada]] met Tom. Rain fell on [[Bo]]. So [[Ada]] met Tom."}
     flat = {"passage": "[[Ada]] met [[Tom]]"}  # both windows hold the same three words
@@ -396,6 +418,22 @@ def test_no_query_is_clipped_and_the_next_button_stays_put(abstracts, size, scro
         assert query.evaluate("q => q.scrollHeight <= q.clientHeight")
         assert query.evaluate("q => !q.matches('.pinned') || q.offsetHeight < innerHeight / 3")
         assert page.locator("html").evaluate("e => e.scrollWidth <= e.clientWidth")
+
+
+@pytest.mark.parametrize("size", [(640, 360), (390, 750)])  # a laptop at 200%, and a phone
+@pytest.mark.parametrize("scrolled", [0, 30, 10_000])
+def test_next_shows_a_long_query_from_its_first_line(visit_own, size, scrolled):
+    passage = "[[Ada]] met [[Tom]] on the ward. " * 80
+    queries = ["___ met Tom.", "___ met Tom " + "and the long-term patients of the ward " * 12]
+    page = visit_own(*({"passage": passage, "query": query} for query in queries * 2))
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    page.evaluate(f"document.querySelector('main').scrollIntoView(); scrollBy(0, {scrolled})")
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        pager, query = (page.locator(part).bounding_box() for part in (".pager", "h2"))
+        assert query["y"] >= pager["y"] + pager["height"] - 1
+        assert query["y"] + query["height"] <= size[1]
 
 
 def test_a_link_opens_on_its_question(abstracts):
@@ -502,6 +540,35 @@ def test_a_long_story_opens_on_what_was_read_and_keeps_its_headings(stories):
     assert box["y"] < strongest["y"] < box["y"] + box["height"]
     page.locator(".scrolls").evaluate("box => box.scrollBy(0, 1000)")
     assert page.locator(".story thead").bounding_box()["y"] == pytest.approx(box["y"], abs=1)
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_a_long_story_counts_what_is_out_of_view(stories, width):
+    page, _ = stories
+    page.set_viewport_size({"width": width, "height": 700})
+    assert page.locator(".out-of-view").all_inner_texts() == ["", ""]  # the short story fits
+    page.click("#next")
+    # The hops of an untrained model may rest anywhere, so put the second one in the last row.
+    page.evaluate("""() => {
+        document.querySelectorAll(".strongest").forEach(cell => cell.classList.remove("strongest"));
+        document.querySelector(".story tbody tr:last-child").cells[1].classList.add("strongest");
+    }""")
+    box = page.locator(".scrolls")
+    above, below = page.locator(".out-of-view").all()
+
+    box.evaluate("box => box.scrollTo(0, 10_000)")
+    above.get_by_text(re.compile(r"^↑ \d+ more rows, with 1 supporting fact$")).wait_for()
+    assert below.inner_text() == ""
+    distance = box.bounding_box()["y"] - above.bounding_box()["y"]
+
+    box.evaluate("box => box.scrollTo(0, 0)")
+    below.get_by_text("with 1 supporting fact and the strongest of hop 2").wait_for()
+    assert above.inner_text() == ""
+    assert box.bounding_box()["y"] - above.bounding_box()["y"] == pytest.approx(distance)
+    edge = page.locator(".story tfoot").bounding_box()["y"]
+    rows = [row.bounding_box() for row in page.locator(".story tbody tr").all()]
+    hidden = sum(row["y"] + row["height"] / 2 > edge for row in rows)
+    assert below.inner_text().startswith(f"↓ {hidden} more rows")
 
 
 def test_text_from_a_file_stays_text(visit, folder, tmp_path):

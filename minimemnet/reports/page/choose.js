@@ -54,6 +54,7 @@ function show(wanted) {
   if (question) byId("link").href = addressOf(`${new URLSearchParams({ id: question.id })}`);
   pinQueryIfShort();
   document.querySelectorAll(".scrolls").forEach(scrollToStrongest);
+  document.querySelectorAll(".story").forEach(countOutOfView);
   stops()[focused]?.focus({ preventScroll: true });
 }
 
@@ -125,6 +126,9 @@ document.onkeydown = (event) => {
   turnTo(place + step);
 };
 history.scrollRestoration = "manual";
-window.onresize = pinQueryIfShort;
+window.onresize = () => {
+  pinQueryIfShort();
+  document.querySelectorAll(".story").forEach(countOutOfView);
+};
 window.onhashchange = showLinked;
 showLinked();

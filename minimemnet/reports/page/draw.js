@@ -152,7 +152,37 @@ function drawStory({ sentences }, question, { hops }) {
   );
   const box = element("div", "scrolls", table);
   box.tabIndex = 0;
-  return box;
+  box.onscroll = () => countOutOfView(table);
+  const above = element("p", "note out-of-view above");
+  const below = element("p", "note out-of-view below");
+  return element("div", "", above, box, below);
+}
+
+// A long story scrolls in its box. A line above the box and a line below say what is out of view.
+function countOutOfView(story) {
+  const box = story.parentElement;
+  box.parentElement.classList.toggle("overflows", box.scrollHeight > box.clientHeight);
+  const top = story.tHead.getBoundingClientRect().bottom;
+  const bottom = story.tFoot.getBoundingClientRect().top;
+  const middleOf = (row) => row.getBoundingClientRect().top + row.offsetHeight / 2;
+  const rows = [...story.tBodies[0].rows];
+  const above = rows.filter((row) => middleOf(row) < top);
+  const below = rows.filter((row) => middleOf(row) > bottom);
+  box.previousSibling.textContent = describeRows("↑", above);
+  box.nextSibling.textContent = describeRows("↓", below);
+}
+
+function describeRows(arrow, rows) {
+  if (!rows.length) return "";
+  const cells = rows.flatMap((row) => [...row.cells]);
+  const facts = cells.filter((cell) => cell.matches(".support")).length;
+  const strongest = cells.filter((cell) => cell.matches(".strongest"));
+  const hops = [...new Set(strongest.map((cell) => cell.cellIndex + 1))].sort((a, b) => a - b);
+  const contents = [];
+  if (facts) contents.push(counted(facts, "supporting fact"));
+  if (hops.length) contents.push(`the strongest of hop${hops[1] ? "s" : ""} ${hops.join(", ")}`);
+  const count = `${arrow} ${counted(rows.length, "more row")}`;
+  return contents.length ? `${count}, with ${contents.join(" and ")}` : count;
 }
 
 const EMPTY_SLOTS =
@@ -234,7 +264,8 @@ function drawQuery({ id, query: [before, after], answers: [gold, ...others], see
   const gap = after === undefined ? [] : [element("span", "gap", "_____"), ...marked(after, found)];
   const query = element("h2", "", ...marked(before, found), ...gap);
   query.dir = directionOf(query.textContent);
-  const link = element("a", "note", "id ", text("", id));
+  const shownId = isWholeId(id, found) ? element("mark", "found", id) : id;
+  const link = element("a", "note", "id ", element("bdi", "", shownId));
   link.id = "link";
   const synonyms = others.flatMap((other, i) => [i ? ", " : "", text("", other)]);
   const facts = element(
