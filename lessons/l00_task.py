@@ -1,34 +1,25 @@
 # %% [markdown]
 # # Lesson 0: The task, and the baselines to beat
 #
-# **How would you tell whether a program can read?**
+# **Can a program read a passage, and answer a question about it?**
 #
-# Teachers have an old method. Give a pupil a passage, then a sentence about it with one phrase
-# blanked out, and ask for the phrase. A program can make and mark such a **cloze question**, which
-# is why research on machine reading adopted it.
-#
-# This course follows one paper: Šuster, Sushil and Daelemans (2019), "Why can't memory networks
-# read effectively?". Its authors trained a well-known network on cloze questions about medical
-# reports, and it lost to a rule that counts names. We will build that network from NumPy and the
-# chain rule, find out why it fails, and repair it one part at a time.
-#
-# Lessons 0 to 5 write every line of the network, and each imports the code of those before it. This
-# lesson turns text into arrays, and scores answers. The package `lessons.kit` only loads data and
-# shows results. An output line that starts with >, or with a blue bar in a notebook, is a
-# conclusion drawn from the figures of your own run.
+# A **memory network** tries to. It keeps the pieces of a text in a memory, compares the question
+# with each piece, and answers from those that match best. Weston, Chopra and Bordes proposed it in
+# 2014. The networks of that time squeezed a whole text into one vector, and lost its details. A
+# memory keeps them until a question needs them. Today's language models look things up in much the
+# same way.
 
-# %%
+# %% tags=["hide"]
 import json
 import re
 import string
-import tempfile
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lessons.kit import begin, say, show_network, show_question, show_reading, show_values
+from lessons.kit import begin, say, show_question, show_reading, show_values
 from minimemnet.models import stages
 
 # %% tags=["show"]
@@ -37,22 +28,83 @@ if __name__ == "__main__":
     lesson.introduce()
 
 # %% [markdown]
-# ## One question
+# ## A network answers a question
 #
-# A question has a **passage**, a **query** with a gap, and an **answer**. Some phrases of the
-# passage are marked as **entities**, shown here in brackets. Each occurrence of an entity is a
-# **mention**. The answer is an entity of the passage, so the passage's distinct entities are the
-# **candidates**. Answer this question yourself, and notice how you did it.
+# A **cloze question** has a **passage**, a **query** with a gap, and an **answer**. The phrases in
+# brackets are **entities**, and each occurrence of one is a **mention**. The answer is one of the
+# passage's distinct entities, which are the **candidates**. Find it yourself, while we train the
+# **pointer**: a small memory network that you will write in lesson 3.
 
 # %%
 if __name__ == "__main__":
+    pointer = lesson.train("pointer", "pointer")
     not_first = np.array([q.target not in q.passage.mention_names()[:3] for q in lesson.questions])
-    example = lesson.example(not_first)
+    example = lesson.example(pointer.right & not_first)
     show_question(lesson.questions[example], with_answer=False)
 
-# %% tags=["answer"]
+# %% [markdown]
+# The line "model" has the pointer's three best candidates, with their probabilities. Under it are
+# the pieces of the passage that match the query best. Each has a weight, called its **attention**.
+
+# %%
 if __name__ == "__main__":
-    say(f"The answer is {lesson.questions[example].answers[0]}.")
+    show_reading(pointer.readings[example])
+    say(f"> The pointer is right on {pointer.right.mean():.0%} of the new questions that we ask.")
+
+# %% [markdown]
+# The standard memory network does far worse. Šuster, Sushil and Daelemans (2019) trained it on
+# medical reports, and it lost to a rule that counts names. This course follows their paper, "Why
+# can't memory networks read effectively?". Lessons 0 to 5 build that network from NumPy and the
+# chain rule, find out why it fails, and repair it. This lesson turns text into arrays, and scores
+# answers. A line that starts with >, or with a blue bar, is a conclusion from your own run.
+
+# %% tags=["hide"]
+# These names describe the data. A TypedDict is an ordinary dictionary with its keys written down.
+Text: TypeAlias = list[list[str]]  # a list of sentences, each a list of tokens
+
+Array: TypeAlias = NDArray[Any]
+Vocabulary: TypeAlias = dict[str, int]  # the id of each token
+
+
+class Question(TypedDict):
+    """A question is a record of the file, with its texts cut into tokens."""
+
+    id: str
+    passage: Text
+    query: Text
+    answer: list[str]  # every accepted spelling
+    candidates: list[str]  # the K distinct entities of the passage, in order of first mention
+    target: int  # the place of the answer among the candidates
+    ignores_marks: bool  # true if the file is scored by the paper's rule, which drops punctuation
+
+
+class Example(TypedDict):
+    """An example is a question as arrays of ids. It does not hold the answer."""
+
+    query: Array  # (1, T) the word ids around the gap
+    windows: Array  # (M, T) the word ids around each mention of an entity
+    owners: Array  # (M,) for each window, the place of its entity among the candidates
+    labels: Array  # (K,) the label id of each candidate
+
+
+class Batch(TypedDict):
+    """A batch is B examples, filled up with zeros to the same M and K."""
+
+    query: Array  # (B, 1, T)
+    windows: Array  # (B, M, T)
+    owners: Array  # (B, M)
+    labels: Array  # (B, K)
+    window_mask: Array  # (B, M) true where a window is real
+    mask: Array  # (B, K) true where a candidate is real
+
+
+def answers_of(record: dict[str, Any]) -> list[str]:
+    """Return every accepted spelling of a record's answer."""
+    spellings = record.get("answer", [])
+    if not isinstance(spellings, list):
+        raise ValueError('the answer must be a list, such as ["hen"]')
+    return spellings
+
 
 # %% [markdown]
 # ## Tokens
@@ -76,8 +128,6 @@ SAMPLES: list[dict[str, Any]] = [
     {"passage": "so so said the [[owl]]", "query": "said @placeholder", "answer": ["owl"]},
 ]
 
-Text: TypeAlias = list[list[str]]  # a list of sentences, each a list of tokens
-
 
 def tokenize(text: str) -> Text:
     """Cut a text into sentences of lower-case tokens. An entity is one token, with its brackets."""
@@ -98,28 +148,14 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## From a record to a question
 #
-# `parse` tokenizes a record's two texts, and adds two things. One is the list of candidates. The
-# other is the **target**: the place of the answer in that list. If several accepted answers are
-# candidates, the first of them counts. If none is, or if the record does not give its answer, there
-# is no target. A model cannot learn from such a question, but it can still be asked it.
-#
-# A `TypedDict` is an ordinary dictionary, whose keys and types are written down for the reader.
+# `parse` makes a `Question`, which is a dictionary. It tokenizes a record's two texts, and lists
+# the candidates. It also finds the **target**: the place of the answer in that list. If several
+# accepted answers are candidates, the first of them counts. If none is, there is no target. A model
+# cannot learn from such a question, but it can still be asked it.
 
 # %%
 GAP = "@placeholder"
 NO_TARGET = -1  # the target of a question whose answer is not among its candidates
-
-
-class Question(TypedDict):
-    """A question is a record of the file, with its texts cut into tokens."""
-
-    id: str
-    passage: Text
-    query: Text
-    answer: list[str]  # every accepted spelling
-    candidates: list[str]  # the K distinct entities of the passage, in order of first mention
-    target: int  # the place of the answer among the candidates
-    ignores_marks: bool  # true if the file is scored by the paper's rule, which drops punctuation
 
 
 def parse(record: dict[str, Any]) -> Question:
@@ -134,9 +170,7 @@ def parse(record: dict[str, Any]) -> Question:
     query = tokenize(record["query"])
     candidates = list(dict.fromkeys(mentions(passage)))  # drops the repeats, and keeps the order
 
-    spellings = record.get("answer", [])
-    if not isinstance(spellings, list):
-        raise ValueError('the answer must be a list, such as ["hen"]')
+    spellings = answers_of(record)
     accepted = [f"[[{spelling.lower()}]]" for spelling in spellings]
     places = [candidates.index(name) for name in accepted if name in candidates]
     return Question(
@@ -152,18 +186,15 @@ def parse(record: dict[str, Any]) -> Question:
 
 # %% tags=["show"]
 if __name__ == "__main__":
-    question = parse(SAMPLES[0])
-    show_values({"candidates": question["candidates"], "target": question["target"]})
+    samples = [parse(record) for record in SAMPLES]
+    show_values({"candidates": samples[0]["candidates"], "target": samples[0]["target"]})
 
 # %% [markdown]
-# ## Reading a file
-#
-# The command `minimemnet data export toy-clinic --out clinic` writes a data set as three files in
-# the format **JSON Lines**, which has one record on each line. When a line is wrong, we say which.
-# Here we write the samples to such a file, and read them back.
+# A data file has one record on each line, in the format **JSON Lines**. `read_questions` reads it
+# by calling `parse(json.loads(line))` for each line that is not blank.
 
 
-# %%
+# %% tags=["hide"]
 def read_questions(path: Path) -> list[Question]:
     """Read a file that has one JSON record on each line."""
     questions = []
@@ -176,14 +207,6 @@ def read_questions(path: Path) -> list[Question]:
             raise ValueError(f"{path}, line {number}: {type(error).__name__}: {error}") from None
     return questions
 
-
-# %% tags=["show"]
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "samples.jsonl")
-        path.write_text("\n".join(json.dumps(record) for record in SAMPLES))
-        samples = read_questions(path)
-    show_values({"answers": [sample["answer"] for sample in samples]})
 
 # %% [markdown]
 # ## Windows
@@ -219,7 +242,7 @@ def windows(text: Text, centre: str, width: int = 2) -> list[list[str]]:
 
 # %% tags=["show", "answer"]
 if __name__ == "__main__":
-    show_values(dict(enumerate(windows(question["passage"], "[["))))
+    show_values(dict(enumerate(windows(samples[0]["passage"], "[["))))
 
 # %% [markdown]
 # ## From tokens to ids
@@ -244,19 +267,6 @@ if __name__ == "__main__":
 
 
 # %%
-Array: TypeAlias = NDArray[Any]
-Vocabulary: TypeAlias = dict[str, int]  # the id of each token
-
-
-class Example(TypedDict):
-    """An example is a question as arrays of ids. It does not hold the answer."""
-
-    query: Array  # (1, T) the word ids around the gap
-    windows: Array  # (M, T) the word ids around each mention of an entity
-    owners: Array  # (M,) for each window, the place of its entity among the candidates
-    labels: Array  # (K,) the label id of each candidate
-
-
 def to_ids(tokens: list[str], vocabulary: Vocabulary) -> list[int]:
     """Return the id of each token. A new token joins the vocabulary, with the next free id."""
     return [vocabulary.setdefault(token, len(vocabulary)) for token in tokens]
@@ -293,8 +303,8 @@ def encode_all(
 # the score on **test**, which we call the held-out questions. A word that occurs only in dev or
 # test gets an id too, but training will never change anything that belongs to it.
 #
-# `lesson.records` has the records of each split. Here are the real ids of the question that you
-# answered. They are all that the network will see of it.
+# `lesson.records` has the records of each split. Here are the ids of the first question. They are
+# all that the network will see of it.
 
 # %% tags=["show"]
 if __name__ == "__main__":
@@ -322,17 +332,6 @@ if __name__ == "__main__":
 
 
 # %%
-class Batch(TypedDict):
-    """A batch is B examples, filled up with zeros to the same M and K."""
-
-    query: Array  # (B, 1, T)
-    windows: Array  # (B, M, T)
-    owners: Array  # (B, M)
-    labels: Array  # (B, K)
-    window_mask: Array  # (B, M) true where a window is real
-    mask: Array  # (B, K) true where a candidate is real
-
-
 def stack_padded(arrays: list[Array]) -> Array:
     """Stack B arrays, and fill the short ones with zeros at their end. (n, ...) → (B, n, ...)"""
     longest = max(arrays, key=len)
@@ -364,14 +363,6 @@ def make_batch(examples: list[Example]) -> Batch:
 if __name__ == "__main__":
     sample_examples, _, _ = encode_all({"train": samples})
     show_values(make_batch(sample_examples["train"]))
-
-# %% [markdown]
-# This batch is the input of the network that we are going to build. Here is the whole of it, as a
-# map for the next two lessons. You need not understand it yet.
-
-# %%
-if __name__ == "__main__":
-    show_network("vanilla", highlight="query windows")
 
 # %% [markdown]
 # ## Exact match
@@ -418,10 +409,6 @@ if __name__ == "__main__":
     show_values({guess: exact_match(guess, ["acute renal failure"]) for guess in guesses})
 
 # %% [markdown]
-# Our tables also give **F1**, which awards part marks: twice the number of shared words, divided by
-# the number of words in the prediction and the answer together. It gives "acute heart failure"
-# 0.67, so it counts words and not meaning. We will judge by exact match.
-#
 # ## Three baselines
 #
 # A score means nothing alone. Is 15% good? That depends on what a very simple rule would score.
@@ -460,10 +447,10 @@ if __name__ == "__main__":
     lesson.plot_scores(chance, counting, matching)
 
 # %% [markdown]
-# The last column counts a model's **parameters**, the numbers that training sets. The table also
-# splits the questions in a way that will matter a great deal. An answer is **seen** if it was also
-# the answer to some training question, and **unseen** if not. Baselines learn nothing, so they
-# cannot know which is which.
+# **F1** gives part marks for the words that a prediction shares with the answer. **Parameters** are
+# the numbers that training sets. An answer is **seen** if it was also the answer to some training
+# question, and **unseen** if not. That makes no difference to a baseline, which learns nothing, but
+# it will matter a great deal to our network.
 #
 # ## Is the difference real?
 #
@@ -486,25 +473,19 @@ if __name__ == "__main__":
         ahead="Answers tend to be mentioned often, and no query is needed to use that.",
         behind="Here the most frequent entity is a worse bet than any other.",
     )
-    lesson.compare(
-        matching,
-        counting,
-        ahead="The words around the gap are a better clue than frequency.",
-        behind="Here frequency is a better clue than the words around the gap.",
-    )
 
 # %% [markdown]
 # ## What is still wrong
 #
 # None of these rules learns, so none can find out that "we ordered" and "we requested" mean the
-# same. Here is a question that sim-window gets wrong. The line "model" has its three best
-# candidates, each with its probability among the K candidates. Under it are its best windows, in
-# braces or in colour. Each has its share of the weight of all M windows, which is called its
-# **attention**. What would a model have to know to do better?
+# same. Here is a question that sim-window gets wrong and the trained pointer gets right, first as
+# sim-window reads it. What has the pointer learned?
 
 # %%
 if __name__ == "__main__":
-    show_reading(matching.readings[lesson.example(~matching.right)])
+    missed = lesson.example(pointer.right & ~matching.right)
+    show_reading(matching.readings[missed])
+    lesson.revisit(pointer, missed, matching)
 
 # %% [markdown]
 # To learn such things a network needs gradients, and we will derive them ourselves.

@@ -50,6 +50,8 @@ if __name__ == "__main__":
 # | T | the tokens in a window |
 # | V, C | the words and the labels in the vocabularies |
 # | d | the numbers in a word's vector |
+#
+# Here is the whole network, as a map. This lesson writes the marked parts, and lesson 2 the rest.
 
 # %%
 if __name__ == "__main__":
@@ -223,6 +225,10 @@ def mean_of_bags_backward(d_means: Array, ids: Array, n_words: int) -> Array:
 # \frac{∂L}{∂q} = \sum_j \frac{∂L}{∂s_j} \, \frac{∂s_j}{∂q} \qquad
 # \frac{∂L}{∂p_j} = \frac{∂L}{∂s_j} \, \frac{∂s_j}{∂p_j}
 # $$
+
+# %% tags=["answer"]
+if __name__ == "__main__":
+    lesson.plot("cosine", plots.cosine_gradient(q=[1, 0], p=[0.8, 0.9]), about="the cosine")
 
 # %% [markdown]
 # A window of only padding is the zero vector. To avoid 0/0, the code adds 1e-8 under the root of

@@ -71,6 +71,10 @@ if __name__ == "__main__":
 # h = [o; \, q; \, o + q; \, o ⊙ q] \qquad z_k = W[c_k]·h + b[c_k]
 # $$
 #
+# Why four parts? From $o$ and $q$ alone, a linear layer scores each separately, and cannot tell
+# whether they agree. With $o ⊙ q$ it can, since those numbers add up to $o·q$. The sum $o + q$ is
+# what earlier memory networks classified. Here it adds nothing that $W$ could not compute already.
+#
 # The vector $h$ has H = 4d numbers. $W$ has the shape (C, H) and $b$ has C numbers: **one row for
 # every name** in the data. A question uses only the rows of its K candidates, and their scores go
 # into lesson 1's loss.
@@ -104,11 +108,8 @@ if __name__ == "__main__":
 # 5. $h$ = (0.269, 0.731, 1, 0, 1.269, 0.731, 0.269, 0). Fox's row picks its first number and owl's
 #   row its second, so $z$ = (0.269, 0.731).
 # 6. The softmax of $z$ is $y$ = (0.386, 0.614), and $L = -\log 0.614$ = 0.489.
-# 7. The way back starts with $∂L/∂z = y - (0, 1)$ = (0.386, -0.386).
 
 # %% [markdown]
-# We will put the same question to the code once we have written it.
-#
 # ## Backwards through the classifier
 #
 # **The output layer.** The gradient of a dot product with respect to one side is the other side.
@@ -152,9 +153,22 @@ def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
 
 
 # %% [markdown]
-# **Try it.** Two steps lie between $h$ and the attention: $h = [o; \, q; \, o + q; \, o ⊙ q]$,
-# which we call the **interactions**, and the weighted sum of Eq. 3. Find the gradients of $o$, $q$,
-# $α_j$ and $p'_j$.
+# Two steps lie between the attention and $h$: the weighted sum of Eq. 3, and the **interactions**.
+
+
+# %%
+def weighted_sum(alpha: Array, values: Array) -> Array:
+    """Blend the windows' vectors by their attention. (B, M), (B, M, d) → o (B, d)"""
+    return np.einsum("bm,bmd->bd", alpha, values)  # Eq. 3: o = Σ_j α_j p'_j
+
+
+def interactions(o: Array, q: Array) -> Array:
+    """Join what was read and the query into one vector. (B, d), (B, d) → h (B, 4d)"""
+    return np.concatenate([o, q, o + q, o * q], axis=1)  # h = [o; q; o + q; o ⊙ q]
+
+
+# %% [markdown]
+# **Try it.** Given the gradient of $h$, find those of $o$, $q$, $α_j$ and $p'_j$.
 #
 # **Hint.** Count the parts of $h$ in which $o$ is used, and use Rule 2.
 
@@ -175,27 +189,13 @@ def label_bias_backward(d_z: Array, labels: Array, n_labels: int) -> Array:
 # So training gives a window more attention when its content points the way that $o$ should move.
 
 
-# %% [markdown]
-# Here are both operations, each with its backward function under it.
-
-
-# %%
-def interactions(o: Array, q: Array) -> Array:
-    """Join what was read and the query into one vector. (B, d), (B, d) → h (B, 4d)"""
-    return np.concatenate([o, q, o + q, o * q], axis=1)  # h = [o; q; o + q; o ⊙ q]
-
-
+# %% tags=["answer"]
 def interactions_backward(d_h: Array, o: Array, q: Array) -> tuple[Array, Array]:
     """Return the gradients of o and q, which are each used three times. (B, 4d) → (B, d), (B, d)"""
     d_o_alone, d_q_alone, d_sum, d_product = np.split(d_h, 4, axis=1)
     d_o = d_o_alone + d_sum + d_product * q
     d_q = d_q_alone + d_sum + d_product * o
     return d_o, d_q
-
-
-def weighted_sum(alpha: Array, values: Array) -> Array:
-    """Blend the windows' vectors by their attention. (B, M), (B, M, d) → o (B, d)"""
-    return np.einsum("bm,bmd->bd", alpha, values)  # Eq. 3: o = Σ_j α_j p'_j
 
 
 def weighted_sum_backward(d_o: Array, alpha: Array, values: Array) -> tuple[Array, Array]:
@@ -263,6 +263,14 @@ def classifier(w: Weights, batch: Batch, q: Array, alpha: Array) -> tuple[Array,
 # The bracket compares window $j$ with the weighted average. Attention always sums to 1, so a window
 # gains only by being more useful than the others.
 
+
+# %% tags=["answer"]
+def softmax_backward(d_alpha: Array, alpha: Array) -> Array:
+    """Return the gradient of the scores. d_alpha (B, M), alpha (B, M) → d_s (B, M)"""
+    average = (alpha * d_alpha).sum(axis=1, keepdims=True)  # (B, 1)
+    return alpha * (d_alpha - average)  # ∂L/∂s_j = α_j (∂L/∂α_j - Σ_i α_i ∂L/∂α_i)
+
+
 # %% [markdown]
 # Now we can write the network: Eq. 1 and 2, and then any head. Watch $q$. It goes into the cosine
 # and into the head, so its two gradients are added. `partial` fixes one argument of a function, so
@@ -270,12 +278,6 @@ def classifier(w: Weights, batch: Batch, q: Array, alpha: Array) -> tuple[Array,
 
 
 # %%
-def softmax_backward(d_alpha: Array, alpha: Array) -> Array:
-    """Return the gradient of the scores. d_alpha (B, M), alpha (B, M) → d_s (B, M)"""
-    average = (alpha * d_alpha).sum(axis=1, keepdims=True)  # (B, 1)
-    return alpha * (d_alpha - average)  # ∂L/∂s_j = α_j (∂L/∂α_j - Σ_i α_i ∂L/∂α_i)
-
-
 # A model takes (w, batch), and returns the scores z, the attention and its backward function.
 # That takes d_z, and returns the gradient of every weight.
 Backward: TypeAlias = Callable[[Array], Weights]
@@ -307,14 +309,28 @@ vanilla_model = partial(network, head=classifier)
 STAGE = stages.VANILLA  # the library's version
 
 # %% [markdown]
-# ## Two checks
+# ## The same question, backwards
 #
-# First, the question that we worked by hand. This tests the forward pass.
+# **Try it.** For the fox and the owl we found $α$ = (0.269, 0.731) and $y$ = (0.386, 0.614). Carry
+# the gradient back by hand, from $z$ to the rows of $E$. Which way will "flew" move?
+
+# %% [markdown] tags=["answer"]
+# 1. $∂L/∂z = y - (0, 1)$ = (0.386, -0.386). That is also the gradient of the two biases, and each
+#   row of $W$ gets its number times $h$.
+# 2. The rows of $W$ read only $o$, so $∂L/∂o$ = (0.386, -0.386), and the head sends nothing to $q$.
+# 3. $∂L/∂α_j = p'_j·∂L/∂o$ gives (0.386, -0.386) again. Each of a window's two words gets half of
+#   $α_j \, ∂L/∂o$ in $E'$.
+# 4. Under $α$, the average of $∂L/∂α$ is -0.179. So $∂L/∂s$ = (0.152, -0.152).
+# 5. The second cosine is at its peak, and passes nothing on. The first gives $∂L/∂q$ = (0, 0.152)
+#   and $∂L/∂p_1$ = (0.152, 0).
+# 6. In $E$, "flew" is the whole query, and gets (0, 0.152). "[fox]" and "ran" get (0.076, 0) each.
+#
+# A step goes against the gradient, so "flew" turns away from the fox's window. The code agrees:
 
 # %% tags=["show", "answer"]
 if __name__ == "__main__":
     record = {"passage": "[[fox]] ran\n\n[[owl]] flew", "query": "@placeholder flew"}
-    examples, _, _ = encode_all({"train": [parse(record)]})
+    examples, words, _ = encode_all({"train": [parse(record)]})
     batch = make_batch(examples["train"])
     answer = np.array([1])
     w = {
@@ -327,11 +343,12 @@ if __name__ == "__main__":
     loss = softmax_loss(z, batch["mask"], answer)
     d_z = softmax_loss_backward(z, batch["mask"], answer)
     show_arrays({"α": alpha, "z": z, "d_z": d_z}, [f"L = {loss:.3f}", "fox", "owl"])
+    d_E = backward(d_z)["E"]
+    show_arrays({"d_E[:, 0]": d_E[1:, 0], "d_E[:, 1]": d_E[1:, 1]}, ["", *list(words)[1:]])
 
 # %% [markdown]
-# Second, every weight's gradient against finite differences. This tests the backward pass. For the
-# check we draw large random weights, so that no mistake can hide behind a zero. Lesson 0's samples
-# have padding and repeated words.
+# Those weights have many zeros, behind which a mistake can hide. So we also check every gradient by
+# finite differences, with random weights. Lesson 0's samples have padding and repeated words.
 
 
 # %%
@@ -429,8 +446,6 @@ def train(
 #   even guess, $\log K$. With large weights the network starts out sure of wrong answers, and must
 #   first unlearn them.
 # - **The bias is zero.** No name should start ahead of another.
-#
-# We store them in float32, which needs half the memory of float64 and is precise enough to train.
 
 # %%
 EMBEDDING_STD = 0.1  # the standard deviation of the initial E and E'
@@ -450,10 +465,8 @@ def initial_weights(V: int, C: int, d: int, rng: np.random.Generator) -> Weights
 # %% [markdown]
 # ## Overfit one batch
 #
-# Before any long run, train on a single small batch, over and over. A network with thousands of
-# weights can learn eight questions by heart, so the loss must fall from about $\log K$ to nearly 0.
-# That takes a second. If it does not happen, there is a bug, in the gradients, the loop, the
-# targets or the start, and more data will not cure it. Make this a habit.
+# Before any long run, train on a single small batch, over and over. A network can learn eight
+# questions by heart in a second. If yours cannot, it has a bug, and more data will not cure it.
 #
 # **Try it.** We do so from three starts: ours, all zeros, and weights that are 30 times as large as
 # ours. Predict the first and the last loss of each.
@@ -478,9 +491,9 @@ if __name__ == "__main__":
     say(f"An even guess among these questions' candidates has the loss {even:.2f}.")
 
 # %% [markdown] tags=["answer"]
-# From zeros only the bias learns, and it creeps. The large start does learn these few questions in
-# the end, but look at its first loss: it begins far worse than a guess. So print the first loss of
-# every new model, and compare it with $\log K$.
+# A healthy loss falls from about $\log K$ to nearly 0. From zeros only the bias learns, and slowly.
+# The large start does learn in the end, but it begins far worse than a guess. So print the first
+# loss of every new model, and compare it with $\log K$.
 
 # %% [markdown]
 # ## Keep the best epoch

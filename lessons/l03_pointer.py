@@ -235,9 +235,9 @@ if __name__ == "__main__":
 # **An untrained pointer counts shared words**, as sim-window did. This holds even for words that
 # training never meets, because they keep their random rows.
 #
-# Training can add two things. It can turn words that mean the same towards each other, and it can
-# shorten the vectors of words that mislead. Both matter most where the query and the answer's
-# window have few words in common. So let us sort the questions by that.
+# Training can add two things. It can turn a query's words towards other words that stand around its
+# answer, and it can shorten the vectors of words that mislead. Both matter most where the query and
+# the answer's window have few words in common. So let us sort the questions by that.
 
 
 # %%
@@ -267,10 +267,10 @@ if __name__ == "__main__":
     lesson.compare(untrained, vanilla, ahead="It needs no training to beat the vanilla network.")
 
 # %% [markdown]
-# We can also look at the embeddings themselves. Among the hundred most frequent words of the
-# queries, here are pairs that training has brought close together. We leave out a pair that is also
-# close to an earlier one. Nobody told the network that any two words are related. It has only seen
-# one in a query where the answer's window had the other.
+# Here are pairs of frequent query words that training has brought close together, without any pair
+# that is close to an earlier one. **Close does not mean synonymous.** Two words move together when
+# one is in a query and the other is in the answer's window. So a pair may be two ways to say one
+# thing, but more often its words are neighbours in a phrase, or come from two wordings of it.
 
 # %%
 if __name__ == "__main__":

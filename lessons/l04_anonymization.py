@@ -129,7 +129,7 @@ if __name__ == "__main__":
 # $o$ held much of owl's row of $E'$. Owl's row of $W$ pointed the same way, so owl scored highest.
 # The same can happen here. If $W[c]$ lines up with $E'[c]$ for every number $c$, then a candidate's
 # score grows with the attention on its windows. So **in principle the classifier could learn to be
-# a pointer**, one number at a time. We will see whether it does.
+# a pointer**, one number at a time. Lesson 5 draws how well the rows line up.
 #
 # No gradient changes, so there is nothing new to check. But `@entity0` is now a candidate in every
 # question of a batch. Rule 2 is at work in every row, and `d_b[labels] += d_z` in place of

@@ -115,10 +115,6 @@ if __name__ == "__main__":
 # -1, and then even a perfect match gets only $e / (e + n - 1)$.
 
 
-# %% [markdown] tags=["answer"]
-# Here is the ceiling for memories of several sizes, and what our network's attention really does.
-
-
 # %% tags=["answer"]
 def ceiling(n: Array) -> Array:
     """Return the most attention that one of n windows can have."""
@@ -225,8 +221,7 @@ if __name__ == "__main__":
 # %%
 if __name__ == "__main__":
     W_phi, names = fitted["w"]["W_phi"][1:21, 1:21], [x.strip("[]") for x in labels][1:21]
-    say("A corner of the trained W_φ. Each column is a winner, and each row a candidate.")
-    show_arrays(dict(zip(names[:5], W_phi[:5, :5], strict=True)), ["", *names[:5]], digits=2)
+    say(f"In a corner of the trained W_φ, the diagonal averages {np.diag(W_phi).mean():.2f}.")
     axes = {"xlabel": "owner of the best window", "ylabel": "candidate"}
     lesson.plot("W_phi", plots.heat_map(W_phi, names, "W_φ", abs(W_phi).max() or 1, **axes))
     lesson.table(anonymized, feature)
@@ -271,13 +266,6 @@ if __name__ == "__main__":
         level="We cannot see that o and q add anything to the feature.",
     )
     lesson.compare(best, anonymized, ahead="One window tells the classifier more than all of them.")
-    lesson.compare(
-        feature,
-        pointing,
-        ahead="The classifier adds something to the rule that it was given.",
-        behind="After two remedies, the classifier is still behind the rule that it borrows.",
-        level="Two remedies have not shown a gain over the plain pointer.",
-    )
 
 # %% [markdown]
 # ## Testing the diagnosis
@@ -361,9 +349,36 @@ if __name__ == "__main__":
     curves = {r.name: dict(enumerate(r.readings[example].attention)) for r in (anonymized, scaled)}
     curves["ceiling without a scale"] = dict.fromkeys(range(n[example]), ceiling(n[example]))
     lesson.plot("attention", plots.lines(curves, "windows of that question, in order", "attention"))
-    lesson.plot_training(anonymized, feature, scaled)
     lesson.plot_scores(anonymized, feature, alone, best, pointing, scaled)
     lesson.attention_page(anonymized, scaled)
+
+# %% [markdown]
+# ## Do the rows line up?
+#
+# Lesson 4 said that the classifier becomes a pointer if $W[c]$ lines up with $E'[c]$. Two parts of
+# $W[c]$ read $o$ directly: those for $o$ and for $o + q$. We add them, and take the dot product
+# with each label's row of $E'$. That says how much reading one label raises the score of another.
+# A pointer needs a strong diagonal.
+
+
+# %%
+def alignment(w: Weights, word_ids: list[int], label_ids: list[int]) -> Array:
+    """Say how much reading each word (a column) adds to the score of each label (a row)."""
+    for_o, _, for_sum, _ = np.split(w["W"][label_ids], 4, axis=1)
+    return (for_o + for_sum) @ w["E_prime"][word_ids].T
+
+
+# %%
+if __name__ == "__main__":
+    eight = list(labels)[1:9]
+    ids = [words[name] for name in eight], [labels[name] for name in eight]
+    maps = {"scale 1": alignment(anonymized.run.weights, *ids)}
+    maps["scale 10"] = alignment(scaled.run.weights, *ids)
+    means = {title: [np.diag(x).mean(), x.mean()] for title, x in maps.items()}
+    show_arrays(means, ["mean of", "the diagonal", "all entries"], digits=2)
+    limit = max(abs(x).max() for x in maps.values())
+    axes = {"xlabel": "label that is read, in E'", "ylabel": "candidate, in W"}
+    lesson.plot("rows", *(plots.heat_map(x, names[:8], t, limit, **axes) for t, x in maps.items()))
 
 # %% [markdown]
 # ## Where we have come to
@@ -547,17 +562,8 @@ if __name__ == "__main__":
 #
 # ## From an empty file
 #
-# The exercises gave you every function's name, arguments and shapes. The last assignment gives you
-# none of them. Close the lessons, open an empty file, and write the whole program, in any way that
-# you like. The page [From an empty file](scratch.md), `lessons/scratch.md`, says exactly what the
-# program must compute. This command compares its loss and every gradient with ours, has it train,
-# and names the first thing that differs:
-#
-#     python -m lessons.check --scratch my_network.py
-#
-# After that you are ready for the capstone, `lessons/capstone.py`, in which you test a remedy of
-# your own. The next lesson solves a last puzzle: the same network had been a success on another
-# benchmark.
+# The exercises gave you every function's name, arguments and shapes. The assignment that follows
+# gives you only what the program must compute. You write all of it, in any way that you like.
 
 # %%
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from lessons.kit import begin, plots, say, show_arrays, show_code, show_table
+from lessons.kit import begin, plots, say, show_arrays, show_code, show_table, show_values
 from lessons.kit.compiling import Functions, race, right_answers, show_kernel
 from lessons.kit.library import copy_of, time_steps
 from lessons.l00_task import Array, Batch, encode, encode_all, make_batch, parse
@@ -91,11 +91,12 @@ if __name__ == "__main__":
         table.append([name, f"{len(g):,}", f"{touched.sum():,}", f"{touched.mean():.1%}"])
     show_table(table)
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # At the paper's size it is far worse. For its 567,000 labels at d = 100, $W$ alone has 227 million
 # numbers, and Adam's $m$ and $v$ have as many each. A batch of 32 questions with 112 candidates
 # each reads at most 3,584 of those rows, or 0.6%.
-#
+
+# %% [markdown]
 # ## Step 1: touched rows only
 #
 # We can avoid the zeros without changing a line of the network. Cut the rows that the batch reads
@@ -171,7 +172,7 @@ def lazy_step(
 # first step.
 
 
-# %%
+# %% tags=["answer"]
 def distance_travelled(lazy: bool) -> float:
     """How far a row moves, in units of lr, if it is read once, late in training."""
     w, m, v = np.zeros((3, 1))
@@ -180,7 +181,7 @@ def distance_travelled(lazy: bool) -> float:
     return float(-w[0])
 
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     first_step, rho = 0.1 / np.sqrt(0.001), 0.9 / np.sqrt(0.999)
     distances = {
@@ -222,10 +223,6 @@ if __name__ == "__main__":
     show_code(ops.mean_of_bags, Bags.mean)
 
 # %% [markdown]
-# A model is an object with parts, such as its head. Python's `dataclasses.replace` copies an object
-# with one part exchanged, so the library's pointer is `replace(VANILLA, head=Pointer())`, much as
-# ours was `partial(network, head=pointer)`.
-#
 # A fast version earns trust by agreeing with a plain one. We give our `lazy_step` the library's
 # vocabularies and starting weights, and let both take 20 steps on the same batches. Expect
 # differences in the last digits of float32, because sums in another order round differently.
@@ -342,14 +339,14 @@ def sum_bags(table: Array, ids: Array) -> Array:
     return sums
 
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # The turns of the outer loop do not depend on each other, since each writes a sum of its own. So
 # several **threads**, one on each core, can share them. A GPU takes that to its end, with a thread
 # for every number of the result. A **kernel** is the function that each of those threads runs.
 # Here is the library's, in CUDA. `FOR_EACH` gives a thread its number `i`, so `i / d` is our `bag`
 # and `i % d` is our `k`. Only the loop over the places is left. `Real` is the type of the numbers.
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     show_kernel("sum_bags")
 
@@ -394,15 +391,16 @@ if __name__ == "__main__":
     }
     show_arrays(outcomes, ["gradient of word", "1", "2", "3"], digits=0)
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # Split by bags, both threads read 0 for word 1, and the second write wipes out the first. This is a
 # **race**. With real threads it happens only now and then, and most often to the most frequent
 # words. Nothing crashes, and the gradient is a little wrong, in another way in every run.
-#
+
+# %% [markdown]
 # A GPU offers an **atomic** addition, which no other thread can interrupt. That loses nothing, but
-# the order of the additions still varies, and so does their rounding. The better cure is the last
-# line of the table: split the work by rows, so that each row has only one writer. For that we sort
-# the batch's ids once. Then row `rows[u]` is read by the bags `bags[starts[u]:starts[u + 1]]`.
+# the order of the additions still varies, and so does their rounding. The better cure is to split
+# the work by rows, so that each row has only one writer. For that we sort the batch's ids once.
+# Then row `rows[u]` is read by the bags `bags[starts[u]:starts[u + 1]]`.
 
 
 # %%
@@ -415,6 +413,12 @@ def readers(ids: Array) -> tuple[Array, Array, Array]:
     starts = np.append(0, np.cumsum(counts))
     return rows, bags[order], starts
 
+
+# %% tags=["show"]
+if __name__ == "__main__":
+    read, bags, starts = readers(np.array([[7, 2, 0], [7, 3, 7]]))  # bag 0, and bag 1
+    show_values({"rows": read, "bags": bags, "starts": starts})
+    show_values({"the bags that read row 7": bags[starts[2] : starts[3]].tolist()})
 
 # %% [markdown]
 # **Try it.** Write `sum_gradients(d_sums, bags, starts)`, which gives the gradient of each distinct
@@ -453,10 +457,10 @@ def adam_rows(rows: Array, g: Array, w: Array, m: Array, v: Array, t: int, lr: f
             w[row, k] -= lr * m_hat / (np.sqrt(v_hat) + ADAM_EPSILON)
 
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # The GPU's kernel goes by rows for the same reason:
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     show_kernel("sum_gradients")
 
@@ -562,12 +566,6 @@ if __name__ == "__main__":
 #   as our `adam_rows` is one loop, it is one launch. `--backend cupy` runs the three loops
 #   that way, with the few lines of `minimemnet/backend/kernels.cu`.
 #
-# ## What is still wrong
-#
-# Speed does not make a model read better. It only lets you try more ideas. To go further, run this
-# lesson with `--data toy-clinic:questions=1000`, and then with 30000. Which of the timings should
-# grow with the vocabulary, and which should not?
-#
 # ## Exercises
 #
 # **Code.** Without looking back, fill in `lessons/exercises/e07_loops.py`: the sum of a bag, its
@@ -578,6 +576,9 @@ if __name__ == "__main__":
 # %% [markdown]
 # Once they are right, this lesson compiles your own functions too, and times them here. Then
 # exchange the two inner loops of your `sum_bags`. The result is the same. Is the time?
+#
+# **Experiment.** Run with `--data toy-clinic:questions=1000`, and then with 30000. Which of the
+# timings should grow with the vocabulary, and which should not?
 
 # %%
 if __name__ == "__main__":

@@ -3,15 +3,14 @@
 #
 # **Our memory network could not read. Why can a language model?**
 #
-# This lesson is optional. It builds the forward pass of GPT-2 (Radford et al. 2019) from lesson
-# 11's parts, loads the real weights, and asks the model the questions that we asked our own. We
-# do not train GPT-2, so there is no backward pass. All its code is in `lessons/gpt2.py`, and the
-# lesson shows it from there.
+# This optional lesson builds the forward pass of GPT-2 (Radford et al. 2019) from lesson 11's
+# parts, and asks it the questions that we asked our own network. Its code is in `lessons/gpt2.py`.
 #
-# The first half needs nothing new. The second half needs `pip install -e ".[gpt2]"`, and downloads
-# 550 MB of weights once. If you have them already, name their folder with `--weights`.
+# Running GPT-2 needs `pip install -e ".[gpt2]"`, and downloads 550 MB of weights once. If you have
+# them already, name their folder with `--weights`. Without them you can go as far as "Does it
+# read?".
 
-# %%
+# %% tags=["hide"]
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -32,7 +31,8 @@ from lessons.kit import (
     show_values,
 )
 from lessons.kit.results import gap
-from minimemnet.corpus.question import Question
+from minimemnet import UserError
+from minimemnet.corpus.question import GAP, Question
 from minimemnet.training.metrics import is_right
 
 DATA = "toy-stories:questions=1000,candidates=6,paraphrase=0,bias=0"
@@ -44,11 +44,35 @@ if __name__ == "__main__":
     rng = np.random.default_rng(lesson.seed)
 
 # %% [markdown]
+# ## GPT-2 answers two questions
+#
+# The names in this story are invented, and nobody trained GPT-2 to fill gaps. Each row has its
+# probabilities for the three candidates, computed by the NumPy code that this lesson explains.
+# We chose questions that it finds easy, and will measure it fairly later.
+
+# %% tags=["weights"]
+if __name__ == "__main__":
+    story = "We met Captain Fogfurby, Doctor Quillop and Aunt Tarnwick at the harbour."
+    names = ["Fogfurby", "Quillop", "Tarnwick"]
+    try:
+        model = gpt2.load(lesson.weights)
+    except UserError as error:
+        say(f"We go on without this example. {error}")
+    else:
+        say(story)
+        answers = {}
+        for query in ("The ship belonged to Captain ___.", "I kissed Aunt ___."):
+            prompt = gpt2.make_prompt(model, story, query.replace("___", GAP), names)
+            scores, _ = gpt2.read(model, prompt)
+            answers[query] = gpt2.softmax(scores, np.ones(len(names), bool))
+        show_arrays(answers, ["query", *names], digits=2)
+        del model  # the experiments load it again
+
+# %% [markdown]
 # ## Predicting the next token
 #
-# GPT-2 was never trained on our task. It read about 40 GB of web pages, and at every token it had
-# to predict the next one, with lesson 1's loss. Its **tokens** are 50,257 pieces of words, from
-# which any text can be spelled. So no name is ever unknown to it.
+# GPT-2 read about 40 GB of web pages, and at every token it had to predict the next one, with
+# lesson 1's loss. Its **tokens** are 50,257 pieces of words, from which any name can be spelled.
 #
 # A model that predicts the next token is a **language model**. It gives a probability to a whole
 # text, one token at a time:
@@ -66,15 +90,15 @@ if __name__ == "__main__":
 # mask for padding did: a forbidden score becomes $-\infty$, and its weight 0. One pass then makes
 # all $N$ predictions, and none of them has seen its answer.
 
-# %%
+# %% tags=["answer"]
 if __name__ == "__main__":
     show_code(gpt2.causal_mask, gpt2.softmax, gpt2.scaled_attention)
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # Apart from the mask, this is lesson 11's function. Here is the attention of four random tokens,
 # with a row for each token that asks. The last token may see everything, so its row is lesson 11's.
 
-# %% tags=["show"]
+# %% tags=["show", "answer"]
 if __name__ == "__main__":
     q, k, v = rng.normal(size=(3, 1, 4, 8))
     _, masked = gpt2.scaled_attention(q, k, v, gpt2.causal_mask(4))
@@ -103,9 +127,13 @@ if __name__ == "__main__":
 # Head 0 would get all the numbers of the first few tokens, where it should get the first $d$
 # numbers of every token. Cut each row first, into (N, H, d), and then exchange the first two axes.
 
+# %% tags=["answer"]
+if __name__ == "__main__":
+    show_code(gpt2.split_heads, gpt2.join_heads)
+
 # %%
 if __name__ == "__main__":
-    show_code(gpt2.linear, gpt2.split_heads, gpt2.join_heads, gpt2.self_attention)
+    show_code(gpt2.linear, gpt2.self_attention)
 
 # %% [markdown]
 # Ignore `past` and `Memory` for now, and take $P = 0$ and $M = N$. The weights have the names of
@@ -177,30 +205,14 @@ if __name__ == "__main__":
     show_code(gpt2.score_group, gpt2.score_endings, gpt2.Prompt, gpt2.read)
 
 # %% [markdown]
-# ## The real weights
-#
-# From here on, the code needs the weights. The course's web site shows it without running it, and
-# [the manual](../docs/gpt2.md) has the results of these experiments.
-#
-# The default stories are generated, and short enough for the lesson to take a minute or two. Each
-# query repeats a sentence of its story, with the name left out. `--data cbt-ne` uses real books,
-# whose questions take about four times as long. One of its test books was in GPT-2's training
-# text, which may raise those scores. `--questions` sets the size of the sample.
-
-# %% tags=["show", "weights"]
-if __name__ == "__main__":
-    model = gpt2.load(lesson.weights)
-    ids = model.encode("Mr. Fogfurby met Ann. Ann said hello to Mr.")
-    logits = gpt2.next_token_logits(model, gpt2.run_text(model, ids).states)
-    likeliest = np.argsort(-logits[-1])[:5].tolist()
-    show_values({"tokens": [model.decode([i]) for i in ids]})
-    show_values({"likeliest next tokens": [model.decode([i]) for i in likeliest]})
-
-# %% [markdown]
 # ## Does it read?
 #
 # Lesson 2 tested this by training without the passage, and the vanilla network hardly noticed. We
 # cannot train GPT-2 again, so here we only take the passage out of its prompts.
+#
+# The default stories are generated, and each query repeats a sentence of its story. `--data cbt-ne`
+# uses real books, whose questions take about four times as long. One of its test books was in
+# GPT-2's training text, which may raise those scores. `--questions` sets the size of the sample.
 
 
 # %%
@@ -254,6 +266,7 @@ def conclude(
 
 # %% tags=["show", "answer", "weights"]
 if __name__ == "__main__":
+    model = gpt2.load(lesson.weights)
     questions = gpt2.sample(lesson.questions, lesson.sample_size, lesson.seed)
     prompts = [gpt2.prompt_of(model, question) for question in questions]
     whole = run_trial(model, questions, prompts)
@@ -428,8 +441,7 @@ if __name__ == "__main__":
     both_win = head_wins & ours
     preferred = both_win if both_win.any() else head_wins
     shown = int(preferred.argmax())  # the first such question
-    reading = pointer.readings[places[shown]]
-    show_reading(reading)
+    show_reading(pointer.readings[places[shown]])
     context, alpha = prompts[shown].context, whole.attention[shown][best]
     found = {}
     for j in np.argsort(-alpha)[:4].tolist():
@@ -437,15 +449,6 @@ if __name__ == "__main__":
         token = model.decode([context[j]]) or "the start of the text"
         found[f"{alpha[j]:.3f} at {j}"] = f"{model.decode(before)}{{{token}}}{model.decode(after)}"
     show_values(found)
-
-    names = prompts[shown].candidates
-    pointer_totals = np.bincount(reading.owners, reading.attention, len(names))
-    largest = np.argsort(-pointer_totals - totals[shown])[:10]
-    labels = [names[k][:25] + " *" * int(accepted(questions[shown])[k]) for k in largest]
-    series = {"lesson 3's pointer": pointer_totals, head_name: totals[shown]}
-    percent = {name: (100 * pi[largest]).tolist() for name, pi in series.items()}
-    bars = plots.bars(labels, percent, "attention (%); * is the answer")
-    lesson.plot("attention", bars, about=about)
 
 # %% [markdown]
 # ## Does it use its pointers?
@@ -492,12 +495,13 @@ if __name__ == "__main__":
         "questions, or other heads may do the same job.",
     )
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # This result depends on the data. In [the manual's runs](../docs/gpt2.md), the generated stories
 # need the best heads, but CBT-NE's books lose almost nothing without them. Other heads may take
 # over there, and the words after the gap may be enough to judge a candidate. So finding a head that
 # points does not show that the network needs it.
-#
+
+# %% [markdown]
 # ## Why it can read
 #
 # Our classifier failed on a new name because that name's row had never been taught to win. GPT-2

@@ -88,6 +88,14 @@ def mentions(text: Text) -> list[str]:
     return [token for sentence in text for token in sentence if token.startswith("[[")]
 
 
+def answers_of(record: dict[str, Any]) -> list[str]:
+    """Return every accepted spelling of a record's answer."""
+    spellings = record.get("answer", [])
+    if not isinstance(spellings, list):
+        raise ValueError('the answer must be a list, such as ["hen"]')
+    return spellings
+
+
 def parse(record: dict[str, Any]) -> Question:
     r"""Turn one record of a file into a question. For example, the record
 
@@ -100,9 +108,7 @@ def parse(record: dict[str, Any]) -> Question:
     query = tokenize(record["query"])
     candidates = list(dict.fromkeys(mentions(passage)))  # drops the repeats, and keeps the order
 
-    spellings = record.get("answer", [])
-    if not isinstance(spellings, list):
-        raise ValueError('the answer must be a list, such as ["hen"]')
+    spellings = answers_of(record)
     accepted = [f"[[{spelling.lower()}]]" for spelling in spellings]
     places = [candidates.index(name) for name in accepted if name in candidates]
     return Question(

@@ -70,6 +70,34 @@ def heat_map(values: Any, names: Sequence[str], title: str, limit: float, **labe
     return panel
 
 
+def cosine_gradient(q: Sequence[float], p: Sequence[float]) -> Panel:
+    """Return a panel that draws the two terms of ∂s/∂q, and their sum, from the tip of q."""
+    tip, window = np.array(q, float), np.array(p, float)
+    pull = window / (np.linalg.norm(tip) * np.linalg.norm(window))
+    norm_term = -(tip @ pull) * tip / (tip @ tip)
+    arrows = [  # each has a name, a start, a step, and the shift of its name from its middle
+        ("q", 0 * tip, tip, (0, -12)),
+        ("p", 0 * tip, window, (-10, 8)),
+        ("pull towards p", tip, pull, (48, -8)),
+        ("norm term", tip + pull, norm_term, (0, 12)),
+        ("∂s/∂q", tip, pull + norm_term, (-24, 0)),
+    ]
+    colours = ["black", "black", COLOURS[0], COLOURS[2], COLOURS[5]]
+
+    def panel(axes: Any) -> None:
+        for (name, start, step, shift), colour in zip(arrows, colours, strict=True):
+            axes.arrow(*start, *step, width=0.008, color=colour, length_includes_head=True)
+            place = {"xytext": shift, "textcoords": "offset points", "ha": "center", "va": "center"}
+            axes.annotate(name, start + step / 2, color=colour, **place)
+        axes.set(
+            aspect="equal", title="The gradient is at a right angle to q, and turns q towards p"
+        )
+        axes.margins(0.1)
+        axes.set_axis_off()
+
+    return panel
+
+
 def draw(file_name: str, title: str, panels: Sequence[Panel]) -> None:
     """Save the panels side by side. A notebook shows them too."""
     try:
@@ -102,6 +130,8 @@ def _describe(axes: Any) -> str:
     x, y = axes.get_xlabel(), axes.get_ylabel()
     if axes.images:
         return f"A heat map: {axes.get_title()}."
+    if not axes.axison:
+        return f"A drawing: {axes.get_title()}."
     if axes.lines:
         return f"Lines of {y} against {x}, for {', '.join(axes.get_legend_handles_labels()[1])}."
     return f"Bars of {x}, for {', '.join(label.get_text() for label in axes.get_yticklabels())}."

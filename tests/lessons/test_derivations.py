@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from lessons import l10_hops, l11_transformer, memnet
+from lessons import l02_vanilla, l10_hops, l11_transformer, memnet
 from lessons.kit.cells import course
 from lessons.l05_attention_feature import ceiling
 from lessons.l06_flattery import chance_with_ten
@@ -22,6 +22,18 @@ def softmax(s):
 
 def agrees(operation, rng, **inputs):
     return all(comparison.ok for comparison in check_gradients(operation, inputs, rng))
+
+
+def test_lesson_2s_backward_pass_by_hand_has_the_codes_numbers():
+    cells = course()[2].cells()
+    place = next(i for i, cell in enumerate(cells) if "The code agrees" in cell.text)
+    names = vars(l02_vanilla).copy()
+    exec(cells[place + 1].code, names)
+    d_z, alpha = names["d_z"], names["alpha"]
+    d_s = memnet.softmax_backward(d_z, alpha)  # here the gradient of α equals that of z
+    computed = [*d_z[0], (alpha * d_z).sum(), *d_s[0], names["d_E"][1, 1], names["d_E"][2, 0]]
+    stated = set(re.findall(r"-?\d\.\d+", cells[place].text))
+    assert stated == {f"{number:.3f}" for number in computed}
 
 
 def test_label_smoothing(rng):

@@ -250,6 +250,7 @@ def test_without_the_extra_there_is_one_message(refusal, run_main, monkeypatch):
     assert ".[gpt2]" in refusal()
     status, out, err = run_main(LESSON)
     assert status == 2 and "token 3, lesson 11" in out and ".[gpt2]" in err
+    assert "We go on without this example" in out
 
 
 def test_without_a_network_the_size_comes_first_and_then_one_message(tmp_path):
@@ -290,7 +291,7 @@ def test_the_lesson_runs_on_a_narrow_terminal_and_draws(folder, run_main, tmp_pa
     status, out, err = run_main(LESSON, "--weights", folder, "--epochs", 1)
     assert status == 0, err
     assert out.count("> The difference is") == 4 and "rest on 3 questions" in out
-    assert len(list(tmp_path.glob("plots/l12*"))) == 2 and not re.search(r"\bnan\b", out)
+    assert len(list(tmp_path.glob("plots/l12*"))) == 1 and not re.search(r"\bnan\b", out)
     assert [line for line in out.splitlines() if len(line) > 72] == []
     prose = [line for line in out.splitlines() if not line.startswith("  |")]
     assert [line for line in prose if re.search(r"\\[a-z]{3}|\*\*", line)] == []
