@@ -28,7 +28,7 @@ from lessons.grading.classes.submissions import Submission, Upload, collect, own
 from lessons.grading.credit import homework
 from lessons.grading.running.isolation import OWN_ANSWERS, SECONDS, Job, mark_apart
 from lessons.grading.running.marking import RIGHT, Mark, score_of
-from lessons.grading.running.report import notes_of, report, summary
+from lessons.grading.running.report import notes_of, overview, report, summary
 from lessons.kit.terminal import spell_signs
 from minimemnet import UserError
 from minimemnet.support import atomic
@@ -41,7 +41,9 @@ CLASS_FLAGS = ("roster", "id_column", "csv", "column", "feedback", "overwrite", 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = Parser("python -m lessons.check", __doc__, "python -m lessons.check 1")
     add = parser.add_argument
-    what = f"a lesson's number, an exercise's name, {OWN_NETWORK} or homework (default: all)"
+    what = (
+        f"a lesson's number, an exercise's name, {OWN_NETWORK} or homework (default: all, in brief)"
+    )
     add("lessons", metavar="N", nargs="*", help=what)
     what = "mark a network written from an empty file; with --from or --class, FILE is its name"
     add("--scratch", metavar="FILE", nargs="?", const="", help=what)
@@ -214,6 +216,8 @@ def _show(args: argparse.Namespace, marks: Sequence[Mark], student: str | None, 
         folder = args.folder or Path("lessons", "exercises")
         found = " ".join([found, *notes_of(marks)]).strip()
         print(as_json(str(folder), marks, args.seed, student, found))
+    elif not (args.lessons or args.folder or args.student):
+        print(overview(marks, args.seed, student))
     else:
         print(report(marks, args.seed, student))
 

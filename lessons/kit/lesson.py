@@ -8,9 +8,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from lessons.kit import plain, plots
-from lessons.kit.cells import CAPSTONE, Script, course
+from lessons.kit import plain, plots, route
+from lessons.kit.cells import Script
 from lessons.kit.display import say, show_reading, show_table
+from lessons.kit.prose import show_prose
 from lessons.kit.results import Result, gap
 from minimemnet import Dataset, Run, UserError, fit, load_data
 from minimemnet.backend import Array, get_backend
@@ -217,8 +218,9 @@ class Lesson:
         plots.draw(f"{self.script.path.stem}_{name}.png", title, panels)
 
     def end(self) -> None:
-        """Name the next lesson."""
-        later = course()[self.script.number + 1 :]
-        if not later:
-            say(f"If you have not tried a remedy of your own yet, run {CAPSTONE.command}")
-        say(f"Next: {later[0].command}" if later else "That is the end of the course.")
+        """Name the next step, or end the course."""
+        step = route.step_after(self.script)
+        if step:
+            say(f"Next: {step.start}")
+        else:
+            show_prose(route.ENDING)

@@ -36,6 +36,8 @@ def fill_in(folder, old="", new=""):
 def test_the_exercises_come_blank(run_main):
     status, out, _ = run_main(check.main)
     assert status == 1 and f"0 of {ALL} right, {ALL} not attempted" in out
+    assert len(out.splitlines()) == len(FILES) + 4 and out.endswith("lessons.check 0\n")
+    assert "not attempted  tokenize" in run_main(check.main, 0)[1]
 
 
 def test_right_answers_get_full_marks_and_the_folder_is_left_alone(run_main):

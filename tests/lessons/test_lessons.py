@@ -11,9 +11,11 @@ from itertools import pairwise
 import pytest
 
 from lessons import __main__ as listing
-from lessons.kit import plots
+from lessons.grading.catalog import LESSON_OF
+from lessons.grading.running.marking import BLANK, RIGHT, WRONG, Mark
+from lessons.kit import plots, route
 from lessons.kit.cells import CAPSTONE, course
-from lessons.kit.notebook import write_notebooks
+from lessons.kit.notebook import to_notebook, write_notebooks
 from lessons.kit.player import play
 from minimemnet.models import stages
 from tests.processes import ROOT, python
@@ -37,7 +39,7 @@ def lesson(run_main):
         text = " ".join(out.split())
         assert status == 0, err
         assert not re.search(r"\bnan\b", text)
-        assert re.search(r"(Next: python -m lessons\.\w+|end of the course\.|lesson 6\.)$", text)
+        assert re.search(r"(Next: (python -m|read) \S+|end of the course\.|lesson 6\.)$", text)
         assert len(re.findall(r"e[-+]\d\d WRONG", text)) == (2 if script.number == 1 else 0)
         for low, high, verdict in COMPARISON.findall(text):
             sign = (float(low) > 0) - (float(high) < 0)
@@ -133,8 +135,37 @@ def test_the_package_never_imports_the_lessons():
 def test_the_course_is_listed_in_order(run_main):
     status, out, _ = run_main(listing.main)
     assert status == 0
-    assert re.findall(r"lessons\.l(\d\d)_", out) == [f"{n:02}" for n in range(len(course()))]
-    assert CAPSTONE.command in out
+    assert re.findall(r"  python -m lessons\.l(\d\d)_", out) == [f"{s.number:02}" for s in course()]
+    assert CAPSTONE.command in out and out.endswith(f"Next: {course()[0].command}\n")
+
+
+@pytest.mark.parametrize(
+    ("finished", "changes", "advice"),
+    [
+        ([0], {}, "python -m lessons.l01_gradients"),
+        ([0], {"softmax": RIGHT}, "write mean_of_bags in lessons/exercises/e01_gradients.py"),
+        ([0, 1, 2], {"cosine": WRONG}, "mend cosine in"),
+        (range(6), {}, "read lessons/scratch.md"),
+        (range(8), {}, "python -m lessons.l08_rivals"),
+    ],
+)
+def test_the_list_names_one_next_step(finished, changes, advice):
+    statuses = {name: RIGHT if n in finished else BLANK for name, n in LESSON_OF.items()}
+    marks = [Mark(name, status) for name, status in (statuses | changes).items()]
+    assert listing.advice(route.steps(), marks).startswith(advice)
+
+
+def test_the_lists_times_are_those_of_the_teachers_page():
+    page = (ROOT / "docs/teaching.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| (\d+) \w.*?\| (\d+) min \|(?: (\d+) min)? \|", page)
+    assert {int(n): (int(read), int(write or 0)) for n, read, write in rows} == route.MINUTES
+
+
+def test_lesson_5_leads_to_the_assignment_and_only_the_last_lesson_ends_the_course():
+    endings = ["".join(to_notebook(script)["cells"][-1]["source"]) for script in course()]
+    assert endings[5] == "Next is [From an empty file](../lessons/scratch.md)."
+    assert all(ending.startswith("Next is") for ending in endings[:-1])
+    assert "What to read and build next" in endings[-1]
 
 
 def test_a_lesson_runs_as_a_file_on_an_ascii_terminal(tmp_path):

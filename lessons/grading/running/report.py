@@ -16,22 +16,43 @@ def report(marks: Sequence[Mark], seed: int, student: str | None = None) -> str:
     if not marks:
         return "This work was not marked."
 
+    lines = []
+    for title, section in _sections(marks, student).items():
+        notes = [f"  Note: {note}" for note in notes_of(section)]
+        lines += [title, *notes, *map(describe, section)]
+    return "\n".join([*lines, "", _total(marks, seed)])
+
+
+def overview(marks: Sequence[Mark], seed: int, student: str | None = None) -> str:
+    """Return a line for each lesson, the total, and the command for the first unfinished one."""
+    sections = _sections(marks, student)
+    width = max(map(len, sections))
+    lines = [f"{title:<{width}}  {summary(section)}" for title, section in sections.items()]
+    lines += ["", _total(marks, seed)]
+    unfinished = [mark.name for mark in marks if mark.status != RIGHT]
+    if unfinished:
+        first = LESSON_OF.get(unfinished[0], unfinished[0])
+        lines.append(f"For the details and hints, run: python -m lessons.check {first}")
+    return "\n".join(lines)
+
+
+def _sections(marks: Sequence[Mark], student: str | None) -> dict[str, list[Mark]]:
+    """Group the marks under the name of their file."""
+
     def heading(mark: Mark) -> str:
         if mark.name in LESSON_OF:
             return f"Lesson {LESSON_OF[mark.name]}: {MODULE_OF[mark.name]}.py"
         if mark.name == OWN_NETWORK:
-            return "The final test: a network made only of your functions"
+            return "The final test: your own network"
         if mark.name in SCRATCH_MODELS:
             return "From an empty file: lessons/scratch.md"
         return f"Homework of {student}: homework.py"
 
-    lines = []
-    for title, group in groupby(marks, heading):
-        section = list(group)
-        notes = [f"  Note: {note}" for note in notes_of(section)]
-        lines += [title, *notes, *map(describe, section)]
-    total = f"{summary(marks)} (course version {VERSION}; --seed {seed} repeats these inputs)"
-    return "\n".join([*lines, "", total])
+    return {title: list(group) for title, group in groupby(marks, heading)}
+
+
+def _total(marks: Sequence[Mark], seed: int) -> str:
+    return f"{summary(marks)} (course version {VERSION}; --seed {seed} repeats these inputs)"
 
 
 def notes_of(marks: Sequence[Mark]) -> list[str]:
