@@ -51,9 +51,12 @@ EXERCISES = {exercise.name: exercise for file in FILES.values() for exercise in 
 LESSON_OF = {name: number for number, file in FILES.items() for name in file.names}
 OWN_NETWORK = "own_network"  # the final test, which has no function of its own
 
-# The program from an empty file is loaded as a module of this name. Each model gets one mark.
+# The program from an empty file is loaded as a module of this name.
 SCRATCH = "scratch"
-SCRATCH_MODELS = {f"scratch_{model.replace('-', '_')}": model for model in memnet.MODELS}
+SCRATCH_TRAINING = "scratch_training"
+# These are its marks, and the models that each one tests.
+SCRATCH_MODELS = {f"scratch_{model.replace('-', '_')}": [model] for model in memnet.MODELS}
+SCRATCH_MODELS[SCRATCH_TRAINING] = ["pointer", "vanilla", "anonymized", "attention-feat"]
 
 # The homework's names are the same for every student. What the functions must compute is not.
 HOMEWORK = ExerciseFile("homework", homework.exercises("anyone"))

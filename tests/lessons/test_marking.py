@@ -293,3 +293,44 @@ def test_a_single_row_is_not_told_that_it_needs_an_axis(loop):
     wrong = written("log_probability", "z = logits - logits.max(axis=1, keepdims=True)", loop)
     mark = marked("log_probability", wrong)
     assert mark.status == WRONG and mark.hint and "axis" not in mark.hint
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "is_asked"),
+    [
+        ("softmax_loss", "np.where(mask, z, -np.inf)", "z * mask", False),
+        ("softmax_loss", ".mean()", ".sum()", False),
+        ("softmax_loss", "np.exp(z).sum(axis=1)", "np.exp(z).sum()", True),
+        ("gradient_error", "(2 * h)", "h", False),
+    ],
+)
+def test_an_axis_is_asked_for_only_where_one_is_missing(name, old, new, is_asked):
+    mark = marked(name, written(name, old, new))
+    assert mark.status == WRONG and ("`axis`" in mark.hint) == is_asked
+    assert "mean()" not in mark.hint
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("sum_bags", "(table, ids): return (table[ids] * (ids != 0)[:, :, None]).sum(axis=1)"),
+        ("sum_bags", "(table, ids): return np.array([table[b[b != 0]].sum(axis=0) for b in ids])"),
+        (
+            "sum_gradients",
+            "(d_sums, bags, starts): return np.add.reduceat(d_sums[bags], starts[:-1])",
+        ),
+        (
+            "adam_rows",
+            "(r, g, w, m, v, t, lr): w[r], m[r], v[r] = adam_step(g, w[r], m[r], v[r], t, lr)",
+        ),
+    ],
+)
+def test_lesson_7_needs_loops_over_single_numbers(name, source):
+    mark = marked(name, compiled(f"def {name}{source}")[name])
+    assert mark.status == WRONG and "numbers are right, but it has no loop" in mark.message
+
+
+def test_a_loop_of_lesson_7_may_be_in_another_function():
+    source = inspect.getsource(solutions.sum_bags).replace("sum_bags", "inner")
+    source += "def sum_bags(table, ids): return inner(table, ids)"
+    assert marked("sum_bags", compiled(source)["sum_bags"]).status == RIGHT

@@ -9,14 +9,14 @@ import pytest
 
 from lessons import check
 from lessons.grading.catalog import SCRATCH_MODELS
-from lessons.grading.empty_file.scratch import mark_model
+from lessons.grading.empty_file.scratch import mark_model, mark_training
 from tests.lessons.conftest import SOLUTIONS
 from tests.processes import ROOT
 
 FOLDER = Path(__file__).with_name("programs")
 PROGRAMS = {path.stem: path.read_text(encoding="utf-8") for path in FOLDER.glob("*.py")}
 PROGRAMS["adapter"] = SOLUTIONS + re.sub(r"own\.|from tests.*", "", PROGRAMS["adapter"])
-NAME_OF = {model: name for name, model in SCRATCH_MODELS.items()}
+NAME_OF = {model: name for name, (model, *others) in SCRATCH_MODELS.items() if not others}
 
 
 def loaded(source):
@@ -77,6 +77,10 @@ MISTAKES = [
     ("padded", "attention-feat", "labels[rows, picks][:, None]", "labels[:, :1]", "best window"),
     ("loops", "attention-feat", "memory[alpha.argmax()][0]",
      "max(candidates, key=lambda c: alpha @ [o == c for o, _ in memory])", "not the best sum"),
+    ("loops", "attention-feat", "memory[alpha.argmax()]", "memory[::-1][alpha[::-1].argmax()]",
+     "same tokens.*earliest"),
+    ("loops", "pointer", "memory[alpha.argmax()]", "memory[::-1][alpha[::-1].argmax()]",
+     "same tokens.*earliest"),
     ("padded", "anonymized", "x.names[k]", "x.labels[k]", "real name"),
     ("padded", "pointer", 'record.get("answer", [])', 'record["answer"]', "have no answer"),
     ("padded", "vanilla", "dict(zip(keys[name], g[name], strict=True))", "g[name]", "not by id"),
@@ -96,6 +100,102 @@ def test_a_planted_mistake_is_named(program, model, old, new, told):
     mark = marked(program, model, old, new)
     assert mark.status in ("wrong", "error")
     assert re.search(told, f"{mark.message} {mark.hint}", re.DOTALL), mark
+
+
+def training_marked(program, *changes, seed=0):
+    source = PROGRAMS[program]
+    for old, new in zip(changes[::2], changes[1::2], strict=True):
+        assert old in source
+        source = source.replace(old, new)
+    namespace = loaded(source)
+    return mark_training(namespace["gradients"], namespace["trained"], seed)
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_a_right_training_loop_passes(program):
+    mark = training_marked(program, seed=len(program))
+    assert mark.status == "right" and all(model in mark.message for model in NAME_OF)
+
+
+ROOT_OF_V = "np.sqrt(v / (1 - 0.999**t))"
+STEP = "            t += 1\n"
+EPOCH = "    for batches in epochs:\n"
+
+# The program, pieces of it with what a learner might write for each, and what they must hear.
+TRAINING_MISTAKES = [
+    ("loops", [ROOT_OF_V, "v / (1 - 0.999**t)"], "one step.*no square root"),
+    ("padded", ["np.sqrt(v[k] / (1 - 0.999**t))", "v[k] / (1 - 0.999**t)"], "no square root"),
+    ("loops", [" / (1 - 0.9**t)", "", " / (1 - 0.999**t)", ""], "Adam has no bias correction"),
+    ("loops", [" / (1 - 0.9**t)", ""], "if m has no bias correction"),
+    ("loops", [" / (1 - 0.999**t)", ""], "if v has no bias correction"),
+    ("loops", [f"{ROOT_OF_V} + 1e-8", "np.sqrt(v / (1 - 0.999**t) + 1e-8)"], "inside the root"),
+    ("padded", ["0.999**t)) + 1e-8", "0.999**t))"], "add 1e-8 to the root"),
+    ("loops", [f"m / (1 - 0.9**t) / ({ROOT_OF_V} + 1e-8)", "g"], "learning rate times g"),
+    ("loops", ["- 0.005", "+ 0.005"], "the wrong way"),
+    ("loops", ["- 0.005", "- 0.001"], "0.2 times what it should be"),
+    ("loops", ["0.9 * m + 0.1 * g, 0.999 * v + 0.001", "0.999 * m + 0.001 * g, 0.9 * v + 0.1",
+               "m / (1 - 0.9**t)", "m / (1 - 0.999**t)", "v / (1 - 0.999**t)", "v / (1 - 0.9**t)"],
+     "change places"),
+    ("loops", ["moments.get(key, (0, 0))", "0, 0"], "three batches.*forgets m and v at every step"),
+    ("loops", [STEP, "            moments, t = {}, 1\n"], "forgets m, v and t at every step"),
+    ("loops", [STEP, "            t = 1\n"], "t does not go up"),
+    ("loops", ["        table[key] = table[key] - 0.005",
+               "        moments[key] = m / (1 - 0.9**t), v / (1 - 0.999**t)\n"
+               "        table[key] = table[key] - 0.005"], "are stored"),
+    ("loops", ["for key in table:", "for key in table.keys() & gradient.keys():"], "skips the"),
+    ("padded", ["    scores, kept =", "    total = dict(m)\n    scores, kept =",
+                "                m[k], v[k] =",
+                "                g = total[k] = total[k] + g\n                m[k], v[k] ="],
+     "added to the last"),
+    ("loops", [EPOCH, f"{EPOCH}        moments = {{}}\n"], "forgets m and v at every epoch"),
+    ("loops", [EPOCH, f"{EPOCH}        t = 0\n"], "t starts again"),
+    ("loops", [EPOCH, f"{EPOCH}        moments, t = {{}}, 0\n"], "m, v and t at every epoch"),
+    ("loops", ["in batches:", "in batches[::-1]:"], "without shuffling"),
+    ("padded", ["argmax(scores)", "argmin(scores)"], "epoch 1, and should.*epoch 2.*worst epoch"),
+    ("padded", ["np.argmax(scores)", "-1"], "epoch 3, and should.*epoch 2.*last epoch"),
+    ("padded", ["x.copy()", "x"], "last epoch. Keep a copy"),
+    ("loops", ["score > best_score", "score >= best_score"], "share the best.*earliest"),
+    ("loops", ["= w, -1", "= copy.deepcopy(w), 0"], "both score 0.*below 0"),
+    ("loops", ["    return best\n", "        else:\n            break\n    return best\n"],
+     "even after the score falls"),
+    ("loops", ["    return best\n", "        best_score = score\n    return best\n"],
+     "best so far"),
+    ("adapter", ['dev_examples, model == "pointer")', "dev_examples)"], "weights of epoch"),
+    ("adapter", ["by_text(max(kept, key=lambda pair: pair[0])[1], keys)", "weights"], "was given"),
+    ("padded", ["return by_text(net.w, keys)", "return net.w"], "not by id"),
+    ("padded", ["return by_text(net.w, keys)", "return"], "returned None"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("program", "changes", "told"), TRAINING_MISTAKES)
+def test_a_planted_mistake_in_training_is_named(program, changes, told):
+    mark = training_marked(program, *changes)
+    assert mark.status == "wrong"
+    assert re.search(told, f"{mark.message} {mark.hint}", re.DOTALL), mark
+
+
+def test_a_wrong_gradient_is_not_blamed_on_the_training_loop():
+    mark = training_marked("loops", "g2 + g3 + g4 * o", "g2 + g3 + g4 * q")
+    assert mark.status == "right" and mark.message.endswith("right for pointer.")
+    mark = training_marked("loops", " - s[j] * q / nq**2", "")
+    assert (mark.status, mark.hint) == ("wrong", "Mend `gradients` first.")
+
+
+def test_a_training_loop_that_is_not_written_is_not_attempted():
+    opening = "def trained(model, epochs, dev, weights):\n"
+    mark = training_marked("loops", opening, f"{opening}    raise NotImplementedError\n")
+    assert mark.status == "not attempted"
+
+
+def test_a_file_without_trained_keeps_its_four_marks(run_main):
+    Path("work").mkdir()
+    Path("work/net.py").write_text(PROGRAMS["padded"].replace("def trained", "def unused"), "utf-8")
+    run_main(check.main, "--scratch", "--from", "work", "--gradescope", "results.json")
+    results = json.loads(Path("results.json").read_text("utf-8"))
+    assert [test["score"] for test in results["tests"]] == [1, 1, 1, 1, 0]
+    assert "4 of 5 right, 1 not attempted" in results["output"]
+    status, out, _ = run_main(check.main, "scratch_pointer", "--scratch", "work/net.py")
+    assert status == 0 and "1 of 1 right" in out
 
 
 def test_every_section_that_a_hint_names_exists():
@@ -135,7 +235,7 @@ def test_the_command_marks_a_file_as_people_save_it(run_main):
     stray = "\nopen('clinic/train.jsonl')\nif __name__ == '__main__':\n    raise SystemExit\n"
     path.write_text(PROGRAMS["padded"] + stray, encoding="utf-8-sig", newline="\r\n")
     status, out, _ = run_main(check.main, "--scratch", path)
-    assert status == 0 and "4 of 4 right" in out and "FileNotFoundError" in out
+    assert status == 0 and "5 of 5 right" in out and "FileNotFoundError" in out
 
 
 def test_a_model_that_hangs_or_is_not_written_costs_only_its_own_mark(run_main):
@@ -145,7 +245,7 @@ def test_a_model_that_hangs_or_is_not_written_costs_only_its_own_mark(run_main):
     )
     Path("net.py").write_text(PROGRAMS["adapter"].replace(opening, opening + trouble), "utf-8")
     status, out, _ = run_main(check.main, "--scratch", "net.py", "--json", "--seconds", 3)
-    assert (status, statuses(out)) == (1, ["error", "right", "not attempted", "not attempted"])
+    assert (status, statuses(out)) == (1, ["error", "right", *["not attempted"] * 2, "right"])
     assert "It was at net.py, line" in out
 
 
@@ -162,7 +262,7 @@ def test_a_class_and_a_folder_are_searched_for_the_program(run_main):
     assert [statuses(line) for line in lines] == [["right"], ["wrong"], []]
     assert "scratch_pointer" in Path("marks.csv").read_text("utf-8")
     status, out, _ = run_main(check.main, "--scratch", "--from", "class/student02", "--json")
-    assert (status, statuses(out)) == (1, ["wrong"] * 4)
+    assert (status, statuses(out)) == (1, ["wrong"] * 4 + ["right"])
 
 
 @pytest.mark.parametrize(

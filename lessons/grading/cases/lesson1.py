@@ -182,6 +182,7 @@ EXERCISES = (
         memnet.gradient_error,
         "pointer",
         drive=drive_checker,
+        reduces_whole_arrays=True,
     ),
     Exercise("adam_step", ("w", "m", "v"), adam_cases, memnet.adam_step, "pointer"),
 )

@@ -1,13 +1,24 @@
 """Mark lesson 7's loops: the sum of a bag, its gradient, and lazy Adam. They run uncompiled."""
 
-from collections.abc import Iterator
+import inspect
+import sys
+from collections.abc import Callable, Iterator
 from itertools import pairwise
+from types import FrameType
+from typing import Any
 
 import numpy as np
 
-from lessons.grading.running.exercise import Case, Exercise, Function, Rng, distinct_ids
+from lessons.grading.running import attempts
+from lessons.grading.running.exercise import Case, Exercise, Fault, Function, Rng, distinct_ids
 from minimemnet.backend import Array, Backend
 from minimemnet.nn.adam import Step
+
+MORE_COLUMNS = 200  # A loop over the columns runs at least one more line for each.
+ON_LOOPS = (
+    "Write `for` loops over single numbers, one of them over the d columns. They take the place of "
+    "NumPy's operations on whole arrays and on rows."
+)
 
 
 def sum_cases(rng: Rng, N: int, T: int, d: int) -> Iterator[Case]:
@@ -78,9 +89,54 @@ def drive_adam(
     return w, m, v
 
 
+def _lines_run(function: Function, inputs: tuple[Any, ...]) -> int:
+    """Count the lines that one call runs, in the function and in those that it calls."""
+    count = 0
+
+    def trace(frame: FrameType, event: str, argument: Any) -> Any:
+        nonlocal count
+        count += event == "line"
+        return trace
+
+    function = getattr(function, "py_func", function)  # Numba keeps the original there.
+    earlier = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        attempts.run(function, inputs)
+    finally:
+        sys.settrace(earlier)
+    return count
+
+
+def looping(cases: Function) -> Callable[[Function, Rng], None]:
+    """Return a test for loops, which uses the first of these cases at two widths."""
+
+    def verify(function: Function, rng: Rng) -> None:
+        sizes = [2] * (len(inspect.signature(cases).parameters) - 2)  # all but the last, which is d
+        narrow = _lines_run(function, next(cases(rng, *sizes, 2)).inputs)
+        wide = _lines_run(function, next(cases(rng, *sizes, 2 + MORE_COLUMNS)).inputs)
+        if wide < narrow + MORE_COLUMNS:
+            raise Fault("its numbers are right, but it has no loop over the columns.", ON_LOOPS)
+
+    return verify
+
+
 # These have no model for `lessons.train`, because the lesson itself compiles and times them.
 EXERCISES = (
-    Exercise("sum_bags", ("sums",), sum_cases, sum_expected),
-    Exercise("sum_gradients", ("d_rows",), gradient_cases, gradient_expected),
-    Exercise("adam_rows", ("w", "m", "v"), adam_cases, adam_expected, drive=drive_adam),
+    Exercise("sum_bags", ("sums",), sum_cases, sum_expected, verify=looping(sum_cases)),
+    Exercise(
+        "sum_gradients",
+        ("d_rows",),
+        gradient_cases,
+        gradient_expected,
+        verify=looping(gradient_cases),
+    ),
+    Exercise(
+        "adam_rows",
+        ("w", "m", "v"),
+        adam_cases,
+        adam_expected,
+        drive=drive_adam,
+        verify=looping(adam_cases),
+    ),
 )

@@ -2,6 +2,7 @@
 
 Each of the paper's four models gets one mark. The check compares its loss on every trial, then its
 gradients on every trial, and then has it train. It stops at the first thing that is wrong.
+The training loop gets a fifth mark, for the weights that it reaches on given batches.
 """
 
 import copy
@@ -13,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from lessons import memnet
-from lessons.grading.catalog import SCRATCH, SCRATCH_MODELS
+from lessons.grading.catalog import SCRATCH, SCRATCH_MODELS, SCRATCH_TRAINING
 from lessons.grading.empty_file.scratch_gradients import (
     FORM,
     Comparison,
@@ -22,7 +23,17 @@ from lessons.grading.empty_file.scratch_gradients import (
     compare,
     smallest,
 )
-from lessons.grading.empty_file.scratch_questions import Record, reread, training_data, trials
+from lessons.grading.empty_file.scratch_questions import (
+    ON_EQUAL_WINDOWS,
+    WORDS,
+    Record,
+    reread,
+    tied_questions,
+    training_data,
+    trials,
+)
+from lessons.grading.empty_file.scratch_schedules import schedules
+from lessons.grading.empty_file.scratch_training import check_schedule
 from lessons.grading.running.answers import Answers
 from lessons.grading.running.attempts import Raised, run
 from lessons.grading.running.exercise import Fault, Function, Rng
@@ -41,17 +52,21 @@ class Stopped(Exception):
 
 
 def mark_program(answers: Answers, name: str, seed: int) -> Mark:
-    """Mark one model of the learner's program. `name` is a key of SCRATCH_MODELS."""
+    """Give one mark to the learner's program. `name` is a key of SCRATCH_MODELS."""
     if SCRATCH not in answers.files:
         return Mark(name, BLANK, "No file defines the functions `gradients` and `answers`.")
-    program = answers.load(SCRATCH)
-    mark = mark_model(name, vars(program).get("gradients"), vars(program).get("answers"), seed)
+    program = vars(answers.load(SCRATCH))
+    if name == SCRATCH_TRAINING:
+        mark = mark_training(program.get("gradients"), program.get("trained"), seed)
+    else:
+        mark = mark_model(name, program.get("gradients"), program.get("answers"), seed)
     return replace(mark, note=" ".join(answers.notes[SCRATCH]))
 
 
 def mark_model(name: str, gradients: object, answers: object, seed: int) -> Mark:
     """Mark one model, given whatever the program has under the names of its two functions."""
-    model, rng = SCRATCH_MODELS[name], np.random.default_rng(seed)
+    [model] = SCRATCH_MODELS[name]
+    rng = np.random.default_rng(seed)
     if not callable(gradients):
         return Mark(name, BLANK, "The file has no function `gradients`.", FORM)
     try:
@@ -63,11 +78,52 @@ def mark_model(name: str, gradients: object, answers: object, seed: int) -> Mark
     if not callable(answers):
         return Mark(name, BLANK, f"{so_far} The file has no function `answers`.", FORM)
     try:
-        score = _check_training(answers, model, rng)
+        score = _check_answers(answers, model, rng)
     except Stopped as stop:
         status, message, hint, _ = stop.details
         return Mark(name, status, f"{so_far} {message}", hint)
     return Mark(name, RIGHT, f"{so_far} Trained on generated questions, it scores {score:.1f}.")
+
+
+def mark_training(gradients: object, trained: object, seed: int) -> Mark:
+    """Mark the training loop, on every model that it is written for.
+
+    A model with wrong gradients has lost its own mark, and is left out of this one.
+    """
+    if not callable(trained):
+        return Mark(SCRATCH_TRAINING, BLANK, "The file has no function `trained`.", FORM)
+    passed = []
+    without_gradients = []
+    for model in SCRATCH_MODELS[SCRATCH_TRAINING]:
+        try:
+            for schedule in schedules(model, np.random.default_rng(seed)):
+                with _calling("trained", f"With `{model}` and {schedule.about}"):
+                    check_schedule(trained, schedule)
+        except Stopped as stop:
+            if stop.details[0] == BLANK:
+                continue
+            if not _has_wrong_gradients(gradients, model, seed):
+                return Mark(SCRATCH_TRAINING, *stop.details)
+            without_gradients.append(model)
+        else:
+            passed.append(model)
+
+    if passed:
+        message = f"The steps of Adam and the choice of an epoch are right for {', '.join(passed)}."
+        return Mark(SCRATCH_TRAINING, RIGHT, message)
+    if without_gradients:
+        message = f"`trained` is wrong for {without_gradients[0]}, and so is `gradients`."
+        return Mark(SCRATCH_TRAINING, WRONG, message, "Mend `gradients` first.")
+    return Mark(SCRATCH_TRAINING, BLANK, "`trained` is not written for any model yet.")
+
+
+def _has_wrong_gradients(gradients: object, model: str, seed: int) -> bool:
+    try:
+        if callable(gradients):
+            _check_mathematics(gradients, model, np.random.default_rng(seed))
+    except Stopped as stop:
+        return stop.details[0] != BLANK
+    return False
 
 
 @contextmanager
@@ -96,6 +152,8 @@ def _on_missing_key(function: str, error: BaseException) -> str:
         return (
             f"Dev and test have words and names that train lacks. {reread(0, 'From tokens to ids')}"
         )
+    if function == "trained" and key in WORDS:
+        return "Dev has a word that training lacks, and a batch need not use every word."
     if key in ("", memnet.GAP):
         return "Padding has no key in `weights`, and the gap counts as padding. Its vector is zero."
     if key in ("E_prime", "W", "b", "W_phi"):
@@ -155,9 +213,11 @@ def _alone(check: Function, function: Function, found: Comparison, rng: Rng) -> 
     return "One question alone is already wrong, so the padding of a batch is not the cause."
 
 
-def _check_training(function: Function, model: str, rng: Rng) -> float:
+def _check_answers(function: Function, model: str, rng: Rng) -> float:
     """Have the program train and answer. Return its exact match, or raise `Stopped`."""
     splits = training_data(model, rng, SIZES)
+    if model == "pointer":
+        splits[-1] += tied_questions(rng)
     train, dev, test = (
         [{"id": f"{split}-{n}", **record} for n, record in enumerate(records, 1)]
         for split, records in zip(("train", "dev", "test"), splits, strict=True)
@@ -174,7 +234,8 @@ def _check_training(function: Function, model: str, rng: Rng) -> float:
     is_right = [
         memnet.exact_match(x, record["answer"]) for x, record in zip(given, test, strict=True)
     ]
-    score = 100 * float(np.mean(is_right))
+    scored, tied = is_right[: SIZES[-1]], is_right[SIZES[-1] :]
+    score = 100 * float(np.mean(scored))
     if score < TO_REACH:
         first = is_right.index(False)
         message = (
@@ -182,7 +243,15 @@ def _check_training(function: Function, model: str, rng: Rng) -> float:
             f"about 33. To test record {first + 1} it answered {given[first]!r:.60}, and the "
             f"answer is {test[first]['answer'][0]!r}."
         )
-        raise Stopped(WRONG, message, _on_low_score(model, given, test))
+        raise Stopped(
+            WRONG, message, _on_low_score(model, given[: len(scored)], test[: len(scored)])
+        )
+    if tied and not any(tied):  # Rounding may decide some of these, but not all of them.
+        message = (
+            f"But to the passage {test[-1]['passage']!r}, whose two windows have the same tokens, "
+            f"it answered {given[-1]!r:.60}, and the answer is {test[-1]['answer'][0]!r}."
+        )
+        raise Stopped(WRONG, message, ON_EQUAL_WINDOWS)
     return score
 
 
@@ -211,7 +280,8 @@ def _on_low_score(model: str, given: list[str], test: list[Record]) -> str:
     rule = "the best window's owner" if model == "pointer" else "the candidate with the largest z"
     return (
         f"So the mistake is in predicting or in training. This model answers with {rule}. "
-        "If yours does, overfit one batch. If its loss does not fall to near its least, look at "
+        "If yours does, see what the mark scratch_training says, or overfit one batch. "
+        "If its loss does not fall to near its least, look at "
         "Adam's sign and moments, the initial weights, and whether the targets are shuffled with "
         "their questions. If it falls, see that you answer with the trained weights. "
         f"{reread(1, 'Adam')} "

@@ -51,7 +51,8 @@ def compare(function: Function, model: str, trial: Trial, d: int, rng: Rng) -> C
     for _ in range(100):  # draw again after a tie for the best window, which rounding would decide
         weights = draw_weights(model, trial, d, rng)
         right = reference(model, trial.records, weights)
-        if not right.has_tie and trial.best_window in (None, right.forward["alpha"].argmax()):
+        is_as_asked = trial.best_window in (None, right.forward["alpha"].argmax())
+        if is_as_asked and right.has_tie == trial.has_tie:
             break
     records = [{"id": str(n), **record} for n, record in enumerate(trial.records, 1)]
     returned = run(function, copy.deepcopy((model, records, weights)))
@@ -75,16 +76,16 @@ def check_gradients(found: Comparison) -> None:
     """Raise a `Fault` at the first wrong gradient, in the order of the backward pass."""
     _table("the gradients", found.gradients)
     for name in (name for name in BACKWARD_ORDER if name in found.weights):
-        entries = list(_entries(name, found.gradients.get(name, {}), found.right.gradients[name]))
-        yours, right = (np.array([entry[i] for entry in entries]) for i in (2, 3))
+        rows = list(entries(name, found.gradients.get(name, {}), found.right.gradients[name]))
+        yours, right = (np.array([row[i] for row in rows]) for i in (2, 3))
         limit = TOLERANCE * max(abs(right).max(), 1e-2)
-        wrong = [entry for entry in entries if not (abs(entry[2] - entry[3]) <= limit).all()]
+        wrong = [row for row in rows if not (abs(row[2] - row[3]) <= limit).all()]
         if not wrong:
             continue
         place, key, your_value, right_value = wrong[0]
         message = (
             f"the loss is right, but the gradient of {place} is {short(your_value)}, and should "
-            f"be {short(right_value)} ({len(wrong)} of the {len(entries)} in {name} differ)."
+            f"be {short(right_value)} ({len(wrong)} of the {len(rows)} in {name} differ)."
         )
         hints = [constant_factor(yours, right), _on_keys(name, key, found)]
         if name == "W_phi":
@@ -94,18 +95,22 @@ def check_gradients(found: Comparison) -> None:
         raise Fault(message, " ".join(filter(None, hints)), f"gradient of {name}")
 
 
-def _entries(
-    name: str, yours: Any, right: Mapping[str, Any]
+def entries(
+    name: str, yours: Any, right: Mapping[str, Any], are_weights: bool = False
 ) -> Iterator[tuple[str, str, Any, Any]]:
-    """Yield each entry's name and key, the learner's value and the right one. None given is 0."""
-    _table(f"the gradient of {name}", yours)
+    """Yield each entry's name and key, the learner's value and ours.
+
+    A gradient that is left out is 0. A weight that is left out is the same as ours.
+    """
+    kind = "" if are_weights else "the gradient of "
+    _table(kind + name, yours)
     for key, value in right.items():
         place = f"{name}[{key!r}]"
         if isinstance(value, dict):
-            yield from _entries(place, yours.get(key, {}), value)
+            yield from entries(place, yours.get(key, {}), value, are_weights)
         else:
-            given = yours.get(key, np.zeros_like(value))
-            yield place, key, _numbers(f"the gradient of {place}", given, np.shape(value)), value
+            given = yours.get(key, value if are_weights else np.zeros_like(value))
+            yield place, key, _numbers(kind + place, given, np.shape(value)), value
 
 
 def _table(name: str, value: Any) -> None:

@@ -19,6 +19,9 @@ WORDS = (
 )
 NAMES = ("ant", "bat", "cat", "doe", "elk", "fox", "gnu", "hen", "jay", "koi", "owl", "ram")
 REPEATS = 7  # with the first, that is over e² windows, which outweigh any one under the cosine
+TIED = 30  # the questions that test the pointer's rule for equal windows
+COPIED = 0.3  # the share of training queries that use their passage's own words
+ON_EQUAL_WINDOWS = "Of windows with equal attention, the best is the earliest, and only that one."
 PARTS_OF_H = ("o", "q", "o + q", "o ⊙ q")
 
 
@@ -36,6 +39,7 @@ class Trial:
     backward: str  # the hint if the loss is right and a gradient is wrong
     uses: tuple[str, ...] | None = None
     best_window: int | None = None  # if given, the weights are drawn so that this window wins
+    has_tie: bool = False  # true if its windows are exactly equal, on purpose
 
 
 def reread(lesson: int, *sections: str) -> str:
@@ -110,6 +114,11 @@ def trials(model: str, rng: Rng) -> Iterator[Trial]:
         )
     in_query = make_record(f"{first} | {second}", f"{v} {i} {z} {j} _ {y} {m}", x)
     yield Trial("entities in the query", [in_query], hint, hint)
+
+    if model == "attention-feat":
+        record = make_record(f"{x} {y}", query, y)
+        about = "two windows that have the same tokens"
+        yield Trial(about, [record], ON_EQUAL_WINDOWS, ON_EQUAL_WINDOWS, has_tie=True)
 
     hint = "The target is the first of the accepted answers that is a candidate. " + reread(
         0, "From a record to a question"
@@ -220,17 +229,33 @@ def questions_for(model: str, records: list[Record]) -> list[memnet.Question]:
     return list(map(memnet.anonymize, questions)) if memnet.MODELS[model].anonymized else questions
 
 
+def tokens_of(model: str, records: list[Record]) -> list[str]:
+    """Return the distinct tokens that the model sees in the records, in alphabetical order."""
+    texts = [q["passage"] + q["query"] for q in questions_for(model, records)]
+    return sorted({token for text in texts for sentence in text for token in sentence} - {GAP})
+
+
 def draw_weights(model: str, trial: Trial, d: int, rng: Rng) -> Tables:
     """Draw the model's weights for every token and every entity of the trial's records."""
-    texts = [q["passage"] + q["query"] for q in questions_for(model, trial.records)]
-    found = sorted({token for text in texts for sentence in text for token in sentence} - {GAP})
+    found = tokens_of(model, trial.records)
     tokens = [found[i] for i in rng.permutation(len(found))]  # so that the order means nothing
+    weights = random_weights(model, tokens, d, rng, trial.uses)
+    if trial.has_tie:  # With only one number in each vector, no sum can be rounded in two ways.
+        for entity in memnet.mentions([tokens]):
+            weights["E"][entity][1:] = 0
+    return weights
+
+
+def random_weights(
+    model: str, tokens: list[str], d: int, rng: Rng, uses: tuple[str, ...] | None = None
+) -> Tables:
+    """Draw standard normal weights for these tokens. `uses` is as in a `Trial`."""
     labels = memnet.mentions([tokens])
     weights: Tables = {"E": {token: rng.normal(size=d) for token in tokens}}
     if model == "pointer":
         return weights
 
-    uses = (*PARTS_OF_H, "W_phi") if trial.uses is None else trial.uses
+    uses = (*PARTS_OF_H, "W_phi") if uses is None else uses
     is_used = np.repeat([part in uses for part in PARTS_OF_H], d)
     weights["E_prime"] = {token: rng.normal(size=d) for token in tokens}
     weights["W"] = {label: np.where(is_used, rng.normal(size=4 * d), 0) for label in labels}
@@ -250,6 +275,9 @@ def training_data(model: str, rng: Rng, sizes: tuple[int, ...]) -> list[list[Rec
     other words, so an untrained network can only guess. Some questions of the later splits have
     an entity that training never meets. In the pointer's, a wrong entity is mentioned so often
     that it has the largest sum of attention, though not the best window.
+
+    Some training queries repeat the passage's words, so attention is right on those from the
+    start. Without them, a right classifier can settle on attending away from the answer.
     """
     # With few deeds, an untrained pointer could pair them all rightly by luck.
     n_deeds = 20 if model == "pointer" else 3
@@ -266,7 +294,16 @@ def training_data(model: str, rng: Rng, sizes: tuple[int, ...]) -> list[list[Rec
             sentences += [sentences[asked - 1]] * REPEATS
         if rng.random() < 0.1:
             sentences.append("Later [[newcomers]] left" if is_held_out else "Then [[guests]] left")
-        query = f"{what[asked, 2]} _ {what[asked, 3]} ?"
+        is_copied = not is_held_out and rng.random() < COPIED
+        before, after = what[asked, :2] if is_copied else what[asked, 2:]
+        query = f"{before} _ {after} ?"
         return make_record(" | ".join(sentences), query, str(who[asked]))
 
     return [[question(split > 0) for _ in range(size)] for split, size in enumerate(sizes)]
+
+
+def tied_questions(rng: Rng) -> list[Record]:
+    """Draw questions whose two windows have the same tokens. The answer owns the earlier one."""
+    names = rng.permutation([f"[[{word} {name}]]" for word in WORDS for name in NAMES])
+    pairs = names[: 2 * TIED].reshape(TIED, 2)
+    return [make_record(f"{x} {y}", f"{rng.choice(WORDS)} _ ?", str(x)) for x, y in pairs]

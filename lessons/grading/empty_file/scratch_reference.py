@@ -6,7 +6,7 @@ import numpy as np
 
 from lessons import memnet
 from lessons.grading.empty_file.scratch_questions import Record, Tables, questions_for
-from lessons.memnet import PAD, Array, Vocabulary, Weights
+from lessons.memnet import PAD, Array, Batch, Vocabulary, Weights
 
 
 @dataclass(frozen=True)
@@ -23,17 +23,13 @@ class Reference:
 
 def reference(model: str, records: list[Record], weights: Tables) -> Reference:
     """Run the course's network forward and backward on the records, as one batch."""
-    words = {token: i for i, token in enumerate([PAD, *weights["E"]])}
-    labels = {label: i for i, label in enumerate([PAD, *weights.get("b", ())])}
-    questions = questions_for(model, records)
-    batch = memnet.make_batch([memnet.encode(question, words, labels) for question in questions])
-    answer = np.array([question["target"] for question in questions])
-    w = {name: _as_array(table, labels) for name, table in weights.items()}
+    batch, answer = as_batch(model, records, weights)
+    w = as_arrays(weights)
 
     head = memnet.MODELS[model].head
     z, alpha, backward = memnet.network(w, batch, head)
     d_z = memnet.softmax_loss_backward(z, batch["mask"], answer)
-    gradients = _as_tables(backward(d_z), weights, labels)
+    gradients = as_tables(backward(d_z), weights)
 
     # `network` keeps its steps to itself, so they are taken again here, to be shown.
     q = memnet.mean_of_bags(w["E"], batch["query"])[:, 0]
@@ -49,7 +45,7 @@ def reference(model: str, records: list[Record], weights: Tables) -> Reference:
     d_q, d_p = memnet.cosine_backward(d_s, q, p)
     back = {"d_z": d_z, "d_alpha": d_alpha, "d_s": d_s, "d_q": d_q + d_q_from_head, "d_p": d_p}
 
-    tokens = list(words)
+    tokens = [PAD, *weights["E"]]
     bags = [[tokens[i] for i in ids if i] for ids in (batch["query"][0, 0], *batch["windows"][0])]
     near_the_best = alpha > alpha.max(axis=1, keepdims=True) - 1e-4
     return Reference(
@@ -62,6 +58,25 @@ def reference(model: str, records: list[Record], weights: Tables) -> Reference:
     )
 
 
+def as_batch(model: str, records: list[Record], weights: Tables) -> tuple[Batch, Array]:
+    """Return the records as one batch, and their targets. Ids follow the order of the weights."""
+    words = _ids(weights["E"])
+    labels = _ids(weights.get("b", {}))
+    questions = questions_for(model, records)
+    batch = memnet.make_batch([memnet.encode(question, words, labels) for question in questions])
+    return batch, np.array([question["target"] for question in questions])
+
+
+def as_arrays(weights: Tables) -> Weights:
+    """Return the weights in the form that `memnet.py` takes."""
+    labels = _ids(weights.get("b", {}))
+    return {name: _as_array(table, labels) for name, table in weights.items()}
+
+
+def _ids(table: dict[str, object]) -> Vocabulary:
+    return {key: i for i, key in enumerate([PAD, *table])}
+
+
 def _as_array(table: dict[str, object], labels: Vocabulary) -> Array:
     """Stack a table's rows in their order, under a row of zeros for padding."""
     rows = [
@@ -72,9 +87,10 @@ def _as_array(table: dict[str, object], labels: Vocabulary) -> Array:
     return np.concatenate([np.zeros_like(stacked[:1]), stacked])
 
 
-def _as_tables(gradients: Weights, weights: Tables, labels: Vocabulary) -> Tables:
-    """Key the gradients by text, in the same way as the weights."""
-    tables = {name: dict(zip(weights[name], gradients[name][1:], strict=True)) for name in weights}
+def as_tables(arrays: Weights, weights: Tables) -> Tables:
+    """Key the arrays by text, in the same way as the weights."""
+    labels = _ids(weights.get("b", {}))
+    tables = {name: dict(zip(weights[name], arrays[name][1:], strict=True)) for name in weights}
     for label, row in tables.get("W_phi", {}).items():
         tables["W_phi"][label] = {best: row[labels[best]] for best in weights["W_phi"]}
     return tables

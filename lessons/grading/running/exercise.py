@@ -40,6 +40,7 @@ class Exercise:
     # If each output earns a share of the mark, these exercises judge one output each.
     shares: tuple["Exercise", ...] = ()
     only: str | None = None  # the one output that such a share judges
+    reduces_whole_arrays: bool = False  # true if a sum or maximum over all axes can be right
 
     @property
     def size_names(self) -> list[str]:

@@ -2,8 +2,6 @@
 
 import copy
 import dis
-import inspect
-import re
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,14 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lessons.grading.running.attempts import Raised, Unwritten, fault_of, outputs
+from lessons.grading.running.axes import axis_hint
 from lessons.grading.running.exercise import Case, Exercise, Fault, Function, Rng
 from lessons.grading.running.smallest import smallest_failure
 
 RIGHT, WRONG, BLANK, ERROR = "right", "wrong", "not attempted", "error"
-# A reduction with no argument but the array, such as `y.sum()` or `np.max(z)`.
-REDUCTIONS = "sum|mean|max|min|argmax|norm"
-WITHOUT_AXIS = re.compile(rf"\w*\.({REDUCTIONS})\(\)|np\.(linalg\.)?({REDUCTIONS})\([^(),]*\)")
-LOOP = re.compile(r"\bfor [\w, ()]+ in \S")
 
 
 @dataclass(frozen=True)
@@ -105,7 +100,7 @@ def _explain(exercise: Exercise, function: Function, fault: Fault, case: Case) -
     message = f"With {case.about}, {fault.message}"
     if fault.kind in ("return", "changed", "keys"):
         return Mark(exercise.name, WRONG, message, fault.hint)
-    hint = f"{_hint(exercise, function, case, fault)} {_axis_hint(function)}".strip()
+    hint = f"{_hint(exercise, function, case, fault)} {axis_hint(exercise, function, case)}".strip()
     example = smallest_failure(exercise, function, case.about, fault)
     return Mark(exercise.name, _status(fault), message, hint, example)
 
@@ -118,21 +113,6 @@ def _hint(exercise: Exercise, function: Function, case: Case, fault: Fault) -> s
         yours = outputs(exercise, function, copy.deepcopy(case.inputs)).values()
         hint = exercise.diagnose([np.asarray(x, float) for x in yours], *case.inputs) or hint
     return f"{fault.hint} {hint}".strip()
-
-
-def _axis_hint(function: Function) -> str:
-    """Point at the first sum, mean or maximum that has no axis, which is a common mistake."""
-    try:
-        lines, first = inspect.getsourcelines(function)
-    except Exception:  # the source is missing, or the rest of its file is not valid Python
-        return ""
-    for number, line in enumerate(lines, first):
-        code = line.partition("#")[0]
-        if LOOP.search(code):
-            break  # a loop takes one row at a time, and a single row needs no axis
-        if call := WITHOUT_AXIS.search(code):
-            return f"On line {number}, `{call[0]}` has no `axis`. Should it cover the whole array?"
-    return ""
 
 
 def _ignores_its_arguments(function: Function) -> bool:

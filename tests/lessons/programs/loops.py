@@ -100,13 +100,32 @@ def gradients(model, records, weights):
 
 
 def adam(table, gradient, moments, t):
-    for key, g in gradient.items():
-        if isinstance(g, dict):
-            adam(table[key], g, moments.setdefault(key, {}), t)
+    for key in table:
+        if isinstance(table[key], dict):
+            adam(table[key], gradient[key], moments.setdefault(key, {}), t)
             continue
+        g = gradient[key]
         m, v = moments.get(key, (0, 0))
         m, v = moments[key] = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
         table[key] = table[key] - 0.005 * m / (1 - 0.9**t) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8)
+
+
+def fit(model, epochs, dev, w):
+    moments, t = {}, 0
+    best, best_score = w, -1
+    for batches in epochs:
+        for batch in batches:
+            t += 1
+            adam(w, batch_gradients(model, batch, w)[1], moments, t)
+        score = sum(one_question(model, x, w)[1] == x[-1] for x in dev)
+        if score > best_score:
+            best, best_score = copy.deepcopy(w), score
+    return best
+
+
+def trained(model, epochs, dev, weights):
+    epochs = [[[prepare(model, r) for r in batch] for batch in epoch] for epoch in epochs]
+    return fit(model, epochs, [prepare(model, r) for r in dev], weights)
 
 
 def answers(model, train, dev, test):
@@ -115,12 +134,7 @@ def answers(model, train, dev, test):
     w |= {"W": defaultdict(lambda: rng.normal(0, 0.01, 200)), "b": defaultdict(float)}
     w["W_phi"] = defaultdict(lambda: defaultdict(float))
     train, dev, test = ([prepare(model, r) for r in split] for split in (train, dev, test))
-    moments, t, kept = {}, 0, []
-    for epoch in range(3):
-        shuffler.shuffle(train)
-        for start in range(0, len(train), 32):
-            t += 1
-            adam(w, batch_gradients(model, train[start : start + 32], w)[1], moments, t)
-        right = sum(one_question(model, x, w)[1] == x[-1] for x in dev)
-        kept.append((right, epoch, copy.deepcopy(w)))
-    return [one_question(model, x, max(kept)[2])[1].strip("[]") for x in test]
+    orders = [shuffler.sample(train, len(train)) for _ in range(3)]
+    epochs = [[order[i : i + 32] for i in range(0, len(order), 32)] for order in orders]
+    best = fit(model, epochs, dev, w)
+    return [one_question(model, x, best)[1].strip("[]") for x in test]

@@ -104,30 +104,56 @@ class Network:
         return -np.log(right).mean(), g, picks
 
 
-def gradients(model, records, weights):
-    net = Network(model, [records])
+def given(model, splits, weights):
+    net = Network(model, splits)
     keys = {name: net.words if name[0] == "E" else net.labels for name in weights}
     rows = {name: [weights[name][key] for key in keys[name]] for name in weights}
     if "W_phi" in rows:
         rows["W_phi"] = [[row[c] for c in net.labels] for row in rows["W_phi"]]
     net.w = {name: np.array(rows[name], np.float32) for name in rows}
-    loss, g, _ = net.run(net.splits[0])
+    return net, keys
+
+
+def by_text(g, keys):
     out = {name: dict(zip(keys[name], g[name], strict=True)) for name in g}
     for label, row in out.get("W_phi", {}).items():
-        out["W_phi"][label] = dict(zip(net.labels, row, strict=True))
-    return loss, out
+        out["W_phi"][label] = dict(zip(keys["W_phi"], row, strict=True))
+    return out
+
+
+def gradients(model, records, weights):
+    net, keys = given(model, [records], weights)
+    loss, g, _ = net.run(net.splits[0])
+    return loss, by_text(g, keys)
+
+
+def fit(net, epochs, dev):
+    m, v, t = dict.fromkeys(net.w, 0), dict.fromkeys(net.w, 0), 0
+    scores, kept = [], []
+    for epoch in epochs:
+        for batch in epoch:
+            t += 1
+            for k, g in net.run(batch)[1].items():
+                m[k], v[k] = 0.9 * m[k] + 0.1 * g, 0.999 * v[k] + 0.001 * g**2
+                net.w[k] -= 0.005 * m[k] / (1 - 0.9**t) / (np.sqrt(v[k] / (1 - 0.999**t)) + 1e-8)
+        scores.append(np.mean(net.run(dev)[2] == [x.target for x in dev]))
+        kept.append({k: x.copy() for k, x in net.w.items()})
+    net.w = kept[np.argmax(scores)]
+
+
+def trained(model, epochs, dev, weights):
+    net, keys = given(model, [dev, *(batch for epoch in epochs for batch in epoch)], weights)
+    batches = iter(net.splits[1:])
+    fit(net, [[next(batches) for _ in epoch] for epoch in epochs], net.splits[0])
+    return by_text(net.w, keys)
 
 
 def answers(model, train, dev, test):
-    net, rng = Network(model, [train, test]), np.random.default_rng(1)
-    (train, test), V, C = net.splits, len(net.words), len(net.labels)
+    net, rng = Network(model, [train, dev, test]), np.random.default_rng(1)
+    (train, dev, test), V, C = net.splits, len(net.words), len(net.labels)
     sizes = {"E": (0.1, V, 50), "E_prime": (0.1, V, 50), "W": (0.01, C, 200), "b": (0, C)}
     sizes |= {"W_phi": (0, C, C)} if model == "attention-feat" else {}
     net.w = {k: rng.normal(0, std, shape).astype(np.float32) for k, (std, *shape) in sizes.items()}
-    m, v = dict.fromkeys(net.w, 0), dict.fromkeys(net.w, 0)
-    order = np.concatenate([rng.permutation(len(train)) for _ in range(3)])
-    for t, start in enumerate(range(0, len(order), 32), 1):
-        for k, g in net.run([train[i] for i in order[start : start + 32]])[1].items():
-            m[k], v[k] = 0.9 * m[k] + 0.1 * g, 0.999 * v[k] + 0.001 * g**2
-            net.w[k] -= 0.005 * m[k] / (1 - 0.9**t) / (np.sqrt(v[k] / (1 - 0.999**t)) + 1e-8)
+    orders = [[train[i] for i in rng.permutation(len(train))] for _ in range(3)]
+    fit(net, [[order[i : i + 32] for i in range(0, len(order), 32)] for order in orders], dev)
     return [x.names[k] for x, k in zip(test, net.run(test)[2], strict=True)]
