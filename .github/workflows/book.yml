@@ -20,7 +20,13 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: pip install -e ".[book,loops]"
+      - run: pip install -e ".[book,gpt2,loops]"
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/huggingface/hub
+          key: gpt2-weights
+      - name: Download GPT-2's weights, so that lesson 12 shows its results
+        run: python -c "from lessons.gpt2 import download; download()"
       - run: sphinx-build -W -c docs/book . build/book
       - uses: actions/upload-pages-artifact@v5
         with:

@@ -13,10 +13,13 @@ from sphinx.errors import ConfigError
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "docs" / "book")]
 os.environ["PYTHONPATH"] = str(ROOT)  # for the kernels that run the lessons
+# The hub's client warns that a notebook has no progress bars, and any warning would fail the build.
+os.environ["PYTHONWARNINGS"] = "ignore:IProgress not found"
 
 import pages  # noqa: E402
 import site_files  # noqa: E402
 
+from lessons.playground.page import write_playground  # noqa: E402
 from minimemnet import UserError  # noqa: E402
 from minimemnet.course import LINK  # noqa: E402
 
@@ -42,6 +45,7 @@ myst_enable_extensions = ["dollarmath", "html_image"]
 myst_heading_anchors = 3
 mathjax3_config = {"options": {"enableMenu": False}}  # its menu would fetch code from the network
 highlight_language = "text"
+has_gpt2 = pages.has_gpt2()  # when this changes, Sphinx reads the pages again
 
 html_theme = "furo"
 pygments_dark_style = "github-dark"
@@ -72,6 +76,8 @@ def edit_source(app: Any, name: str, source: list[str]) -> None:
         source[0] = pages.for_the_book(LINK.sub(if_present, source[0]), f"./{name}")
     if name == root_doc:
         source[0] = pages.front_page(source[0], PARTS)
+    if f"{name}.md" == pages.SCRATCH:
+        source[0] = pages.scratch_page(source[0])
 
 
 def describe_figures(app: Any, page: nodes.document) -> None:
@@ -97,10 +103,12 @@ def finish(app: Any, error: Exception | None) -> None:
         Path(app.doctreedir, pages.ANSWERS).with_suffix(".doctree").unlink(missing_ok=True)
     if error is None:
         site_files.add_results(Path(app.outdir))
+        write_playground(Path(app.outdir, pages.PLAYGROUND))
 
 
 def setup(app: Any) -> None:
     pages.WORK.mkdir(parents=True, exist_ok=True)
+    app.add_config_value("has_gpt2", False, "env")
     app.connect("builder-inited", add_course)
     app.connect("source-read", edit_source)
     app.connect("doctree-read", describe_figures)

@@ -11,21 +11,29 @@ from lessons.grading import notebook as exercises
 from lessons.kit import folding
 from lessons.kit.cells import CAPSTONE, Cell, Script, course
 from lessons.kit.prose import HINT, blocks
+from lessons.kit.route import last_words
 
 Json: TypeAlias = dict[str, Any]
 
 ARCHIVE = "minimemnet-course"  # the name of the book's zip, and of the folder inside it
+INSTALL = "%pip install numpy tqdm matplotlib"
 LAST_CELL = "lesson.end()"  # in a terminal, this prints the command for the next lesson
 
 SETUP = f"""\
 # Run this cell first. It finds the course's folder, in which your answers are saved.
-# Keep that folder, or {ARCHIVE}.zip, beside this notebook. On Colab, put it in your Google Drive.
+# To start, download {ARCHIVE}.zip from the book, and keep it or its folder beside this notebook.
+# On Colab, put it in your Google Drive.
+# In a new environment, also run this in a cell, once: {INSTALL}
 COURSE = ""  # If you have several copies of the course, put the path of the right one here.
 
 import os
 import sys
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
+
+if not (find_spec("numpy") and find_spec("tqdm")):
+    raise ModuleNotFoundError("Run `{INSTALL}` in a new cell, then run this again.")
 
 here = Path(COURSE).expanduser().resolve()
 found = [place for place in (here, *here.parents) if (place / "lessons/memnet.py").is_file()][:1]
@@ -37,7 +45,10 @@ if not found:
         drive.mount("/content/drive")
         my_drive = Path("/content/drive/MyDrive")
         places = [here] if COURSE else [my_drive, *my_drive.glob("*/"), here]
-    found = [path.parents[1] for place in places for path in place.glob("*/lessons/memnet.py")]
+    # Windows unpacks a zip into a folder of its name, so the course may lie one level deeper.
+    patterns = ["*/lessons/memnet.py", "*/{ARCHIVE}/lessons/memnet.py"]
+    files = {{path for place in places for pattern in patterns for path in place.glob(pattern)}}
+    found = [path.parents[1] for path in files]
     zips = [path for place in places for path in place.glob("{ARCHIVE}.zip")]
     if zips and not found and not zips[0].with_suffix("").exists():
         with zipfile.ZipFile(zips[0]) as archive:
@@ -52,10 +63,18 @@ sys.path.insert(0, str(found[0]))
 get_ipython().run_line_magic("reload_ext", "{folding.__name__}")
 print(f"Your answers are saved in {{found[0]}}")"""
 
+NOT_RUN = (
+    '<p class="not-run">The next code was not run, because this copy of the book was built '
+    "without GPT-2's weights.</p>"
+)
 
-def to_notebook(script: Script, for_reading: bool = False) -> Json:
-    """Return a lesson's notebook. One `for_reading`, as in the book, has no cells to answer in."""
-    cells = _for_reading(script) if for_reading else map(_relinked, _for_running(script))
+
+def to_notebook(script: Script, for_reading: bool = False, has_gpt2: bool = False) -> Json:
+    """Return a lesson's notebook. One `for_reading`, as in the book, has no cells to answer in.
+
+    Unless the book `has_gpt2`, it skips the cells that need the weights, and says so above each.
+    """
+    cells = _for_reading(script, has_gpt2) if for_reading else map(_relinked, _for_running(script))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {
         "cells": [cell | {"id": f"cell-{i}"} for i, cell in enumerate(cells)],
@@ -90,14 +109,15 @@ def _for_running(script: Script) -> Iterator[Json]:
             yield from map(_code, exercises.cells(script.number))
 
 
-def _for_reading(script: Script) -> Iterator[Json]:
+def _for_reading(script: Script, has_gpt2: bool) -> Iterator[Json]:
     """Yield the cells of a page of the book, in which one fold holds all the cells of an answer."""
     for is_answer, cells in groupby(script.cells(), lambda cell: cell.is_answer):
         if is_answer:
             yield _markdown('<details class="answer"><summary>Answer</summary>')
         for cell in cells:
             shown = _plain(cell, script)
-            if "weights" in cell.tags:  # the book must build without GPT-2
+            if "weights" in cell.tags and not cell.is_prose and not has_gpt2:
+                yield _markdown(NOT_RUN)
                 shown["metadata"]["tags"].append("skip-execution")
             yield shown
         if is_answer:
@@ -109,9 +129,7 @@ def _plain(cell: Cell, script: Script) -> Json:
     if cell.is_prose:
         return _markdown("\n\n".join(map(_fold_hint, blocks(cell.text))))
     if cell.code == LAST_CELL:
-        for later in [*course(), CAPSTONE][script.number + 1 :]:
-            return _markdown(f"Next is [{later.title}]({later.path.name}).")
-        return _markdown("That is the end of the course.")
+        return _markdown(last_words(script))
     return _code(cell.code, tags=[] if cell.is_shown else ["hide-input"])
 
 

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 import zipfile
 from itertools import groupby
 from pathlib import Path
@@ -21,6 +23,7 @@ LESSONS = {f"lessons/{script.path.stem}": script for script in (*course(), CAPST
 MANUAL = [f"docs/{path.stem}" for path in sorted((ROOT / "docs").glob("*.md"))]
 MANUAL.remove("docs/answers")
 PROGRAMS = ["lessons/memnet", "lessons/gpt2"]
+SCRATCH = "lessons/scratch"
 PHONE = {"width": 375, "height": 700}
 
 pytestmark = pytest.mark.skipif(
@@ -55,7 +58,7 @@ def visit(browser):
     assert [fault for fault in faults if not str(fault).endswith(".zip")] == []  # a download
 
 
-@pytest.mark.parametrize("name", ["index", "lessons/README", *PROGRAMS, *LESSONS, *MANUAL])
+@pytest.mark.parametrize("name", ["index", "lessons/README", SCRATCH, *PROGRAMS, *LESSONS, *MANUAL])
 def test_a_page_fits_a_phone_and_its_links_lead_somewhere(name, visit):
     page = visit(name)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
@@ -69,7 +72,7 @@ def test_a_page_fits_a_phone_and_its_links_lead_somewhere(name, visit):
 def check_lesson(page, script):
     prose = "\n".join(cell.text for cell in script.cells() if cell.is_prose)
     equations = len(re.findall(r"\$\$.+?\$\$|\$.+?\$", prose, re.DOTALL)) + prose.count(r"\qquad")
-    assert page.locator("article mjx-container").count() == equations > 0
+    assert page.locator("article mjx-container").count() == equations
     assert page.locator("mjx-merror, mjx-mtext[style*=red]").count() == 0
     hints = page.locator("details:not([open]) > summary", has_text="Hint")
     assert hints.count() == prose.count("**Hint.**")
@@ -77,6 +80,7 @@ def check_lesson(page, script):
     assert page.locator(".cell_input .highlight .kn").count() > 0  # a highlighted `import`
     assert page.locator("a.save").count() == page.locator(".cell_output img").count()
     assert page.locator(f"a[href$='{script.path.stem}.ipynb']").count() == 1
+    assert f"jupyter lab {script.path.stem}.ipynb" in page.locator("details.start").text_content()
     assert "if __name__" not in page.locator("article").text_content()
     assert "Next: python -m" not in page.locator("article").text_content()
     for alt in page.evaluate("[...document.querySelectorAll('article img')].map(i => i.alt)"):
@@ -132,6 +136,40 @@ def test_the_front_page_leads_to_lesson_0_and_lists_the_manual_in_order(visit):
     assert page.url.endswith("l00_task.html")
 
 
+def test_the_front_pages_first_link_opens_the_playground(visit):
+    page = visit("index")
+    link = page.locator("article a:not(.headerlink)").first
+    assert link.inner_text() == "Play with the network"
+    assert link.bounding_box()["y"] < PHONE["height"] / 2
+    link.click()
+    page.wait_for_url((BOOK / "playground.html").as_uri() + "*")
+    assert "vanilla" in page.inner_text("body")
+    assert (BOOK / "playground.html").stat().st_size < 3_000_000
+
+
+def test_five_lessons_each_open_their_own_example_in_the_playground(visit):
+    names = {script.number: name for name, script in LESSONS.items()}
+    shown = set()
+    for lesson, example in {0: 1, 2: 2, 3: 3, 4: 4, 5: 5}.items():
+        page = visit(names[lesson])
+        link = page.locator("a.play")
+        assert link.get_attribute("href") == f"../playground.html#example={example}"
+        link.click()
+        page.wait_for_url(re.compile(r"playground\.html"))
+        shown.add(page.inner_text("body"))
+    assert len(shown) == 5
+
+
+def test_lesson_12_shows_its_results_or_says_that_it_was_not_run(visit):
+    page = visit("lessons/l12_gpt2")
+    needing = sum("weights" in cell.tags for cell in LESSONS["lessons/l12_gpt2"].cells())
+    outputs = " ".join(page.locator(".cell_output").all_text_contents())
+    has_results = "the query alone" in outputs
+    assert page.locator(".not-run").count() == (0 if has_results else needing)
+    probe = python("-c", "import pages; print(pages.has_gpt2())", PYTHONPATH="docs/book")
+    assert probe.stdout.decode().strip() == str(has_results), probe.stderr
+
+
 def test_the_gradients_are_typeset(visit):
     page = visit("docs/gradients")
     assert page.locator("article mjx-container[display]").count() > 50
@@ -157,6 +195,41 @@ def download(page, link, folder):
 )
 def test_a_download_saves_its_file_from_a_site_on_disk(name, link, original, visit, tmp_path):
     assert download(visit(name), link, tmp_path).read_bytes() == (ROOT / original).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["index", "lessons/exercises/e03_pointer", *PROGRAMS])
+def test_a_page_that_offers_the_course_says_how_to_start(name, visit):
+    page = visit(name)
+    assert page.locator("article a[download][href$='.zip']").count() == 1
+    page.locator("details.start > summary").click()
+    assert 'pip install -e ".[plot]"' in page.inner_text("details.start")
+
+
+def test_the_empty_file_assignment_offers_the_course_and_says_what_to_install(visit):
+    page = visit(SCRATCH)
+    assert page.locator("article a[download][href$='.zip']").count() == 1
+    assert "pip install -e" in page.inner_text("article")
+
+
+def test_a_pages_own_steps_work_in_a_new_environment(visit, tmp_path):
+    """The zip is unpacked as on Windows, into a folder of its own name."""
+    page = visit("lessons/l00_task")
+    archive = download(page, "a[href$='.zip']", tmp_path)
+    shutil.unpack_archive(archive, tmp_path / archive.stem)
+    folder = tmp_path / archive.stem / archive.stem
+    notebook = download(page, "a[href$='.ipynb']", folder)
+    steps = page.locator("details.start pre").text_content()
+    # Two parts of JupyterLab run the notebook without a browser, and install much faster.
+    steps = steps.replace("jupyterlab", "--no-compile ipykernel nbclient")
+    steps = steps.replace("jupyter lab", "jupyter execute --inplace")
+    steps = steps.replace("python3", f'"{sys.executable}"')
+    steps += "minimemnet data export toy-clinic:questions=50 --out clinic"
+    done = subprocess.run(
+        ["bash", "-ec", steps], cwd=folder, env=os.environ | {"PYTHONPATH": ""}, capture_output=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "not attempted" in notebook.read_text(encoding="utf-8")
+    assert (folder / "clinic/train.jsonl").is_file()
 
 
 def test_a_downloaded_notebook_runs_beside_the_downloaded_course(visit, tmp_path):

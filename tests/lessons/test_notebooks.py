@@ -85,6 +85,19 @@ def test_the_first_cell_unpacks_the_books_zip_once(on_colab):
     assert Path("lessons/memnet.py").read_text() == "mine"
 
 
+@pytest.mark.parametrize("outer", [ARCHIVE, f"{ARCHIVE} (1)", f"drive/MyDrive/{ARCHIVE}"])
+def test_the_first_cell_finds_a_zip_that_windows_unpacked(on_colab, outer):
+    zipped(f"{ARCHIVE}.zip", {f"{ARCHIVE}/lessons/memnet.py": "blank"})
+    write(f"{outer}/{ARCHIVE}/lessons/memnet.py", "mine")
+    assert on_colab() == f"{outer}/{ARCHIVE}"
+
+
+def test_in_a_new_environment_the_first_cell_says_what_to_install(on_colab, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tqdm", None)
+    with pytest.raises(ModuleNotFoundError, match="%pip install numpy tqdm matplotlib"):
+        on_colab()
+
+
 def test_with_two_copies_in_google_drive_the_student_must_choose(on_colab, tmp_path):
     for copy in ("course", "autumn/course (1)"):
         write(f"drive/MyDrive/{copy}/lessons/memnet.py", "")
