@@ -9,6 +9,7 @@ import pytest
 from minimemnet import UserError, load_data
 from minimemnet.__main__ import main as minimemnet_main
 from minimemnet.backend import get_backend
+from minimemnet.support import user_files
 from minimemnet.support.console import run_command
 from tests.backend.stand_in import StandIn
 
@@ -26,6 +27,14 @@ def pytest_runtest_setup(item):
             get_backend("cupy")
         except UserError as error:
             pytest.skip(f"needs a GPU: {str(error).split('. ')[0]}")
+
+
+@pytest.fixture(autouse=True)
+def keep_our_modules():
+    """When a test edits a user's file, the modules of the course and the tests must not reload."""
+    for name in list(user_files._imported):
+        if name.partition(".")[0] in ("lessons", "tests"):
+            del user_files._imported[name]
 
 
 @pytest.fixture(scope="session")
