@@ -71,7 +71,7 @@ class SortedBags(Bags):
         counts = np.diff(starts)
         levels = np.frexp(counts - 1)[1].astype(np.uint8)  # 1 reader, 2, 3 or 4, 5 to 8, ...
         order, groups = levels.argsort(kind="stable"), []
-        for first, end in pairwise(np.unique(np.append(0, np.bincount(levels).cumsum()))):
+        for first, end in pairwise(np.unique(np.concatenate([[0], np.bincount(levels).cumsum()]))):
             rows = order[first:end]
             place = np.arange(counts[rows].max())
             readers = bags.take(starts[rows, None] + place, mode="clip")

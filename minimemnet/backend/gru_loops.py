@@ -22,7 +22,7 @@ class GruPass(NamedTuple):
     def befores(self) -> NDArray[Any]:
         """Return, for each time, the first row of `states` that it reads."""
         B = self.starts[1]
-        return np.append(0, B + self.starts[:-2])
+        return np.concatenate([[0], B + self.starts[:-2]])
 
     def times(self) -> list[tuple[int, int, int]]:
         """Return, for each time, its first token, the number of its tokens, and its `before`."""

@@ -213,7 +213,7 @@ class Bags:
         rows, _, bag_of_id, row_of_id = self.index
         small = row_of_id.astype(np.min_scalar_type(len(rows)))  # small integers sort fastest
         order = small.argsort(kind="stable")
-        return bag_of_id[order], np.append(0, np.bincount(row_of_id).cumsum())
+        return bag_of_id[order], np.concatenate([[0], np.bincount(row_of_id).cumsum()])
 
     @cached_property
     def _index_on_device(self) -> Index:

@@ -17,7 +17,8 @@ class Ragged:
 
     @staticmethod
     def from_lengths(values: npt.ArrayLike, lengths: npt.ArrayLike) -> "Ragged":
-        return Ragged(np.asarray(values), np.append(0, np.cumsum(np.asarray(lengths, np.int64))))
+        ends = np.cumsum(np.asarray(lengths, np.int64))
+        return Ragged(np.asarray(values), np.concatenate([[0], ends]))
 
     def __len__(self) -> int:
         return len(self.starts) - 1

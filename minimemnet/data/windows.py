@@ -47,7 +47,7 @@ def key_value(text: Encoded, width: int) -> Memories:
 
 def _around(texts: EncodedTexts, centres: Array, width: int) -> tuple[Array, Array]:
     """Return windows (n, 2·width + 1), padded where the sentence ends, and their spans (n, 2)."""
-    bounds = np.append(0, texts.flat(texts.sentence_ends))
+    bounds = np.concatenate([[0], texts.flat(texts.sentence_ends)])
     sentence = np.searchsorted(bounds, centres, side="right")
     first = np.maximum(centres - width, bounds[sentence - 1])
     end = np.minimum(centres + width + 1, bounds[sentence])
@@ -89,7 +89,7 @@ class SentenceMemories(Memories):
 def sentences(text: Encoded, width: int) -> Memories:
     """Make a slot of each sentence that has a mention. Its owner is its first candidate."""
     passages = text.passages
-    bounds = np.append(0, passages.flat(passages.sentence_ends))
+    bounds = np.concatenate([[0], passages.flat(passages.sentence_ends)])
     lengths = np.diff(bounds)
     sentence_of_mention = np.searchsorted(bounds, passages.flat(passages.mentions), "right") - 1
     used, first_mention = np.unique(sentence_of_mention, return_index=True)

@@ -23,7 +23,8 @@ class Packing:
         self._time, rank = np.nonzero(real[longest_first].T)
         self._text = longest_first[rank]  # row i is token `_time[i]` of text `_text[i]`
         self.order, self._rank = longest_first, np.argsort(longest_first)  # (B,) on the host
-        self.starts = np.append(0, np.cumsum(real.sum(axis=0)))  # each time's first row, then N
+        ends = np.cumsum(real.sum(axis=0))
+        self.starts = np.concatenate([[0], ends])  # each time's first row, then N
         self.mask = backend.to_device(real)
         # (N,) each row's place in a flattened (B, M) array
         self.places = backend.to_device(self._text * real.shape[1] + self._time)

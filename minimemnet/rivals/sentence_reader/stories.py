@@ -150,7 +150,7 @@ class StoryExamples(Examples):
 
     def spans(self, i: int) -> Array:
         passage = self.text.passage_of[i]
-        bounds = np.append(0, self.text.passages.sentence_ends.row(passage))
+        bounds = np.concatenate([[0], self.text.passages.sentence_ends.row(passage)])
         return np.stack([bounds[:-1], bounds[1:]], axis=1)[-self.stories.counts[passage] :]
 
     def owners(self, i: int) -> Array:

@@ -47,7 +47,8 @@ def entity_features(text: Encoded, i: int) -> dict[str, Array]:
     is_content[text.queries.mentions.row(i)] = True
     content = np.unique(query[is_content])
     other = content != passage[mentions, None]  # (M, Q): a mention is no evidence for itself
-    in_sentence = np.logical_or.reduceat(passage[:, None] == content, np.append(0, ends[:-1]))
+    starts = np.concatenate([[0], ends[:-1]])
+    in_sentence = np.logical_or.reduceat(passage[:, None] == content, starts)
     together = in_sentence[np.searchsorted(ends, mentions, side="right")] & other
     away = distances(passage, content, np.broadcast_to(mentions[:, None], other.shape))
     away = np.where(other, np.minimum(away, ABSENT), ABSENT)
