@@ -531,10 +531,12 @@ def train_keeping_best(
     seed: int,
     point: bool,
     report: Callable[[int, float, float], None],
+    train: Callable[..., Iterator[float]] = train,
 ) -> Weights:
     """Train w, and return a copy of it from the epoch that scored best on dev.
 
     After each epoch, this calls `report` with the epoch's number, its loss and its dev score.
+    Leave `train` as it is, unless you have another loop, such as one for a GPU.
     """
     answers = np.array([question["target"] for question in data["train"]])
     losses = train(model, w, examples["train"], answers, epochs, np.random.default_rng(seed))

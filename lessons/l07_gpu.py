@@ -1,17 +1,15 @@
 # %% [markdown]
-# # Lesson 7: From plain to fast, and to a GPU
+# # Lesson 7: From plain to fast
 #
 # **What makes a training step slow, and what has to change for a GPU?**
 #
 # Our network is plain: it is written to be read. The library has the same network, written to be
 # fast. This lesson takes the three steps that lead from one to the other, and shows that the two
-# are equal. In a fourth step you write the busiest operations as loops, and compile them. Those
-# loops are also what a GPU runs.
+# are equal. In a fourth step you write the busiest operations as loops, and compile them. Lesson 13
+# turns those loops into a GPU's kernels.
 #
 # You need no GPU. Compiling needs Numba (`pip install numba`), and is skipped without it. With an
-# NVIDIA card and CuPy installed, run the lesson again with
-# `--backend cupy`. This project's CuPy code has not been run on a real GPU, so what we say about
-# GPUs is how they work, and not something that we measured.
+# NVIDIA card and CuPy installed, run the lesson again with `--backend cupy`.
 
 # %%
 import time
@@ -22,7 +20,7 @@ from itertools import zip_longest
 import numpy as np
 
 from lessons.kit import begin, plots, say, show_arrays, show_code, show_table, show_values
-from lessons.kit.compiling import Functions, race, right_answers, show_kernel
+from lessons.kit.compiling import Functions, race, right_answers
 from lessons.kit.library import copy_of, time_steps
 from lessons.l00_task import Array, Batch, encode, encode_all, make_batch, parse
 from lessons.l01_gradients import (
@@ -341,14 +339,7 @@ def sum_bags(table: Array, ids: Array) -> Array:
 
 # %% [markdown] tags=["answer"]
 # The turns of the outer loop do not depend on each other, since each writes a sum of its own. So
-# several **threads**, one on each core, can share them. A GPU takes that to its end, with a thread
-# for every number of the result. A **kernel** is the function that each of those threads runs.
-# Here is the library's, in CUDA. `FOR_EACH` gives a thread its number `i`, so `i / d` is our `bag`
-# and `i % d` is our `k`. Only the loop over the places is left. `Real` is the type of the numbers.
-
-# %% tags=["answer"]
-if __name__ == "__main__":
-    show_kernel("sum_bags")
+# several **threads**, one on each core, can share them.
 
 # %% [markdown]
 # ## A race between threads
@@ -397,10 +388,8 @@ if __name__ == "__main__":
 # words. Nothing crashes, and the gradient is a little wrong, in another way in every run.
 
 # %% [markdown]
-# A GPU offers an **atomic** addition, which no other thread can interrupt. That loses nothing, but
-# the order of the additions still varies, and so does their rounding. The better cure is to split
-# the work by rows, so that each row has only one writer. For that we sort the batch's ids once.
-# Then row `rows[u]` is read by the bags `bags[starts[u]:starts[u + 1]]`.
+# The cure is to split the work by rows, so that each row has only one writer. For that we sort the
+# batch's ids once. Then row `rows[u]` is read by the bags `bags[starts[u]:starts[u + 1]]`.
 
 
 # %%
@@ -456,13 +445,6 @@ def adam_rows(rows: Array, g: Array, w: Array, m: Array, v: Array, t: int, lr: f
             v_hat = v[row, k] / v_bias
             w[row, k] -= lr * m_hat / (np.sqrt(v_hat) + ADAM_EPSILON)
 
-
-# %% [markdown] tags=["answer"]
-# The GPU's kernel goes by rows for the same reason:
-
-# %% tags=["answer"]
-if __name__ == "__main__":
-    show_kernel("sum_gradients")
 
 # %% [markdown]
 # ## Compile them
@@ -530,42 +512,6 @@ if __name__ == "__main__":
 #
 # [The benchmarks](../docs/speed.md) compare it with NumPy and with PyTorch.
 #
-# ## Calls, copies and waits
-#
-# A step makes a few hundred calls to the array library. Each has a fixed cost, however small its
-# arrays are, and so roughly
-#
-# $$
-# \text{time of a step} = \text{fixed cost} + B \times \text{cost of a question}
-# $$
-#
-# A GPU shrinks the second term and leaves the first, since Python must still **launch** every
-# operation. For a small model and a small batch, it can be slower than the CPU. Changing the size
-# of the batch shows both terms on your backend:
-
-# %%
-if __name__ == "__main__":
-    sizes = np.array([1, 8, 32, 128])
-    steps = np.array([sum(time_steps(trainer, size, steps=9).values()) for size in sizes])
-    show_arrays(
-        {"milliseconds for a step": steps, "milliseconds for a question": steps / sizes},
-        [f"batch size, on {lesson.backend.name}", *map(str, sizes)],
-    )
-
-# %% [markdown]
-# Three habits follow, and the library tries to keep them.
-#
-# - **Do not wait.** Our `float(loss)` stops the host until the device has caught up. So does
-#   anything whose shape depends on the data, such as `unique`. The library adds up the loss on the
-#   device and looks at it every hundred steps, and `Bags` finds a batch's distinct rows on the
-#   host.
-# - **Stay in float32.** Dividing by an array of int64 counts silently gives float64, which doubles
-#   the memory traffic and is far slower on most cards. That is why `mean_of_bags` converts its
-#   counts.
-# - **Launch less.** Adam on a table's rows is over a dozen operations. Written as one kernel,
-#   as our `adam_rows` is one loop, it is one launch. `--backend cupy` runs the three loops
-#   that way, with the few lines of `minimemnet/backend/kernels.cu`.
-#
 # ## Exercises
 #
 # **Code.** Without looking back, fill in `lessons/exercises/e07_loops.py`: the sum of a bag, its
@@ -582,7 +528,7 @@ if __name__ == "__main__":
 
 # %%
 if __name__ == "__main__":
-    yours = right_answers()
+    yours = right_answers(7)
     if yours:
         race(yours, with_numpy, inputs)
     else:

@@ -639,10 +639,12 @@ def train_keeping_best(
     seed: int,
     point: bool,
     report: Callable[[int, float, float], None],
+    train: Callable[..., Iterator[float]] = train,
 ) -> Weights:
     """Train w, and return a copy of it from the epoch that scored best on dev.
 
     After each epoch, this calls `report` with the epoch's number, its loss and its dev score.
+    Leave `train` as it is, unless you have another loop, such as one for a GPU.
     """
     answers = np.array([question["target"] for question in data["train"]])
     losses = train(model, w, examples["train"], answers, epochs, np.random.default_rng(seed))
@@ -762,8 +764,8 @@ def run(
     print(f"test EM {score(data['test'], picks):.1f}")
 
 
-def main() -> None:
-    """Read the command line and the data, and run."""
+def main(run: Callable[..., None] = run) -> None:
+    """Read the command line and the data, and run. `memnet_gpu.py` brings its own `run`."""
     parser = argparse.ArgumentParser(description="Train a memory network, and score it.")
     parser.add_argument("folder", type=Path, help="a folder that `minimemnet data export` wrote")
     parser.add_argument("--model", choices=list(MODELS), default="attention-feat")

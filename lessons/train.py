@@ -25,7 +25,7 @@ from minimemnet.support.console import Parser, run_command
 
 # The data is small, so that a function with loops is fast enough.
 CLOZE, STORIES = "toy-clinic:questions=1000,candidates=12", "toy-babi:questions=2000"
-# Some functions have no model: lesson 7 times its loops itself, and GPT-2 is not trained.
+# Some functions have no model: lessons 7 and 13 run theirs themselves, and GPT-2 is not trained.
 NAMES = [*(name for name, exercise in EXERCISES.items() if exercise.model), OWN_NETWORK]
 
 

@@ -27,6 +27,8 @@ PROGRAMS = {
     "lessons/memnet.py": "The network in one file",
     "lessons/loops.py": "The compiled loops",
     "lessons/gpt2.py": "GPT-2 in one file",
+    "lessons/memnet_gpu.py": "The network as GPU kernels",
+    "lessons/simulator.py": "The GPU simulator",
 }
 EXERCISES = {
     f"lessons/exercises/{file.module}.py": f"Exercises for lesson {number}"

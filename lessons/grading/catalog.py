@@ -16,6 +16,7 @@ from lessons.grading.cases import (
     lesson10,
     lesson11,
     lesson12,
+    lesson13,
 )
 from lessons.grading.credit import homework
 from lessons.grading.running.exercise import Exercise
@@ -46,6 +47,7 @@ FILES = {
     10: ExerciseFile("e10_hops", lesson10.EXERCISES),
     11: ExerciseFile("e11_transformer", lesson11.EXERCISES),
     12: ExerciseFile("e12_gpt2", lesson12.EXERCISES),
+    13: ExerciseFile("e13_kernels", lesson13.EXERCISES),
 }
 EXERCISES = {exercise.name: exercise for file in FILES.values() for exercise in file.exercises}
 LESSON_OF = {name: number for number, file in FILES.items() for name in file.names}

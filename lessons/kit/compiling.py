@@ -1,7 +1,6 @@
-"""Help lesson 7 to compile loops, to time them against NumPy, and to show the CUDA kernels."""
+"""Help lesson 7 to compile loops and to time them against NumPy, the learner's own too."""
 
 import copy
-import re
 import time
 from collections.abc import Mapping
 from importlib import import_module
@@ -14,8 +13,7 @@ from lessons.grading.classes.submissions import own_files
 from lessons.grading.running.answers import Answers
 from lessons.grading.running.exercise import Function
 from lessons.grading.running.marking import RIGHT, mark
-from lessons.kit.display import say, show_listing, show_table
-from minimemnet.backend.kernels import SOURCES
+from lessons.kit.display import say, show_table
 
 Functions: TypeAlias = Mapping[str, Function]  # by their names
 
@@ -30,17 +28,11 @@ def why_no_numba() -> str:
     return ""
 
 
-def show_kernel(name: str) -> None:
-    """Show one kernel of `kernels.cu`."""
-    kernel = re.findall(rf"(?ms)^KERNEL {name}\(.*?^}}\n", SOURCES["kernels.cu"])[0]
-    show_listing(kernel, "minimemnet/backend/kernels.cu", "cpp")
-
-
-def right_answers() -> dict[str, Function]:
-    """Return those of the learner's answers to lesson 7 that are right."""
+def right_answers(lesson: int) -> dict[str, Function]:
+    """Return those of the learner's answers to a lesson that are right."""
     answers = Answers(own_files())
     right = {}
-    for exercise in FILES[7].exercises:
+    for exercise in FILES[lesson].exercises:
         try:
             function = answers.function(exercise.name)
         except Exception:  # `lessons.check` explains a file that is missing or does not load

@@ -98,6 +98,32 @@ def cosine_gradient(q: Sequence[float], p: Sequence[float]) -> Panel:
     return panel
 
 
+def thread_map(grid: Mapping[str, Sequence[Sequence[int]]], title: str) -> Panel:
+    """Return a panel of named rows of cells. A cell has a stripe for each of its threads."""
+    colours = (*COLOURS, "#F0E442", "#999999")
+
+    def panel(axes: Any) -> None:
+        for y, (name, cells) in enumerate(grid.items()):
+            axes.text(-0.15, y, name, ha="right", va="center", fontsize=8)
+            for x, threads in enumerate(cells):
+                for place, thread in enumerate(threads):
+                    width = 1 / len(threads)
+                    left = x + place * width
+                    axes.barh(y, width, 1, left, color=colours[thread % 8], alpha=0.6)
+                    if len(threads) <= 3:
+                        axes.text(left + width / 2, y, thread, ha="center", va="center")
+                if len(threads) > 3:
+                    axes.text(x + 0.5, y, "many", ha="center", va="center", fontsize=8)
+                axes.barh(y, 1, 1, x, fill=False, edgecolor="black")
+                if y == 0:
+                    axes.text(x + 0.5, -0.6, f"[{x}]", ha="center", va="bottom", fontsize=8)
+        axes.set(aspect="equal", title=title, ylim=(len(grid) - 0.4, -1.1))
+        axes.set_xlim(-0.05, axes.get_xlim()[1])
+        axes.set_axis_off()
+
+    return panel
+
+
 def draw(file_name: str, title: str, panels: Sequence[Panel]) -> None:
     """Save the panels side by side. A notebook shows them too."""
     try:

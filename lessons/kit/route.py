@@ -14,12 +14,13 @@ MINUTES = {
     4: (15, 25),
     5: (30, 50),
     6: (15, 0),
-    7: (40, 30),
+    7: (35, 30),
     8: (30, 60),
     9: (30, 55),
     10: (20, 45),
     11: (30, 60),
     12: (30, 60),
+    13: (40, 60),
 }
 
 ENDING = """\
@@ -38,6 +39,7 @@ Then build something whose result nobody can tell you.
 - Test a remedy of your own in [the capstone](capstone.py), `lessons/capstone.py`.
 - Give a lesson your own texts with `--data`, and see whether its conclusions still hold.
 - Write the backward pass of lesson 12's block, check it, and train a tiny language model.
+- Add a second hop to lesson 13's kernel, and let the simulator look for your races.
 
 That is the end of the course."""
 

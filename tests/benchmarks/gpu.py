@@ -1,16 +1,21 @@
 """How long does an epoch take on this GPU? It is timed beside NumPy, and PyTorch on CUDA.
 
-Each side takes whole steps on the same batches, and cuts and sends those batches itself.
+Each side takes whole steps on the same batches, and cuts and sends those batches itself. A second
+table has the paper's models as the two kernels of lessons/memnet_gpu.py.
 """
 
 import sys
 import time
+import timeit
 from functools import partial
 from itertools import cycle, islice
 
 import numpy as np
 import torch
 
+from lessons import memnet, memnet_gpu
+from lessons.kit.library import copy_of
+from lessons.kit.plain import records
 from minimemnet import __version__, load_data
 from minimemnet.backend import Backend, get_backend
 from minimemnet.support.console import Parser, run_command, table, warn
@@ -111,6 +116,50 @@ def report(data, models, gpu, device):
     return table(rows)
 
 
+def kernel_training(trainer, questions, kernels):
+    """Return memnet_gpu.py's training on these questions, from the weights that `trainer` has."""
+    settings = trainer.run.settings
+    w, words, labels = copy_of(trainer)
+    parsed = [memnet.parse(record) for record in records(questions)]
+    if settings.model in ("anonymized", "attention-feat"):
+        parsed = [memnet.anonymize(question) for question in parsed]
+    examples = [memnet.encode(question, words, labels) for question in parsed]
+    answers = np.array([question["target"] for question in parsed])
+    return memnet_gpu.Training(kernels, w, examples, answers, batch_size=settings.batch_size)
+
+
+def kernel_seconds(data, name, kernels, device, **changes):
+    """Return the seconds of an epoch for memnet_gpu.py, and for the faster way in PyTorch."""
+    changes["memory"] = 10**6  # The kernels keep every window, so PyTorch must too.
+    trainer = start_training(data, *configure(name, changes), get_backend("numpy"))
+    size, lr = trainer.run.settings.batch_size, trainer.run.settings.lr
+    order = trainer.new_order()
+    epoch = [order[start : start + size] for start in range(0, len(order), size)]
+    ours = kernel_training(trainer, [data.train.questions[i] for i in order], kernels)
+    theirs = torch_steps(trainer, device)
+
+    losses = {"memnet_gpu.py": [ours.epoch(np.arange(len(epoch[0])), lr) for _ in range(2)]}
+    for side, step in theirs.items():
+        losses[side] = [float(step(epoch[0], training=False)) for _ in range(2)]
+    same_losses(losses, LOSS_TOLERANCE)
+
+    our_times, their_times = [], {side: [] for side in theirs}
+    for _ in range(ROUNDS):
+        our_times.append(timeit.timeit(lambda: ours.epoch(np.arange(len(order)), lr), number=1))
+        for side, step in theirs.items():
+            their_times[side].append(seconds_per_step(step, cycle(epoch)) * len(epoch))
+    return np.median(our_times), min(map(np.median, their_times.values()))
+
+
+def kernel_report(data, models, kernels, device, **changes):
+    rows = [["seconds for an epoch", "memnet_gpu.py", "PyTorch", "PyTorch / memnet_gpu.py"]]
+    for name in models:
+        warn(f"timing {name} as two kernels")
+        ours, theirs = kernel_seconds(data, name, kernels, device, **changes)
+        rows.append([name, f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.1f}"])
+    return table(rows)
+
+
 def main(argv):
     parser = Parser("python -m tests.benchmarks.gpu", __doc__)
     parser.add_argument(
@@ -126,6 +175,8 @@ def main(argv):
     print(f"minimemnet {__version__}, {gpu.description}; {machine()}")
     print(f"CuPy {gpu.xp.__version__}, PyTorch {torch.__version__}")
     print(f"{data.name}, {len(data.train.questions):,} training questions\n{results}")
+    if models := [name for name in args.model or MODELS if name in PAPERS_MODELS]:
+        print(f"\n{kernel_report(data, models, memnet_gpu.gpu(), 'cuda')}")
     return 0
 
 

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from lessons import memnet_gpu
 from minimemnet import fit, load_data
 
 pytest.importorskip("torch", reason="needs PyTorch: pip install torch")
@@ -81,6 +82,23 @@ def test_a_gpu_that_skips_its_update_is_not_timed(stand_in, short_rounds, monkey
     monkeypatch.setattr(backend, "update_rows", lambda *args: None)
     with pytest.raises(SystemExit, match="the losses differ"):
         gpu.report(short_rounds, ["vanilla"], backend, "cpu")
+
+
+@pytest.mark.parametrize("where", ["simulator", pytest.param("gpu", marks=pytest.mark.gpu)])
+def test_the_kernels_are_timed_beside_pytorch(where, short_rounds):
+    kernels = memnet_gpu.gpu() if where == "gpu" else memnet_gpu.SIMULATOR
+    data = load_data("toy-clinic:questions=4,candidates=4")
+    rows = gpu.kernel_report(data, gpu.PAPERS_MODELS, kernels, "cpu", dim=2).splitlines()[1:]
+    assert [(row.split()[0], len(row.split())) for row in rows] == [
+        (name, 4) for name in gpu.PAPERS_MODELS
+    ]
+
+
+def test_kernels_that_skip_their_update_are_not_timed(short_rounds, monkeypatch):
+    monkeypatch.setattr(memnet_gpu, "adam_step", lambda g, w, m, v, t, lr: None)
+    data = load_data("toy-clinic:questions=4,candidates=4")
+    with pytest.raises(SystemExit, match="the losses differ"):
+        gpu.kernel_report(data, ["vanilla"], memnet_gpu.SIMULATOR, "cpu", dim=2, lr=0.1)
 
 
 def test_the_gpu_command_refuses_to_pass_without_one(stand_in, monkeypatch, capsys):

@@ -5,6 +5,8 @@ import string
 
 import numpy as np
 
+from lessons import simulator as jit
+
 
 def tokenize(text):
     sentences = []
@@ -488,3 +490,58 @@ def adam_rows(rows, g, w, m, v, t, lr):
             v[row, k] = 0.999 * v[row, k] + 0.001 * g[u, k] ** 2
             root = np.sqrt(v[row, k] / (1 - 0.999**t))
             w[row, k] -= lr * m[row, k] / (1 - 0.9**t) / (root + 1e-8)
+
+
+def block_means(table, ids, first, M, means):
+    for j in range(jit.threadIdx.x, M, jit.blockDim.x):
+        for k in range(table.shape[1]):
+            total = 0.0
+            size = 0.0
+            for t in range(ids.shape[1]):
+                if ids[first + j, t] != 0:
+                    total += table[ids[first + j, t], k]
+                    size += 1.0
+            means[j, k] = total / max(size, 1.0)
+    jit.syncthreads()
+
+
+def block_softmax(s, M, alpha):
+    sums = jit.shared_memory(np.float32, 128)
+    largest = s[0]
+    for j in range(M):
+        largest = max(largest, s[j])
+    mine = 0.0
+    for j in range(jit.threadIdx.x, M, jit.blockDim.x):
+        alpha[j] = np.exp(s[j] - largest)
+        mine += alpha[j]
+    sums[jit.threadIdx.x] = mine
+    jit.syncthreads()  # All the sums are written.
+    total = 0.0
+    for thread in range(jit.blockDim.x):
+        total += sums[thread]
+    for j in range(jit.threadIdx.x, M, jit.blockDim.x):
+        alpha[j] /= total
+    jit.syncthreads()
+
+
+def block_scatter(d_means, ids, first, M, d_table):
+    for j in range(M):
+        size = 0.0
+        for t in range(ids.shape[1]):
+            if ids[first + j, t] != 0:
+                size += 1.0
+        for k in range(jit.threadIdx.x, d_table.shape[1], jit.blockDim.x):
+            for place in range(ids.shape[1]):
+                word = ids[first + j, place]
+                if word != 0:
+                    jit.atomic_add(d_table, (word, k), d_means[j, k] / size)
+    jit.syncthreads()
+
+
+def grid_adam(g, w, m, v, t, lr):
+    start = jit.blockIdx.x * jit.blockDim.x + jit.threadIdx.x
+    for i in range(start, len(w), jit.gridDim.x * jit.blockDim.x):
+        m[i] = 0.9 * m[i] + 0.1 * g[i]
+        v[i] = 0.999 * v[i] + 0.001 * g[i] ** 2
+        w[i] -= lr * m[i] / (1 - 0.9**t) / (np.sqrt(v[i] / (1 - 0.999**t)) + 1e-8)
+        g[i] = 0

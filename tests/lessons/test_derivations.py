@@ -127,6 +127,7 @@ def numbers_to_check_by():
         10: [*l10_hops.memory_hop(u, m, c, True)[0][0], *u[0] + (m[0] @ u[0]) @ c[0]],
         11: [normalised[0, 0, -1], np.sqrt(64) * 0.5],
         12: [10 * (450 + 15) / (450 + 10 * 15), 2 * 12 * 450 * 768 / 1e6],
+        13: [len(range(0, 300, 128)) + np.log2(128), np.log2(128) + 2],
     }
 
 

@@ -20,7 +20,8 @@ from lessons.kit.player import play
 from minimemnet.models import stages
 from tests.processes import ROOT, python
 
-SCRIPTS = [*course()[:10], course()[11], CAPSTONE]  # lessons 10 and 12 have tests of their own
+# Lessons 10 and 12 have tests of their own.
+SCRIPTS = [*course()[:10], course()[11], course()[13], CAPSTONE]
 SMALL = "toy-clinic:questions=60,candidates=12"
 COMPARISON = re.compile(r"points \(([+-][\d.]+) to ([+-][\d.]+)\)\. (Ahead|Behind|Too close)")
 every_lesson = pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.path.stem)
@@ -64,6 +65,8 @@ def test_a_lesson_runs_and_draws(script, lesson, tmp_path):
 
 @every_lesson
 def test_a_lesson_runs_on_cupy(script, lesson, stand_in, no_plots):
+    if script.number == 13:
+        pytest.skip("the stand-in has no compiler; test_kernels.py runs this lesson on a GPU")
     text = lesson(script, "--data", "toy-clinic:questions=8", "--epochs", 1, "--backend", "cupy")
     is_all_plain = script in (SCRIPTS[1], CAPSTONE)
     assert "on cupy" in text and (stand_in.counts["to_device"] or is_all_plain)

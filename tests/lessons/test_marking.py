@@ -134,6 +134,16 @@ MISTAKES = [
     ("gpt2_block", "    q, k, v =", "    x = norm('ln_1', x)\n    q, k, v =", "x itself"),
     ("log_probability", "return sum(", "return np.mean(", "do not average"),
     ("log_probability", "logits - logits.max(axis=1, keepdims=True)", "logits", "overflows"),
+    ("block_means", "range(jit.threadIdx.x, M, jit.blockDim.x)", "range(M)", "one writer"),
+    ("block_means", "    jit.syncthreads()", "", "next operation"),
+    ("block_means", "max(size, 1.0)", "ids.shape[1]", "do not count it"),
+    ("block_softmax", "jit.syncthreads()  # All", "# All", "barrier must stand between"),
+    ("block_softmax", "    sums[jit.threadIdx.x] = mine\n",
+     "    sums[jit.threadIdx.x] = mine\n    if jit.threadIdx.x >= M: return\n", "every barrier"),
+    ("block_softmax", "max(largest, s[j])", "0", "largest of all"),
+    ("block_scatter", "jit.atomic_add(d_table, (word, k), ", "d_table[word, k] += (", "atomic"),
+    ("grid_adam", "jit.blockIdx.x * jit.blockDim.x + ", "", "across all the blocks"),
+    ("grid_adam", "g[i] = 0", "pass", "set g to 0"),
 ]  # fmt: skip
 
 
@@ -153,6 +163,9 @@ EQUIVALENT = {
         "np.array([delta_r, delta_z, delta_c * r]) → [delta_r, delta_z, delta_c * r]"
     },
     "through_time_backward": {"np.array(d_xs) → d_xs"},
+    "block_means": {"0.0 → 0.0"},
+    "block_softmax": {"0.0 → 0.0", "0 → 1", "128 → 127", "128 → 129"},  # `verify` tries 128 threads
+    "block_scatter": {"0.0 → 0.0"},
 }
 
 

@@ -112,6 +112,7 @@ def test_every_file_to_answer_in_names_the_version():
 def test_a_change_in_the_number_of_exercises_gets_a_new_version():
     """Work of this version is in students' hands. If a lesson's exercises change, raise VERSION."""
     released = {0: 7, 1: 9, 2: 11, 3: 4, 4: 2, 5: 5, 7: 3, 8: 3, 9: 3, 10: 3, 11: 4, 12: 5}
+    released |= {13: 4}
     assert (VERSION, {n: len(FILES[n].names) for n in released}) == ("0.2.0", released)
 
 

@@ -27,6 +27,8 @@ NOT_THEIRS = (
     "lessons.memnet",
     "tests.lessons.",
 )
+# An answer may run the code of these modules, but their lines would not help in a traceback.
+TOOLS = ("numpy", "lessons.simulator", "importlib", "_frozen", "__main__")
 
 
 class Unwritten(NotImplementedError):
@@ -114,7 +116,7 @@ def run(
     except (Exception, SystemExit) as error:
         raise Raised(error) from None
     if borrowed:
-        raise Fault(f"It calls {borrowed[0]}. Write your own, in NumPy.", kind="borrowed")
+        raise Fault(f"It calls {borrowed[0]}. Write your own.", kind="borrowed")
     return answer
 
 
@@ -123,7 +125,7 @@ def their_traceback(error: BaseException) -> str:
     lines, walk = [], traceback.walk_tb(error.__traceback__)
     for (frame, _), entry in zip(walk, traceback.extract_tb(error.__traceback__), strict=True):
         module = frame.f_globals.get("__name__", "")
-        if not module.startswith((*NOT_THEIRS, "numpy", "importlib", "_frozen", "__main__")):
+        if not module.startswith(NOT_THEIRS + TOOLS):
             where = f"{Path(entry.filename).name}, line {entry.lineno}, in {entry.name}"
             lines.append(f"  {where}\n    {entry.line}\n")
     return "".join(lines[-3:] + traceback.format_exception_only(error)).rstrip()[:2000]

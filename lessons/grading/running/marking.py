@@ -98,7 +98,7 @@ def _explain(exercise: Exercise, function: Function, fault: Fault, case: Case) -
     if fault.kind == "borrowed":
         return Mark(exercise.name, WRONG, fault.message)
     message = f"With {case.about}, {fault.message}"
-    if fault.kind in ("return", "changed", "keys"):
+    if fault.kind in ("return", "changed", "keys", "kernel"):
         return Mark(exercise.name, WRONG, message, fault.hint)
     hint = f"{_hint(exercise, function, case, fault)} {axis_hint(exercise, function, case)}".strip()
     example = smallest_failure(exercise, function, case.about, fault)
