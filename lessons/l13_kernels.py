@@ -87,7 +87,7 @@ def multiply(o: Array, q: Array, product: Array) -> None:
 
 
 def unwritten(*shape: int) -> Array:
-    """New memory on a GPU holds whatever was there before. We mark it with a value of its own."""
+    """New memory on a GPU holds whatever was there before. The simulator knows it by `np.nan`."""
     return np.full(shape, np.nan)
 
 

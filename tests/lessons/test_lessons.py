@@ -39,7 +39,7 @@ def lesson(run_main):
         status, out, err = run_main(partial(play, script, data="toy-clinic"), *args)
         text = " ".join(out.split())
         assert status == 0, err
-        assert not re.search(r"\bnan\b", text)
+        assert not re.search(r"(?<!np\.)\bnan\b", text)
         assert re.search(r"(Next: (python -m|read) \S+|end of the course\.|lesson 6\.)$", text)
         assert len(re.findall(r"e[-+]\d\d WRONG", text)) == (2 if script.number == 1 else 0)
         for low, high, verdict in COMPARISON.findall(text):
