@@ -141,14 +141,15 @@ if __name__ == "__main__":
 # **Try it.** Write `mean_of_bags(table, ids, first, M, means)` for one block. It fills `means`
 # (M, d) with each bag's mean embedding, and skips the padding id 0.
 #
-# **Hint.** Stride over the $M d$ numbers of the result. Number `i` belongs to bag `i // d` and
-# column `i % d`. Of lesson 7's three loops, only the one over a bag's places is left.
+# **Hint.** Stride over the $M \times d$ numbers of the result. Number `i` belongs to bag `i // d`
+# and column `i % d`. Of lesson 7's three loops, only the one over a bag's places is left.
 
 # %% tags=["answer"]
 if __name__ == "__main__":
     show_code(memnet_gpu.bag_size, memnet_gpu.mean_of_bags)
     table = lesson.rng.normal(size=(4, 3))
     ids = np.array([[1, 2], [1, 3], [2, 0]])
+    say(f"Here four threads average the bags {ids.tolist()}, from a table with three columns.")
     jit.launch(memnet_gpu.mean_of_bags, 1, 4, table, ids, 0, 3, unwritten(3, 3))
     touched = {
         "threads that read": threads_on("table", jit.READ, 4, 3),
@@ -174,7 +175,7 @@ if __name__ == "__main__":
 
 # %%
 def normalise_hastily(x: Array, y: Array) -> None:
-    sums = jit.shared_memory(np.float32, 4)  # one array for the whole block
+    sums = jit.shared_memory(np.float32, 4)  # one array for the block; its size is a constant
     mine = 0.0
     for j in range(jit.threadIdx.x, len(x), jit.blockDim.x):
         mine += x[j]
@@ -222,7 +223,8 @@ if __name__ == "__main__":
 #
 # With its barrier, the kernel above is right. But each of 128 threads would add up all 128 sums.
 # The threads can share that work too. In each round, the lower half of the numbers takes in the
-# upper half, and so $n$ numbers need $\log_2 n$ rounds. This is called a **reduction**.
+# upper half, and so $n$ numbers need $\log_2 n$ rounds. This is called a **reduction**. The
+# halving needs $n$ to be a power of two. On a card, our blocks have `THREADS` = 128 threads.
 
 # %%
 if __name__ == "__main__":
@@ -236,7 +238,8 @@ if __name__ == "__main__":
 
 # %% [markdown]
 # Each row is the time between two barriers. Within a row, no cell that one thread writes is touched
-# by another thread. Notice that the barrier in the loop stands outside the `if`.
+# by another thread. The barrier in the loop is allowed, because it stands outside the `if`, and
+# every thread takes the same number of rounds.
 #
 # A function that a kernel calls is a **device function**. Calling one is no launch, so small
 # functions cost nothing.
@@ -304,9 +307,9 @@ if __name__ == "__main__":
 # %% [markdown]
 # ## The whole step
 #
-# [`memnet_gpu.py`](memnet_gpu.py) writes every other operation of `memnet.py` with these five
-# ideas. Its kernel `network` calls them in order, for any of the paper's four models. After its
-# long list of arguments, it reads like lesson 2.
+# [`memnet_gpu.py`](memnet_gpu.py) writes every other operation of `memnet.py` in the same
+# way. Its kernel `network` calls them in order, for any of the paper's four models. After its long
+# list of arguments, it reads like lesson 2. `ROOM` is 1,024, the size of each shared array.
 
 # %%
 if __name__ == "__main__":
@@ -324,7 +327,7 @@ if __name__ == "__main__":
     show_code(memnet_gpu.adam_step)
 
 # %% [markdown]
-# Three habits keep the host out of the way.
+# Three habits keep the host, which is the CPU that runs Python, out of the way.
 #
 # - **Send once.** All the questions go to the device before training. A step only names its batch.
 # - **Do not wait.** A launch returns at once, but `float(loss)` would stop the host until the
@@ -360,7 +363,7 @@ TINY = [
 def show_losses(losses: dict[str, Array]) -> None:
     plain, ours = losses.values()
     show_arrays(losses, ["loss in epoch", *map(str, range(1, len(plain) + 1))], digits=5)
-    say(f"> The two losses differ by at most {abs(plain - ours).max():.0e}.")
+    say(f"> The two losses differ by at most {abs(plain - ours).max():.6f}.")
 
 
 # %% tags=["show"]
@@ -425,9 +428,10 @@ if __name__ == "__main__":
 # %% [markdown]
 # **On paper.** A block of $n$ threads adds up $M$ numbers. Each thread first adds up its own share,
 # and then they call `block_sum`. How many additions does the busiest thread make, and how many
-# barriers does it pass? For which $n$ are those additions fewest?
+# barriers does it pass? Count the addition to 0.0 too. What do you gain by doubling $n$?
 #
-# **Check.** For M = 300 and n = 128, it makes 10 additions and passes 9 barriers.
+# **Check.** For M = 300 and n = 128, it makes 10 additions and passes 9 barriers. With n = 256
+# it makes just as many additions.
 #
 # **Experiment.** Delete one `jit.syncthreads()` of `memnet_gpu.py` at a time, and run this lesson.
 # Which of them does the pointer not need, and why? Would it still not need them if the function

@@ -97,16 +97,18 @@ class Memory:
         self.touch(cell, WRITE)
         self.values[cell] = value
 
-    def __iter__(self, *_: Any, **__: Any) -> Any:
+    def _refuse(self, *_: Any, **__: Any) -> Any:
         raise KernelError(f"an operation on all of {self.name}, and not on one number ({_line()}).")
 
-    __array__ = __iter__  # NumPy asks for this, in a call such as np.max(s).
+    # Python calls these for np.max(s), sum(s), s != 0, s * 2 and the like.
+    __array__ = __iter__ = __eq__ = __ne__ = __lt__ = __gt__ = _refuse
+    __add__ = __sub__ = __mul__ = __truediv__ = _refuse
 
     def locate(self, index: Any) -> Index:
         """Return the whole index. A GPU would not check it, and would use some other memory."""
         parts = index if isinstance(index, tuple) else (index,)
         if not all(isinstance(part, int | np.integer) for part in parts):
-            raise KernelError(f"an index of {self.name} that is not a whole number ({_line()}).")
+            raise KernelError(f"a slice or a fraction as an index of {self.name} ({_line()}).")
         cell = (*self.prefix, *map(int, parts))
         shape = self.values.shape
         if len(cell) > len(shape) or not all(0 <= i < shape[axis] for axis, i in enumerate(cell)):
@@ -115,7 +117,7 @@ class Memory:
         return cell
 
     def touch(self, cell: Index, kind: str) -> None:
-        """Note that the running thread touches a cell, and raise an error if that is a race."""
+        """Note that the running thread touches a cell, and whether that is a fault."""
         if len(cell) < self.values.ndim:
             raise KernelError(f"a write to a row of {self.name}, and not to one cell ({_line()}).")
         if len(touches) == MOST_TOUCHES:
@@ -129,30 +131,36 @@ class Memory:
         for rival in RIVALS[kind]:
             first = self.first.get((cell, rival))
             if first and first.block != now.block:
-                raise KernelError(f"a race: {first}, and {now}. No barrier can order two blocks.")
+                _block.races.append(f"{first}, and {now}. No barrier can order two blocks.")
             recent = self.recent.get((cell, rival))
             if recent and recent.barriers == now.barriers and recent.thread != now.thread:
-                raise KernelError(f"a race: {recent}, and {now}, with no barrier between them.")
+                _block.races.append(f"{recent}, and {now}, with no barrier between them.")
+
         self.first.setdefault((cell, kind), now)
-        if self.recent.setdefault((cell, kind), now).barriers != now.barriers:
+        recent = self.recent.get((cell, kind))
+        if recent is None or recent.barriers < now.barriers:
             self.recent[cell, kind] = now
 
         if kind == WRITE:
             self.unwritten[cell] = False
-        elif self.unwritten[cell] and not _block.too_early:
-            _block.too_early = now  # We wait, because another thread's write would make it a race.
+        elif self.unwritten[cell]:
+            _block.early_reads.append(now)
 
 
 # -------------------------------------------- Threads -------------------------------------------
 
 
 class Block:
-    """A block runs its threads in turns. Each is a Python thread, so that it can wait anywhere."""
+    """A block runs its threads in turns. Each is a Python thread, so that it can wait anywhere.
+
+    A semaphore is a signal between Python threads: `acquire` sleeps until another calls `release`.
+    """
 
     def __init__(self, threads: int) -> None:
         self.barriers = 0
         self.shared: dict[str, Memory] = {}
-        self.too_early: Touch | None = None  # a read of a cell that nothing had written
+        self.races: list[str] = []
+        self.early_reads: list[Touch] = []  # of cells that nothing had written
         self.error: BaseException | None = None
         # For each thread, the lines of the calls that led to its barrier. An ended thread has none.
         self.waits_at: list[list[str]] = [[] for _ in range(threads)]
@@ -166,7 +174,7 @@ class Block:
             threading.Thread(target=self._live, args=job, daemon=True).start()
         try:
             self._run_to_a_barrier()
-            while self.waits_at[0]:
+            while self.waits_at[0]:  # All the threads wait at one barrier, so they may pass it.
                 self.barriers += 1
                 self._run_to_a_barrier()
         finally:
@@ -181,14 +189,18 @@ class Block:
             self.turn_is_over.acquire()
             if self.error:
                 raise self.error
+
+        # Each of these faults can cause those after it, so we look for them in this order.
         for thread, lines in enumerate(self.waits_at):
             if lines != self.waits_at[0]:
                 raise KernelError(
                     f"a skipped barrier: {self._state(0)}, but {self._state(thread)}. "
                     "Every thread of a block must come to the same barrier."
                 )
-        if self.too_early:
-            raise KernelError(f"a read of memory that nothing has written: {self.too_early}.")
+        if self.races:
+            raise KernelError(f"a race: {self.races[0]}")
+        if self.early_reads:
+            raise KernelError(f"a read of memory that nothing has written: {self.early_reads[0]}.")
 
     def _state(self, thread: int) -> str:
         lines = self.waits_at[thread]
@@ -267,8 +279,8 @@ def atomic_add(array: Any, index: Any, value: Any) -> None:
 
 def _line() -> str:
     """Return the line of the kernel that is running."""
-    frame = sys._getframe(1)
-    while frame.f_back and frame.f_globals is globals():
+    frame = sys._getframe(1)  # A frame is a call in progress, and `f_back` is its caller.
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith((__name__, "numpy")):
         frame = frame.f_back
     return _line_of(frame)
 

@@ -88,7 +88,7 @@ def front_page(readme: str, parts: dict[str, list[str]]) -> str:
     title, _, rest = readme.partition("\n")
     first = next(iter(SCRIPTS)).replace(".py", ".html")
     links = _links(
-        f'<a class="play" href="{PLAYGROUND}">Play with the network</a>',
+        f'<a class="play" href="{PLAYGROUND}">Play with the network, and see why it fails</a>',
         f'<a href="{first}">Start with lesson 0</a>',
         _download(f"{ARCHIVE}.zip"),
     )

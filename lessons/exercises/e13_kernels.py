@@ -5,10 +5,11 @@ is wrong even if its numbers are right, and so is one that leaves all the work t
 
 The first three are run by every thread of a block. They must work for any number of threads that
 is a power of two, up to THREADS. Each ends with a barrier, so that the next operation may read
-its result. You may add functions of your own.
+its result. Write any helper that you need, such as `block_sum`, in this file too.
 
 To run on a GPU too, use only single numbers, `if`, `while`, `for` over a `range`, `min`, `max`,
 `np.exp` and `np.sqrt`. A variable keeps its first type, so start a sum at 0.0 and not at 0.
+The size of a shared array must be a constant, such as THREADS.
 """
 
 import numpy as np

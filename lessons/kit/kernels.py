@@ -86,7 +86,7 @@ def show_threads(lesson: Lesson, name: str, about: str, grids: Mapping[str, Grid
     """Draw each grid under its title. A terminal also gets it as a table."""
     if not in_notebook():
         for title, grid in grids.items():
-            rows = [[row, *("+".join(map(str, c)) or "." for c in grid[row])] for row in grid]
+            rows = [[row, *(",".join(map(str, c)) or "." for c in grid[row])] for row in grid]
             show_table([[title, *(f"[{k}]" for k in range(len(rows[0]) - 1))], *rows])
     lesson.plot(name, *(plots.thread_map(grids[title], title) for title in grids), about=about)
 
@@ -134,5 +134,7 @@ def using(yours: Mapping[str, Callable[..., Any]]) -> Iterator[None]:
     try:
         with mock.patch.dict(vars(memnet_gpu), {PLACES[name]: yours[name] for name in yours}):
             yield
+    except Exception as error:  # CuPy has many classes for code that it cannot translate.
+        say(f"Your functions did not run. The top of your file lists what CuPy allows. {error}")
     finally:
         memnet_gpu.compiled.cache_clear()

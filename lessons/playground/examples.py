@@ -77,9 +77,9 @@ def scores_and_examples(
             "Why vanilla fails",
             "vanilla",
             needs_names,
-            "The vanilla network is right here. Now press “New names”. The story is the same, but "
-            "vanilla is wrong: it answers with weights that it learned for each name, and a new "
-            "name has none.",
+            "Press “New names”, which changes nothing else in the story. The vanilla network "
+            "still looks at the right window, but it can now only guess: it answers with weights "
+            "that it learned for each name, and a new name has none.",
         ),
         example(
             "Remedy 1: point",
@@ -94,8 +94,9 @@ def scores_and_examples(
             "anonymized",
             needs_help,
             "The anonymized network sees numbers in place of names, so new names cannot harm it. "
-            "It is still wrong here, because its attention is so flat that it reads a blend of "
-            f"all the windows. Move the scale to {SHARP}.",
+            "But this other story shows a second fault, which vanilla shares. At scale 1 the "
+            "attention is so flat that the network reads a blend of all the windows, and misses "
+            f"the answer. Move the scale to {SHARP} to mend that.",
         ),
         example(
             "Remedy 3: tell it",

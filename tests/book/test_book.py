@@ -139,7 +139,7 @@ def test_the_front_page_leads_to_lesson_0_and_lists_the_manual_in_order(visit):
 def test_the_front_pages_first_link_opens_the_playground(visit):
     page = visit("index")
     link = page.locator("article a:not(.headerlink)").first
-    assert link.inner_text() == "Play with the network"
+    assert link.inner_text() == "Play with the network, and see why it fails"
     assert link.bounding_box()["y"] < PHONE["height"] / 2
     link.click()
     page.wait_for_url((BOOK / "playground.html").as_uri() + "*")

@@ -239,6 +239,11 @@ def test_the_threads_of_the_softmax_must_work_together():
     assert mark.status == WRONG and "whole sum alone" in mark.message
 
 
+def test_a_stride_that_leaves_cells_out_is_named():
+    mark = marked("block_means", written("block_means", "jit.blockDim.x", "128"))
+    assert "no thread writes means[1, 0]" in mark.message and "stride" in mark.hint
+
+
 def test_the_softmax_must_have_room_for_a_whole_block():
     mark = marked("block_softmax", written("block_softmax", "128", "64"))
     assert mark.status == WRONG and "out of range: sums[64]" in mark.message
@@ -267,12 +272,20 @@ def test_the_lesson_trains_with_the_learners_kernels(backend, run_main, monkeypa
     text = " ".join(out.split())
     assert status == 0, err
     assert "These kernels use your block_means, block_softmax, block_scatter, grid_adam" in text
-    gaps = re.findall(r"differ by at most (\S+)\.", text)
+    gaps = re.findall(r"differ by at most (\S+)\. ", text)
     assert len(gaps) == 2 and max(map(float, gaps)) < 1e-4
     assert ("the kernels, on the GPU" in text) == (backend == "cupy") != ("times nothing" in text)
     verdicts = re.findall(r"The simulator finds (an? \w+)", text)
     assert verdicts == ["an index", "a race", "a skipped", "a race"]
     assert len(set(re.search(r"operations in a step((?: \d+){4})", text)[1].split())) == 1
+
+
+@pytest.mark.gpu
+def test_what_cupy_cannot_compile_gets_a_message(capsys):
+    tiny = [memnet.parse(record) for record in l13_kernels.TINY]
+    with using({"block_means": written("block_means", "total = 0.0", "total = 0")}):
+        l13_kernels.both_losses(tiny, 2, 1, memnet_gpu.gpu())
+    assert "did not run" in capsys.readouterr().out
 
 
 def test_the_learners_functions_do_take_the_place_of_ours():

@@ -139,7 +139,7 @@ MISTAKES = [
     ("block_means", "max(size, 1.0)", "ids.shape[1]", "do not count it"),
     ("block_softmax", "jit.syncthreads()  # All", "# All", "barrier must stand between"),
     ("block_softmax", "    sums[jit.threadIdx.x] = mine\n",
-     "    sums[jit.threadIdx.x] = mine\n    if jit.threadIdx.x >= M: return\n", "every barrier"),
+     "    sums[jit.threadIdx.x] = mine\n    if jit.threadIdx.x >= M: return\n", "out of an `if`"),
     ("block_softmax", "max(largest, s[j])", "0", "largest of all"),
     ("block_scatter", "jit.atomic_add(d_table, (word, k), ", "d_table[word, k] += (", "atomic"),
     ("grid_adam", "jit.blockIdx.x * jit.blockDim.x + ", "", "across all the blocks"),

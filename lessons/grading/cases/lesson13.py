@@ -12,8 +12,8 @@ from lessons.grading.running import attempts
 from lessons.grading.running.exercise import Case, Exercise, Fault, Function, Rng, distinct_ids
 from minimemnet.backend import Array
 
-ON_SHARING = "Start each thread at its own number, and stride by the number of threads."
-ON_IDLE_THREADS = "A thread that has no number of its own must still come to every barrier."
+ON_SHARING = "Start each thread at its own number, and stride by the number of threads that run."
+ON_BARRIERS = "Keep every barrier out of striding loops, and out of an `if` on the thread's number."
 
 
 def launch(kernel: Function, blocks: int, threads: int, *arrays: Array, on_races: str) -> None:
@@ -24,7 +24,7 @@ def launch(kernel: Function, blocks: int, threads: int, *arrays: Array, on_races
         error = failure.error if isinstance(failure, attempts.Raised) else failure
         if not isinstance(error, jit.KernelError):
             raise
-        hints = {"a race": on_races, "a skipped barrier": ON_IDLE_THREADS}
+        hints = {"a race": on_races, "a skipped barrier": ON_BARRIERS}
         hint = hints.get(str(error).partition(":")[0], "")
         raise Fault(f"the simulator finds {error}", hint, "kernel") from None
 
@@ -35,7 +35,15 @@ def check_last_barrier() -> None:
     for touch in jit.touches:
         if touch.array != "done" and (touch.block, touch.barriers) == (last.block, last.barriers):
             hint = "The next operation reads your result at once. End with `jit.syncthreads()`."
-            raise Fault(f"{touch}, and no barrier follows.", hint, "kernel")
+            raise Fault("it does not end with a barrier.", hint, "kernel")
+
+
+def check_all_written(name: str, *shape: int) -> None:
+    """Raise a `Fault` if the latest launch left out a cell of the result."""
+    written = {t.cell for t in jit.touches if t.array == name and t.kind == jit.WRITE}
+    for cell in np.ndindex(shape):
+        if cell not in written:
+            raise Fault(f"no thread writes {name}{list(cell)}.", ON_SHARING, "kernel")
 
 
 def unwritten(*shape: int) -> Array:
@@ -82,6 +90,7 @@ def drive_means(
     means = unwritten(M + 1, table.shape[1])
     hint = f"Each cell of `means` needs one writer. {ON_SHARING}"
     launch(kernel, 1, threads, table, ids, means, unwritten(threads), on_races=hint)
+    check_all_written("means", *means[:M].shape)
     check_last_barrier()
     return means[:M]
 
@@ -108,6 +117,7 @@ def drive_softmax(run: Function, function: Function, s: Array, M: int, threads: 
     alpha = unwritten(M + 1)
     hint = "A barrier must stand between two threads' uses of a cell, unless both only read it."
     launch(kernel, 1, threads, longer, alpha, unwritten(threads), on_races=hint)
+    check_all_written("alpha", M)
     check_last_barrier()
     s[:] = longer[:M]  # so that a change to the argument is noticed
     return alpha[:M]
@@ -119,7 +129,8 @@ def scatter_cases(rng: Rng, M: int, T: int, d: int) -> Iterator[Case]:
     for about, ids, first, threads, hint in bag_cases(rng, M, T):
         yield Case(about, (d_means, ids, first, M, d_table, 1, threads), hint)
     ids = distinct_ids(rng, M, T)
-    yield Case("two blocks on the same bags", (d_means, ids, 0, M, d_table, 2, 4), "")
+    hint = "Each block adds the whole gradient of its own question, so do not use `blockIdx`."
+    yield Case("two blocks on the same bags", (d_means, ids, 0, M, d_table, 2, 4), hint)
 
 
 def drive_scatter(
@@ -181,6 +192,7 @@ def drive_adam(
     arrays = g.copy(), w.copy(), m.copy(), v.copy()
     hint = "Number the threads across all the blocks, and stride by gridDim.x * blockDim.x."
     launch(kernel, blocks, threads, *arrays, on_races=hint)
+    check_all_written("w", len(w))
     return arrays
 
 
