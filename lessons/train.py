@@ -54,12 +54,14 @@ def main(argv: Sequence[str]) -> int:
     parser = Parser("python -m lessons.train", __doc__, "python -m lessons.train cosine_backward")
     parser.add_argument("name", metavar="NAME", choices=NAMES, help=", ".join(NAMES))
     parser.add_argument(
-        "--data", metavar="SOURCE", help=f"default: {CLOZE}, or for the hop {STORIES}"
+        "--data", metavar="SOURCE", help=f"default: {CLOZE}; for lesson 10, {STORIES}"
     )
     parser.add_argument(
         "--model", choices=list(memnet.MODELS), help=f"for {OWN_NETWORK} (default: pointer)"
     )
-    parser.add_argument("--scale", type=float, default=1, help=f"of the cosine, for {OWN_NETWORK}")
+    parser.add_argument(
+        "--scale", type=float, default=1, help=f"multiplies the cosine in {OWN_NETWORK}"
+    )
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument("--epochs", type=int, default=3, help="default: 3")
     args = parser.parse_args(argv)

@@ -23,7 +23,9 @@ def main(argv: Sequence[str]) -> int:
     parser = Parser("minimemnet compare", __doc__, example)
     add_run_arguments(parser)
     add_test_arguments(parser)
-    parser.add_argument("--json", action="store_true", help="print a list of one object a run")
+    parser.add_argument(
+        "--json", action="store_true", help="print a list, with an object for each run"
+    )
     args = parser.parse_args(argv)
 
     with within_limits():

@@ -105,7 +105,7 @@ def main(argv: Sequence[str]) -> int:
         parser.error("--id-column needs --roster")
     folder = args.folder
     if any(folder.resolve().is_relative_to(part) for part in (LIBRARY, SOURCE / "lessons")):
-        raise UserError(f"{folder} is inside what is to be copied; choose a folder outside it")
+        raise UserError(f"{folder} is inside the course's own files; choose a folder outside them")
 
     roster = args.roster and os.path.abspath(args.roster)
     given = {"student": args.student, "roster": roster, "id-column": args.id_column}

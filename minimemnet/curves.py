@@ -15,7 +15,7 @@ def main(argv: Sequence[str]) -> int:
     add("runs", metavar="RUN", nargs="+", help="a folder that `train` wrote")
     add("--out", metavar="PICTURE", required=True, help="a .png, .svg or .pdf file")
     add("--overwrite", action="store_true", help="replace that file")
-    add("--model", action="append", help="never needed here, because no model is run")
+    add("--model", action="append", help="ignored, because this command runs no model")
     args = parser.parse_args(argv)
 
     plot_curves(args.runs, args.out, overwrite=args.overwrite)

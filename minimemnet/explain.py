@@ -28,7 +28,7 @@ def main(argv: Sequence[str]) -> int:
     add_run_arguments(parser)
     add_test_arguments(parser)
     add("--out", metavar="PAGE.html", required=True, type=Path, help="the page to write")
-    add("--overwrite", action="store_true", help="replace a file that is not such a page")
+    add("--overwrite", action="store_true", help="replace --out even if `explain` did not write it")
     args = parser.parse_args(argv)
 
     overwrite = args.overwrite or _is_page(args.out)

@@ -66,7 +66,7 @@ def make_parser() -> Parser:
     jobs = f"runs at a time (default: one a core, up to {MOST_JOBS_UNASKED}; one on a GPU)"
     add("--jobs", metavar="N", type=int, help=jobs)
     add("--out", metavar="DIR", type=Path, required=True, help="for the report and finished jobs")
-    add("--overwrite", action="store_true", help="replace another study's results, or edited ones")
+    add("--overwrite", action="store_true", help="replace the tables that --out already has")
     return parser
 
 

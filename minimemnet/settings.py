@@ -28,7 +28,7 @@ class Settings:
     """The defaults here are those of the paper's models; a rival may have its own."""
 
     model: str = _setting(
-        "attention-feat", str, "a model listed above, or your own as FILE.py:NAME"
+        "attention-feat", str, "a model that `train --help` lists, or your own as FILE.py:NAME"
     )
     seed: int = _setting(0, int, "for initial weights and the order of questions", least=0)
     epochs: int = _setting(10, int, "passes over the training questions; 0 trains nothing", least=0)
@@ -46,7 +46,7 @@ class Settings:
     optimizer: str = _choice("lazy-adam updates only the rows a batch read", "lazy-adam", "adam")
     clip: float | None = _setting(None, float, "largest norm of a step's gradient", above=0)
     candidates: int | None = _setting(
-        None, int, "an ORACLE: choose only among the answer and others, this many in all", least=2
+        None, int, "an ORACLE: choose among this many candidates, including the answer", least=2
     )
     embeddings: str | None = _setting(None, str, "a file of word vectors, GloVe or word2vec text")
     freeze_embeddings: bool = _setting(False, bool, "never update the word tables")
@@ -55,21 +55,23 @@ class Settings:
     memories: str = _choice("what a slot of memory holds", "window", "key-value", "sentence")
     encoding: str = _choice("how a slot's words are combined", "mean", "position")
     attention: str = _choice(
-        "how a slot meets the query", "cosine", "scaled", "dot", "bilinear", "additive"
+        "how a slot is compared with the query", "cosine", "scaled", "dot", "bilinear", "additive"
     )
     output: str = _choice("the classifier's input: [o; q; o+q; o*q], or o+q", "interactions", "sum")
-    feature: str = _choice("the attention feature: the best window, or all", "hard", "soft")
+    feature: str = _choice(
+        "the attention feature marks the best window, or weights all", "hard", "soft"
+    )
     hidden: int = _setting(64, int, "width of a rival's hidden state", least=1, most=10_000)
     dropout: float = _setting(0.0, float, "share of a rival's inputs dropped", least=0, below=1)
     without: str = _setting("", str, "features or ingredients to leave out, separated by commas")
     linear_start: int = _setting(
         0,
         int,
-        "memn2n's first epochs, which fade the softmax in; 3 in 7 of --epochs, at most 30",
+        "epochs before memn2n uses its full softmax; unless given, 3/7 of --epochs, at most 30",
         least=0,
     )
     trees: int = _setting(
-        200, int, "room for lambdamart's trees; it grows with --epochs", least=1, most=100_000
+        200, int, "the most trees of lambdamart; more --epochs raise it", least=1, most=100_000
     )
     epoch_size: int | None = _setting(
         None, int, "train each epoch on only this many questions, drawn at random", least=1

@@ -20,7 +20,7 @@ from minimemnet.training.registry import MODELS, make_settings, own_defaults
 class TrainParser(Parser):
     def format_help(self) -> str:
         """List each model with its own defaults. Only --help imports them all for this."""
-        lines = [f"{__doc__}\n\nmodels, each with the defaults that are its own:"]
+        lines = [f"{__doc__}\n\nmodels, and the defaults in which each differs from those below:"]
         for name, entry in MODELS.items():
             lines.append(f"  {name:<25} {entry.summary}")
             flags = [f"{flag(key)}={value}" for key, value in own_defaults(name).items()]

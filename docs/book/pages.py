@@ -72,15 +72,16 @@ def contents(with_answers: bool) -> dict[str, list[str]]:
     """Return the files of each part of the book, in their order."""
     lessons = list(SCRIPTS)
     lessons[6:6] = [name for name in LISTED if name == SCRATCH]  # after lesson 5
-    # The manual's pages come in the order of the README's table.
+    parts = {"The course": ["lessons/README.md", *lessons, *PROGRAMS], "Exercises": list(EXERCISES)}
+
+    # Each row of the README's table is a part. Pages that no row names come last.
     table = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Manual")[2]
-    manual = [name for name in LISTED if re.fullmatch(r"docs/.*\.md", name) and name != ANSWERS]
-    manual.sort(key=lambda name: len(table.partition(f"({name})")[0]))
-    return {
-        "The course": ["lessons/README.md", *lessons, *PROGRAMS],
-        "Exercises": list(EXERCISES),
-        "The manual": [*manual, ANSWERS] if with_answers else manual,
-    }
+    unplaced = [name for name in LISTED if re.fullmatch(r"docs/.*\.md", name) and name != ANSWERS]
+    for reader, links in re.findall(r"(?m)^\| \*\*(.*?)\*\* \|(.*)", table):
+        parts[reader] = [name for name in re.findall(r"\((.*?)\)", links) if name in unplaced]
+        unplaced = [name for name in unplaced if name not in parts[reader]]
+    parts["More"] = [*unplaced, ANSWERS] if with_answers else unplaced
+    return {caption: names for caption, names in parts.items() if names}
 
 
 def front_page(readme: str, parts: dict[str, list[str]]) -> str:

@@ -110,7 +110,7 @@ def _refuse_bomb(path: Path) -> None:
             if stream.tell() > limit:
                 raise UserError(
                     f"{path}: it unpacks to over {MAX_UNPACKING} times its size, which is the "
-                    "limit; if that is as it should be, unpack it first"
+                    "limit; if you trust the file, unpack it first"
                 )
 
 

@@ -27,7 +27,7 @@ def add_test_arguments(parser: Parser) -> None:
     add = parser.add_argument
     questions = "questions, or a data set for its test split; repeat it for several files"
     add("--test", metavar="FILE", required=True, action="append", help=questions)
-    trained = "also score questions that a run trained or chose its epoch on, and label the result"
+    trained = "also score the questions that a run used for training or as dev"
     add("--include-trained", action="store_true", help=trained)
 
 

@@ -40,15 +40,15 @@ MODELS: dict[str, Entry] = {
     "vanilla": _stage("the memory network of Eq. 1 to 4", "VANILLA"),
     "pointer": _stage("answers with the window that has most attention", "POINTER"),
     "anonymized": _stage("vanilla with numbered entities", "ANONYMIZED"),
-    "attention-feat": _stage("anonymized, told whose window is best (Eq. 5)", "ATTENTION_FEAT"),
-    "attention-feat-only": _stage("control: that feature alone", "ATTENTION_FEAT_ONLY"),
+    "attention-feat": _stage("anonymized, plus the attention feature (Eq. 5)", "ATTENTION_FEAT"),
+    "attention-feat-only": _stage("control: the attention feature alone", "ATTENTION_FEAT_ONLY"),
     "best-window": _stage("control: anonymized, reading one window (Eq. 6)", "BEST_WINDOW"),
     "query-only": _stage("control: a classifier that never reads the passage", "QUERY_ONLY"),
     "random": _stage("baseline: any entity of the passage", "RANDOM"),
     "max-freq": _stage("baseline: its most frequent entity", "MAX_FREQ"),
     "sim-window": _stage("baseline: the best window by fixed vectors", "SIM_WINDOW"),
     "word-distance": _window_reader(
-        "baseline: Hermann et al.'s fit of the query around a mention", "word_distance"
+        "baseline: Hermann et al.'s distances of the query's words", "word_distance"
     ),
     "entity-features": _window_reader(
         "rival: Chen et al.'s features, with a softmax ranker", "entity_features", lr=0.02, epochs=5
@@ -72,7 +72,7 @@ MODELS: dict[str, Entry] = {
         epochs=2,
     ),
     "deep-pointer": _window_reader(
-        "a memory of windows whose score is a small network, with no hand-made features",
+        "the pointer with a small network that scores each window",
         "deep_pointer",
         dim=32,
         window=3,

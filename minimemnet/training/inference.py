@@ -114,7 +114,9 @@ class Predictor:
         self.questions = _with_known_words(questions, vocabulary)
         self.asked = questions = [question for question in self.questions if not question.fault]
         if not questions:
-            raise UserError(f"no question can be put to a model: {self.questions[0].fault}")
+            raise UserError(
+                f"no model can answer any of these questions: {self.questions[0].fault}"
+            )
         self.examples = prepare(model, questions, settings, hide_answers=True)
         specs = model.weights(settings)
         if any(spec.has_label_pairs for spec in specs.values()):

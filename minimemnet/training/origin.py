@@ -37,7 +37,7 @@ def held_out(split: Split, origins: Sequence[Origin], include_trained: bool = Fa
     rest = without(split, used)
     if used and not rest.questions:
         raise UserError(
-            f"{split.name}: a run trained or chose its epoch on the text of all its "
+            f"{split.name}: for training or as dev, a run used the text of all its "
             f"{len(used):,} usable questions, so they give no test score; "
             "give other questions, or add --include-trained to score these on purpose"
         )
@@ -57,7 +57,7 @@ def warnings_of(scores: Mapping[str, Any]) -> list[str]:
     lines = [scores["oracle"]] if "oracle" in scores else []
     if "trained_on" in scores:
         count = f"{scores['trained_on']:,} of these questions"
-        lines.append(f"NOT A TEST SCORE: a run trained or chose its epoch on {count}")
+        lines.append(f"NOT A TEST SCORE: for training or as dev, a run used {count}")
     if "unchecked" in scores:
         lines.append(
             "UNCHECKED: a run from 0.1.0 cannot tell whether it trained on these questions"

@@ -31,15 +31,15 @@ def describe_counts(part: str, counts: Mapping[str, Any]) -> str:
     """Return one line on a split. In dev and test, the unanswerable questions are scored too."""
     unanswerable = 0 if part == "train" else counts["unanswerable"]
     why_left_out = {
-        "train": "dev or test has them too, or they hold its answers",
-        "dev": "another split has them too, or they hold its answers",
-        "test": "a run trained or chose its epoch on their text",
+        "train": "they repeat a dev or test question, or give its answer away",
+        "dev": "they repeat a question of another split, or give its answer away",
+        "test": "a run used their text for training or as dev",
     }
     notes = {
         "of them cannot be answered (`data stats` says why)": unanswerable,
         "skipped (`data stats` says why)": counts["skipped"] - unanswerable,
         f"left out, because {why_left_out[part]}": counts["left_out"],
-        "lost their answer to --memory, and are not trained on": counts["answer_lost"],
+        "are not trained on, because --memory cuts off their answer": counts["answer_lost"],
         "with an answer that was never a training entity": counts.get("never_an_entity"),
         "with an answer that is not among the training words": counts.get("never_a_word"),
     }

@@ -50,7 +50,7 @@ class VectorFile:
             example = f", such as {excerpt(max(sorted(tokens), key=len))}" if tokens else ""
             raise UserError(
                 f"this run started from the word vectors of {self.name}, and needs that file for "
-                f"words that it has not met{example}; give it as --embeddings FILE"
+                f"new words{example}; give it as --embeddings FILE"
             )
         trained = [word for word in words if word not in self.words_without_vector]
         vectors = vectors_of_tokens([*trained, *tokens], self.path)

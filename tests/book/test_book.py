@@ -131,7 +131,8 @@ def test_the_front_page_leads_to_lesson_0_and_lists_the_manual_in_order(visit):
     page = visit("index")
     listed = page.locator(".sidebar-tree a[href^='docs/']").evaluate_all("a => a.map(x => x.href)")
     pages = [Path(address).stem for address in listed]
-    assert pages.index("model") < pages.index("data") < pages.index("results")
+    assert pages.index("model") < pages.index("teaching") < pages.index("data")
+    assert pages.index("data") < pages.index("results") < pages.index("extending")
     page.get_by_text("Start with lesson 0").click()
     assert page.url.endswith("l00_task.html")
 
@@ -188,7 +189,7 @@ def download(page, link, folder):
 @pytest.mark.parametrize(
     ("name", "link", "original"),
     [
-        ("index", "a.save", "docs/network.svg"),
+        ("docs/model", "a.save", "docs/network.svg"),
         ("lessons/memnet", "a[download][href$='.py']", "lessons/memnet.py"),
         ("lessons/exercises/e03_pointer", "a[download]", "lessons/exercises/e03_pointer.py"),
     ],

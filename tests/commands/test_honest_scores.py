@@ -86,7 +86,7 @@ def test_a_shared_question_leaves_train_and_dev(command):
     out = command("train", "--data", "set", "--model", "max-freq", "--out", "run")[1]
     splits = metrics("run")["splits"]
     assert [splits[part]["questions"] for part in ("train", "dev", "test")] == [8, 2, 10]
-    assert "6 left out, because dev or test has them too" in out
+    assert "6 left out, because they repeat a dev or test question" in out
 
     save("set/dev.jsonl", map(ferry, (0, 10, 30)))
     data = load_data("set")
