@@ -85,6 +85,15 @@ def test_finite_differences_do_not_pass(formula, message):
         assert (result.status, result.score) == (WRONG, 0) and message in result.message
 
 
+def test_a_gradient_that_is_left_out_is_called_so_and_the_others_earn_their_share():
+    def answer(problem):
+        exact = by_autograd(problem)
+        return Lent(lambda *x: [None, *exact(*x)[1:]])
+
+    for result in marks("ada", answer):
+        assert result.score == 2 / 3 and " is None." in result.message
+
+
 @pytest.mark.parametrize("wrong", range(3))
 def test_the_hint_names_the_wrong_gradient_and_the_lines_to_check(wrong):
     def answer(problem):

@@ -81,6 +81,8 @@ def _as_lists(value: Any) -> Any:
 
 
 def _as_array(name: str, value: Any, shape: tuple[int, ...]) -> Array:
+    if value is None:
+        raise Fault(f"{name} is None.", f"Compute {name}, and return it in that place.", "return")
     try:
         array = np.asarray(value, float)
     except (TypeError, ValueError):
