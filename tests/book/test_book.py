@@ -113,7 +113,7 @@ def test_the_teachers_answers_are_not_in_the_site(visit):
     assert (
         page.locator("#search-results a[href*=answers], #search-results a[href*=teach]").all() == []
     )
-    answer = b"the ordinary loss is never satisfied"
+    answer = b"a larger difference always lowers the loss"
     assert answer in (ROOT / "docs/answers.md").read_bytes()
     assert [p for p in BOOK.rglob("*") if p.is_file() and answer in p.read_bytes()] == []
 

@@ -97,7 +97,8 @@ def test_which_file_counts(run_main, quick_marking, files, mark, reason):
 
 def test_a_whole_copy_of_the_course_raises_no_doubt(run_main, quick_marking):
     files = {f"copy/{name}": (ROOT / name).read_bytes() for name in listed_files()}
-    row, review = in_moodle(run_main, files | {"copy/README.md": "", "copy/plots/a.png": ""})
+    made = dict.fromkeys(["copy/README.md", "copy/plots/a.png", "copy/playground.html"], "")
+    row, review = in_moodle(run_main, files | made)
     assert (row["Grade"], review) == ("0", "")
 
 

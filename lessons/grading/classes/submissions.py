@@ -21,7 +21,9 @@ MOST_MEGABYTES = 50  # of one script or notebook
 BLANK_BODY = re.compile(r'"""\s*raise NotImplementedError\s*\Z')
 FUNCTIONS = {file.module: file.names for file in ALL_FILES} | {SCRATCH: ["gradients"]}
 # These names belong to the course's own pages and to its data, which hold no answers.
-NOT_WORK = re.compile(r"LICENSE|(README|scratch)\.md|files\.txt|.*\.(toml|jsonl|npz|pyc)")
+NOT_WORK = re.compile(
+    r"LICENSE|(README|scratch)\.md|files\.txt|playground\.html|.*\.(toml|jsonl|npz|pyc)"
+)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,16 @@ LEFT_BY_PROGRAMS = {
     *(".ipynb_checkpoints", ".DS_Store", ".idea", ".vscode", "Thumbs.db", "desktop.ini"),
 }
 # A whole copy of the course has these, and they hold no answers.
-IN_A_COPY = {"minimemnet.egg-info", "docs", "grading", "kit", "plots", "runs", "tests"}
+IN_A_COPY = {
+    "minimemnet.egg-info",
+    "docs",
+    "grading",
+    "kit",
+    "playground",
+    "plots",
+    "runs",
+    "tests",
+}
 # A zip's own bytes or names cause these. Any other failure, such as a full disk, is the marker's.
 FAULTS_OF_A_ZIP = {
     None,
