@@ -181,7 +181,7 @@ if __name__ == "__main__":
 
 # %% [markdown]
 # The paper has it at 43.1 on CBT's named entities, where the whole network has 44.5. On questions
-# rebuilt from the same books, our two models score 44.6 and 44.1. Both get about 58 on seen answers
+# rebuilt from the same books, our two models score 44.3 and 45.0. Both get about 58 on seen answers
 # and about 10, which is chance, on the rest (`docs/results.md`). Below is a run of the library's
 # version, with a question that the model answers without having seen the passage.
 
