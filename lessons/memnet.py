@@ -746,9 +746,15 @@ def print_epoch(epoch: int, loss: float, dev_score: float) -> None:
 
 
 def run(
-    data: dict[str, list[Question]], name: str, scale: float, epochs: int, seed: int, gpu: bool
+    data: dict[str, list[Question]],
+    name: str,
+    scale: float,
+    epochs: int,
+    seed: int,
+    gpu: bool,
+    train: Callable[..., Iterator[float]] = train,
 ) -> None:
-    """Check, train and score the model called `name`."""
+    """Check, train and score the model called `name`. `train` is the training loop to use."""
     model = partial(network, head=MODELS[name].head, scale=scale)
     point = MODELS[name].point
     print(f"gradient error {check_model(name, model, data['train'][0]):.0e}")
@@ -759,7 +765,7 @@ def run(
         for arrays in [w, *examples["train"], *examples["dev"], *examples["test"]]:
             move_to_gpu(arrays)
 
-    best_w = train_keeping_best(model, w, data, examples, epochs, seed, point, print_epoch)
+    best_w = train_keeping_best(model, w, data, examples, epochs, seed, point, print_epoch, train)
     picks = list(predict(model, best_w, examples["test"], point))
     print(f"test EM {score(data['test'], picks):.1f}")
 

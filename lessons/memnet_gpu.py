@@ -28,10 +28,8 @@ from lessons.memnet import (
     BATCH_SIZE,
     BETA1,
     BETA2,
-    DIM,
     LEARNING_RATE,
     LOG_EPSILON,
-    MODELS,
     NORM_EPSILON,
     Array,
     Example,
@@ -499,13 +497,14 @@ class Training:
         packed = pack(examples)
         self.questions = [xp.asarray(array, np.int32) for array in (*packed, answers)]
         self.losses = xp.zeros(len(examples), np.float32)
-        shape = batch_size, 8, np.diff(packed.firsts).max(), d
-        self.vectors = xp.full(shape, np.nan, np.float32)
+        M = np.diff(packed.firsts).max()  # the most windows that any question has
+        self.vectors = xp.full((batch_size, 8, M, d), np.nan, np.float32)  # 8 arrays for each block
 
         # All the weights lie in one array, so that Adam is one launch. The tables are views of it.
         empty = np.zeros((0, 0))
         tables = {"E": empty, "E_prime": empty, "W": empty, "b": np.zeros(0), "W_phi": empty} | w
-        self.flat_w = xp.asarray(np.concatenate([t.ravel() for t in tables.values()]), np.float32)
+        all_weights = np.concatenate([table.ravel() for table in tables.values()])
+        self.flat_w = xp.asarray(all_weights, np.float32)
         self.flat_g = xp.zeros_like(self.flat_w)
         self.m = xp.zeros_like(self.flat_w)
         self.v = xp.zeros_like(self.flat_w)
@@ -532,7 +531,8 @@ class Training:
             self.t += 1
             arguments = [self.flat_g, self.flat_w, self.m, self.v, float(self.t), lr]
             device.launch(adam_step, blocks, device.threads, *arguments)
-        return float(device.to_host(self.losses)[order].mean())  # Only this waits for the device.
+        losses = device.to_host(self.losses)  # Only this line waits for the device.
+        return float(losses[order].mean())
 
 
 def check_first_batch(
@@ -570,7 +570,10 @@ def train(
     device: Device,
     scale: float = 1.0,
 ) -> Iterator[float]:
-    """Update the weights in w, and yield each epoch's mean loss. `model` is only for the check."""
+    """Update the weights in w, and yield each epoch's mean loss.
+
+    `model` is `memnet.py`'s network. We use it only to check the kernels on the first batch.
+    """
     training = Training(device, w, examples, answers, scale)
     check_first_batch(training, model, w, examples, answers)
     for _ in range(epochs):
@@ -586,20 +589,9 @@ def train(
 def run(
     data: dict[str, list[Question]], name: str, scale: float, epochs: int, seed: int, _: bool
 ) -> None:
-    """Check, train and score the model called `name`. The host answers dev and test."""
-    on_gpu = partial(train, device=gpu(), scale=scale)
-    model = partial(memnet.network, head=MODELS[name].head, scale=scale)
-    point = MODELS[name].point
-    print(f"gradient error {memnet.check_model(name, model, data['train'][0]):.0e}")
-
-    examples, words, labels = memnet.encode_for(name, data)
-    w = memnet.weights_for(name, len(words), len(labels), DIM, np.random.default_rng(seed))
-    report = memnet.print_epoch
-    best_w = memnet.train_keeping_best(
-        model, w, data, examples, epochs, seed, point, report, on_gpu
-    )
-    picks = list(memnet.predict(model, best_w, examples["test"], point))
-    print(f"test EM {memnet.score(data['test'], picks):.1f}")
+    """Run `memnet.py`'s program with our training loop. Dev and test are scored on the CPU."""
+    train_on_gpu = partial(train, device=gpu(), scale=scale)
+    memnet.run(data, name, scale, epochs, seed, gpu=False, train=train_on_gpu)
 
 
 if __name__ == "__main__":

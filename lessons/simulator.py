@@ -65,7 +65,7 @@ touches: list[Touch] = []  # all those of the latest launch
 
 
 class Memory:
-    """This is an array as a kernel sees it: one number at a time, and under our watch."""
+    """This wraps an array for a kernel. It allows one number at a time, and records each use."""
 
     def __init__(self, name: str, values: Any, unwritten: Any) -> None:
         self.name = name
@@ -105,13 +105,14 @@ class Memory:
     __add__ = __sub__ = __mul__ = __truediv__ = _refuse
 
     def locate(self, index: Any) -> Index:
-        """Return the whole index. A GPU would not check it, and would use some other memory."""
+        """Return the index into the whole array. Raise an error if that index is not valid."""
         parts = index if isinstance(index, tuple) else (index,)
         if not all(isinstance(part, int | np.integer) for part in parts):
             raise KernelError(f"a slice or a fraction as an index of {self.name} ({_line()}).")
         cell = (*self.prefix, *map(int, parts))
         shape = self.values.shape
-        if len(cell) > len(shape) or not all(0 <= i < shape[axis] for axis, i in enumerate(cell)):
+        has_too_many_axes = len(cell) > len(shape)
+        if has_too_many_axes or not all(0 <= i < shape[axis] for axis, i in enumerate(cell)):
             where = f"{self.name}{list(cell)} ({_line()})"
             raise KernelError(f"an index out of range: {where}, where the shape is {shape}.")
         return cell
@@ -207,7 +208,7 @@ class Block:
         return f"thread {thread} waits at {lines[0]}" if lines else f"thread {thread} has ended"
 
     def _live(self, thread: int, kernel: Callable[..., None], arguments: list[Any]) -> None:
-        """This is the whole life of one thread."""
+        """Run the kernel in one Python thread, starting when that thread gets its first turn."""
         try:
             self.wait_for_turn(thread)
             with np.errstate(all="ignore"):  # A GPU does not warn of a nan either.

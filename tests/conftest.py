@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -55,6 +56,16 @@ def loops():
     """The compiled backend."""
     pytest.importorskip("numba", reason="needs the loops extra")
     return get_backend(LOOPS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api", reason="the browser tests need playwright")
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("the browser tests need chromium on the PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

@@ -67,19 +67,25 @@ def count_operations(model: memnet.Model, w: Weights, examples: list[Example]) -
 def threads_on(array: str, kind: str, rows: int, columns: int) -> Grid:
     """Return which threads of the latest launch touched each cell of an array in this way.
 
-    The threads are numbered across the blocks. A vector has one row for each stretch between two
-    barriers, so that its rows show time.
+    The threads are numbered across the blocks. For a matrix, the grid has the matrix's rows. For a
+    vector, row n of the grid shows what happened after n barriers.
     """
     grid: list[list[list[int]]] = [[[] for _ in range(columns)] for _ in range(rows)]
-    names = [f"{array}[{row}]" for row in range(rows)]
-    for touch in simulator.touches:
-        if (touch.array, touch.kind) == (array, kind):
-            row, column = (touch.barriers, *touch.cell)[-2:]
-            thread = touch.block * simulator.blockDim.x + touch.thread
-            grid[row][column] = sorted({*grid[row][column], thread})
-            if len(touch.cell) == 1:
-                names = [f"after barrier {n}" if n else "at first" for n in range(rows)]
-    return dict(zip(names if rows > 1 else [array], grid, strict=True))
+    touches = [t for t in simulator.touches if t.array == array and t.kind == kind]
+    is_vector = any(len(touch.cell) == 1 for touch in touches)
+    for touch in touches:
+        row = touch.barriers if is_vector else touch.cell[0]
+        column = touch.cell[-1]
+        thread = touch.block * simulator.blockDim.x + touch.thread
+        grid[row][column] = sorted({*grid[row][column], thread})
+
+    if rows == 1:
+        names = [array]
+    elif is_vector:
+        names = ["at first", *(f"after barrier {n}" for n in range(1, rows))]
+    else:
+        names = [f"{array}[{row}]" for row in range(rows)]
+    return dict(zip(names, grid, strict=True))
 
 
 def show_threads(lesson: Lesson, name: str, about: str, grids: Mapping[str, Grid]) -> None:

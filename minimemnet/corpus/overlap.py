@@ -86,8 +86,10 @@ def giving_away(split: Split, other: Split) -> set[Question]:
         if not answers.isdisjoint(sentences):
             suspects[question] = {own for own in _stretches(sentences) if own[-1] in answers}
     found = wanted.intersection(set().union(*suspects.values()))
-    # Where the splits do share a text, a passage that starts inside that stretch has it too.
-    found |= {own for stretch in found for own in (("", *stretch[1:]), ("", "", stretch[2]))}
+    # A passage may start inside a shared stretch, and so lack its first one or two sentences.
+    for _, middle, last in list(found):
+        found.add(("", middle, last))
+        found.add(("", "", last))
     return same_questions(split, other) | {q for q, own in suspects.items() if own & found}
 
 

@@ -91,7 +91,8 @@ class FolderKeeper(Keeper):
         if settings.embeddings and saved.version > 1 and (folder / CHECKPOINT).exists():
             vectors, file = resuming.same_vectors(folder, changes.get("embeddings"))
         else:
-            file, (vectors, settings) = None, _read_vectors(data, settings, insist_on_dim=True)
+            vectors, settings = _read_vectors(data, settings, insist_on_dim=True)
+            file = None
         data = resuming.same_data(folder, saved, data, vectors)
         trainer = _new_trainer(data, network, settings, backend, vectors, file)
         resuming.restore(trainer, folder)

@@ -46,10 +46,12 @@ def held_out(split: Split, origins: Sequence[Origin], include_trained: bool = Fa
 
 def caveats(split: Split) -> dict[str, Any]:
     """Return the keys that go with every score of a split that `held_out` has returned."""
-    counts = {"left_out": 0 if split.part else split.left_out, "trained_on": split.trained_on}
-    return {
-        key: value for key, value in (counts | {"unchecked": split.is_unchecked}).items() if value
+    keys = {
+        "left_out": 0 if split.part else split.left_out,
+        "trained_on": split.trained_on,
+        "unchecked": split.is_unchecked,
     }
+    return {key: value for key, value in keys.items() if value}
 
 
 def warnings_of(scores: Mapping[str, Any]) -> list[str]:

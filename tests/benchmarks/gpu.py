@@ -121,7 +121,7 @@ def kernel_training(trainer, questions, kernels):
     settings = trainer.run.settings
     w, words, labels = copy_of(trainer)
     parsed = [memnet.parse(record) for record in records(questions)]
-    if settings.model in ("anonymized", "attention-feat"):
+    if memnet.MODELS[settings.model].anonymized:
         parsed = [memnet.anonymize(question) for question in parsed]
     examples = [memnet.encode(question, words, labels) for question in parsed]
     answers = np.array([question["target"] for question in parsed])

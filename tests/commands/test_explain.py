@@ -46,16 +46,6 @@ def readings(folder, small_data):
     return {name: load_run(folder / name).read(small_data.test.questions) for name in RUNS}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api", reason="the browser tests need playwright")
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("the browser tests need chromium on the PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
 @pytest.fixture
 def visit(browser):
     """Opens a page, which must raise no error and load nothing but itself."""

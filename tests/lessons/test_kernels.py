@@ -159,7 +159,6 @@ def folder(tmp_path):
 def test_the_program_prints_the_lines_of_the_one_file(name, device, folder, monkeypatch, capsys):
     monkeypatch.setattr(memnet_gpu, "gpu", lambda: device)
     monkeypatch.setattr(memnet, "DIM", 3)
-    monkeypatch.setattr(memnet_gpu, "DIM", 3)
     flags = "--model", name, "--scale", "2", "--epochs", "2", "--seed", "1"
     monkeypatch.setattr(sys, "argv", ["memnet.py", str(folder), *flags])
     memnet.main()

@@ -82,9 +82,8 @@ class Additive(Similarity):
     def forward(self, weights: Weights, q: Array, p: Array) -> tuple[Array, Backward]:
         keys, keys_backward = layers.linear(p, weights["A_p"])
         u, u_backward = layers.linear(q, weights["A_q"])
-        s, additive_backward = layers.additive(
-            keys, u, weights["v"]
-        )  # s_j = v · tanh(p_j A_p + q A_q)
+        # s_j = v · tanh(p_j A_p + q A_q)
+        s, additive_backward = layers.additive(keys, u, weights["v"])
 
         def backward(d_s: Array) -> tuple[Array, Array, Gradients]:
             d_keys, d_u, d_v = additive_backward(d_s)
