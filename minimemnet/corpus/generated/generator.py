@@ -1,4 +1,13 @@
-"""Write passages from a world's phrases, and ask about them."""
+"""Generate the passages and questions of `toy-clinic` and `toy-stories`.
+
+1. A passage has one sentence for each entity. A few entities get more sentences, and those
+   repeated mentions help the baseline `max-freq`.
+2. A sentence is a phrase, an entity and another phrase. Each phrase has two wordings.
+3. The query is one of the sentences, with a gap for its entity. Early sentences are chosen more
+   often. So if entities are numbered in order of appearance, the answer often has a low number.
+4. The query's phrases may be reworded. Half of the rewordings use the phrase's other wording,
+   which a model can learn. The other half use a random phrase.
+"""
 
 import random
 import zlib

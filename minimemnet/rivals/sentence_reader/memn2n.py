@@ -1,8 +1,15 @@
 """Define the end-to-end memory network of Sukhbaatar, Szlam, Weston and Fergus (2015).
 
-With H hops there are H + 1 word tables E and as many tables T of ages. Adjacent tying: hop k
-matches by tables k and reads from tables k + 1, the question uses the first, and the answer layer
-is the last. Shapes: see `nn/ops.py` and `stories.py`.
+With H hops there are H + 1 word tables E and H + 1 age tables T. A sentence's age is its distance
+from the story's end. Hop k attends with the tables k, and reads from the tables k + 1.
+
+    m_ik = Σ_j l_j ⊙ E_k[w_ij] + T_k[age of i]   sentence i; l_j encodes the position of word j
+    u = Σ_j l_j ⊙ E_0[q_j]                       the question
+    α = softmax(u · m_ik)                        hop k attends,
+    u ← u + Σ_i α_i m_i,k+1                      and adds what it reads to u
+    z_w = E_H[w] · u                             the score of the answer w
+
+`nn/ops.py` and `stories.py` explain the shapes.
 """
 
 from collections.abc import Callable
