@@ -53,7 +53,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
     add = parser.add_argument_group("one student").add_argument
     add("--from", dest="folder", metavar="DIR", type=Path, help="their folder, zip or file")
-    add("--student", metavar="ID", help="add the homework that is drawn from this id")
+    add("--student", metavar="ID", help="add the homework for this student id")
     add("--gradescope", metavar="FILE", type=Path, help="write Gradescope's results.json")
 
     add = parser.add_argument_group("a class").add_argument

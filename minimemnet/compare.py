@@ -42,7 +42,7 @@ def main(argv: Sequence[str]) -> int:
         against_first = ["", "", ""] if row is rows[0] else _difference(row)
         lines.append([row["run"], run.settings.model, f"{row['em']:.1f}", *against_first])
     print(table(lines))
-    print("\nThe interval covers the choice of test documents, and not the choice of seed.")
+    print("\nThe interval allows for other test documents, but not for other training seeds.")
     for warning in warnings_of(caveats(split)):
         print(warning)
     for row in rows:

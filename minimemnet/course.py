@@ -92,7 +92,7 @@ def main(argv: Sequence[str]) -> int:
     parser = Parser("minimemnet course", __doc__, "minimemnet course copies --roster class.csv")
     parser.add_argument("folder", metavar="DIR", type=Path, help="a new or empty folder")
     who = parser.add_mutually_exclusive_group().add_argument
-    who("--student", metavar="ID", help="add homework that is drawn from this id")
+    who("--student", metavar="ID", help="add the homework for this student id")
     who(
         "--roster", metavar="FILE", help="a copy for each id of a list or a learning system's sheet"
     )

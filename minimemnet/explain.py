@@ -1,4 +1,4 @@
-"""Write one HTML page that paints each run's attention on each passage, side by side."""
+"""Write one HTML page that shows each run's attention on each passage, side by side."""
 
 import os
 import sys

@@ -188,7 +188,7 @@ def _window(prediction: Prediction, settings: Settings, candidate: int) -> dict[
 
 def _describe(window: dict[str, Any] | None) -> str:
     if window is None:
-        return "  no attention lies behind its score for the answer"
+        return "  this run has no attention weight for the answer"
     return (
         "  {in_context}\n  this {unit} has attention {attention:.3f} and ranks {rank} of {of}; "
         "an even share is {even:.3f}"

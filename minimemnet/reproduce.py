@@ -50,7 +50,7 @@ def make_parser() -> Parser:
     add("--embeddings", metavar="FILE", help="word vectors, which add the pretrained rows")
     groups = " ".join(DEFAULT_GROUPS)
     rows = (
-        f"groups, rows, or all (default: {groups}). Each may bring any settings of `train`, "
+        f"groups, rows, or all (default: {groups}). Settings of `train` may follow a name, "
         "as in qanet:epochs=1,seeds=2"
     )
     add("--rows", metavar="NAME", nargs="+", action="extend", help=rows)
@@ -65,7 +65,7 @@ def make_parser() -> Parser:
     parser.add_backend()
     jobs = f"runs at a time (default: one a core, up to {MOST_JOBS_UNASKED}; one on a GPU)"
     add("--jobs", metavar="N", type=int, help=jobs)
-    add("--out", metavar="DIR", type=Path, required=True, help="for the report and finished jobs")
+    add("--out", metavar="DIR", type=Path, required=True, help="the folder for the results")
     add("--overwrite", action="store_true", help="replace the tables that --out already has")
     return parser
 

@@ -52,14 +52,16 @@ class Settings:
     freeze_embeddings: bool = _setting(False, bool, "never update the word tables")
     hops: int = _setting(1, int, "rounds of attention", least=1, most=3)
     names: str = _choice("what entities are called", "real", "numbered", "shuffled")
-    memories: str = _choice("what a slot of memory holds", "window", "key-value", "sentence")
-    encoding: str = _choice("how a slot's words are combined", "mean", "position")
+    memories: str = _choice(
+        "what each entry of the memory holds", "window", "key-value", "sentence"
+    )
+    encoding: str = _choice("how an entry's words are combined", "mean", "position")
     attention: str = _choice(
-        "how a slot is compared with the query", "cosine", "scaled", "dot", "bilinear", "additive"
+        "how an entry is compared with the query", "cosine", "scaled", "dot", "bilinear", "additive"
     )
     output: str = _choice("the classifier's input: [o; q; o+q; o*q], or o+q", "interactions", "sum")
     feature: str = _choice(
-        "the attention feature marks the best window, or weights all", "hard", "soft"
+        "the attention feature uses the best window, or all windows", "hard", "soft"
     )
     hidden: int = _setting(64, int, "width of a rival's hidden state", least=1, most=10_000)
     dropout: float = _setting(0.0, float, "share of a rival's inputs dropped", least=0, below=1)

@@ -7,9 +7,9 @@ from minimemnet.corpus.question import Question, Text
 REACH = 2  # tokens to each side, as in the paper's windows
 
 QUESTION_TYPES = {
-    "verbatim": "the gap's context stands around the answer",
-    "partly": "some of its words do",
-    "not at all": "none of its words does",
+    "verbatim": "the words around the gap also surround the answer",
+    "partly": "some of those words surround the answer",
+    "not at all": "none of those words surrounds the answer",
 }
 
 

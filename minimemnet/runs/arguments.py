@@ -19,7 +19,7 @@ def add_run_arguments(parser: Parser) -> None:
     add("runs", metavar="RUN", nargs="+", help="a folder that `train` wrote")
     parser.add_backend()
     parser.add_model()
-    vectors = "the word vectors that a run started from; it asks for them if it meets new words"
+    vectors = "the pretrained vectors that a run started from, which it needs for new words"
     add("--embeddings", metavar="FILE", action="append", help=vectors)
 
 
@@ -27,7 +27,7 @@ def add_test_arguments(parser: Parser) -> None:
     add = parser.add_argument
     questions = "questions, or a data set for its test split; repeat it for several files"
     add("--test", metavar="FILE", required=True, action="append", help=questions)
-    trained = "also score the questions that a run used for training or as dev"
+    trained = "also score the questions of a run's train and dev splits"
     add("--include-trained", action="store_true", help=trained)
 
 

@@ -88,8 +88,8 @@ def _refuse_misfits(head: Head, settings: Settings) -> None:
         )
     if settings.names == "real" and isinstance(head, AttentionFeature):
         raise UserError(
-            "the attention feature has a weight for every pair of labels, which under real names "
-            "is 1.3 TB for the paper's 567,000; use --names numbered or --names shuffled"
+            "the attention feature has a weight for every pair of labels. For the paper's 567,000 "
+            "real names, those would take 1.3 TB; use --names numbered or --names shuffled"
         )
 
 

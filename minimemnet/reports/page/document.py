@@ -29,7 +29,7 @@ _PAGE = """<!DOCTYPE html>
 <header>
 <h1>Where the network looked</h1>
 <p><bdi>{name}</bdi> · {counts}{generated}</p>
-<p><span class="key">Orange is attention</span>: the deeper, the more weight.</p>
+<p><span class="key">Orange is attention</span>: a darker colour means more weight.</p>
 </header>
 <div class="summary{crowded}"><table style="--runs:{runs}">
 <thead><tr>
@@ -121,10 +121,10 @@ def _summary_rows(content: Content) -> Iterator[str]:
     for kind in _kinds(content):
         picked = [question["kind"] == kind for question in questions]
         yield _row(content, escape(kind.capitalize()), QUESTION_TYPES.get(kind, ""), picked)
-    yield _row(content, "Seen", "it was a training answer too", [q["seen"] for q in questions])
+    yield _row(content, "Seen", "also an answer in training", [q["seen"] for q in questions])
     yield _row(content, "Unseen", "", [not q["seen"] for q in questions])
     unasked = content["unasked"]
-    meaning = f"with {unasked:,} that cannot be asked, and count as wrong" if unasked else ""
+    meaning = f"{unasked:,} cannot be asked, and count as wrong" if unasked else ""
     yield _row(content, "All", meaning, [True] * len(questions), unasked)
 
 

@@ -79,11 +79,15 @@ _QUERY_ONLY = Claim(
 CLAIMS = [
     _beats("Vanilla loses to max-freq", "max-freq", "vanilla"),
     Claim(
-        "Unseen answers explain much of that",
+        "Unseen answers explain at least half of that loss",
         ("max-freq", "vanilla"),
         [
             _gain("max-freq", "vanilla"),
-            Condition("that gap on seen answers − half the gap", _half_the_gap_closes, "below"),
+            Condition(
+                "that lead on seen answers − half of that lead on all answers",
+                _half_the_gap_closes,
+                "below",
+            ),
         ],
     ),
     *_ATTENTION_AND_REMEDIES,

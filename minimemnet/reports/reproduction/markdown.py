@@ -80,10 +80,12 @@ def _opening(report: Report) -> Iterator[str]:
     counts = [_count(part, stats) for part, stats in data["splits"].items()]
     yield paragraph(
         "Questions: {}, {} and {},".format(*counts),
-        f"with {test['candidates']['mean']:.0f} candidates on average. Scores are test exact match",
-        "(EM) and F1 in percent: the mean over seeds, ± their standard deviation. Brackets hold a",
-        f"{report['bootstrap']['level']}% interval. *Seen* is EM where the answer was also a",
-        "training answer, and *unseen* is EM on the rest. Unanswerable test questions count too.",
+        f"with {test['candidates']['mean']:.0f} candidates on average.",
+        "The scores are exact match (EM) and F1 on the test split, in percent.",
+        "Each score is a mean over the seeds, and ± gives the standard deviation.",
+        f"Square brackets hold a {report['bootstrap']['level']}% interval.",
+        "An answer is *seen* if it was also the answer to a training question.",
+        "Unanswerable test questions count too.",
     )
     if data["vector_coverage"] is not None:
         yield paragraph(
@@ -106,7 +108,7 @@ def _sweep(report: Report) -> Iterator[str]:
     if report["sweep"]:
         yield "## Settings"
         yield from markdown_blocks(report["sweep"])
-        yield "In the other tables, each row has the settings that it chose on dev."
+        yield "In the other tables, each row uses the settings that scored best on dev."
 
 
 def _claims(report: Report) -> Iterator[str]:
@@ -114,8 +116,10 @@ def _claims(report: Report) -> Iterator[str]:
         return
     yield "## The paper's claims"
     yield paragraph(
-        "A claim holds if each interval lies wholly on the side that it needs, fails if one lies",
-        "wholly on the other side, and is otherwise unclear. Measures are in points.",
+        "Each claim needs a measure to be above or below a threshold, in percentage points.",
+        "The claim holds if the measure's whole interval meets that condition.",
+        "It fails if no part of the interval does. Otherwise it is unclear.",
+        "A claim with two measures needs both.",
     )
     lines = []
     for claim in report["claims"]:
@@ -156,10 +160,12 @@ def _paper(report: Report) -> Iterator[str]:
     }
     borrowed = any(cell.endswith("†") for line in lines for cell in line)
     yield paragraph(
-        "The paper is Šuster, Sushil and Daelemans (2019). Like it, this table scores only",
-        "the answerable questions. In parentheses is EM on its *seen* questions: in Table 1",
-        "the answer was an entity of a training passage, and in Table 2 a training answer.",
-        "† Its row used pretrained vectors, and this one does not." if borrowed else "",
+        "The paper is Šuster, Sushil and Daelemans (2019).",
+        "This table scores only the answerable questions, as the paper does.",
+        "A figure in parentheses is the EM on seen answers, which the paper defines in two ways.",
+        "For CliCR, a seen answer was an entity of a training passage.",
+        "For CBT, it was the answer to a training question.",
+        "† The paper used pretrained vectors for this row, and we did not." if borrowed else "",
         *(note for name, note in notes.items() if name in rows),
     )
 
@@ -222,7 +228,7 @@ def _ranking(report: Report) -> Iterator[str]:
     if any(row["group"] == "recurrent" and row["seeds"] == 1 for _, row in rows):
         yield "Slow readers were run with one seed only, so a small gap between them may be luck."
     if any(row["name"] in ROWS and ROWS[row["name"]].ensemble for _, row in rows):
-        yield "The ensemble averages the probabilities of its model's seeds, and costs their sum."
+        yield "The ensemble averages the probabilities from all seeds. Its time is their total."
 
 
 def _kinds(report: Report) -> Iterator[str]:
@@ -236,20 +242,21 @@ def _kinds(report: Report) -> Iterator[str]:
         cells = [f"{s['value']:.1f} {bounds(s['low'], s['high'])}" if s else NONE for s in scores]
         lines.append([_label(report, name), *cells])
     yield "## By kind of question"
-    meanings = "; ".join(f"*{kind}* if {meaning}" for kind, meaning in QUESTION_TYPES.items())
+    meanings = [f"*{kind.capitalize()}*: {meaning}." for kind, meaning in QUESTION_TYPES.items()]
     yield paragraph(
         "Chen et al. (2016) sorted 100 questions by how closely the passage repeats the query.",
-        f"Here a rule sorts all answerable ones, and a question matches {meanings}.",
+        "We sort all the answerable questions automatically.",
+        *meanings,
     )
     yield table(["Row", *(f"{k.capitalize()}: {n:,} questions" for k, n in counts.items())], lines)
 
 
 def _variants(report: Report) -> Iterator[str]:
-    return _compared(report, "variants", "## Variants", "Each exchanges one part of a model.")
+    return _compared(report, "variants", "## Variants", "Each row replaces one part of a model.")
 
 
 def _ablations(report: Report) -> Iterator[str]:
-    note = "Each leaves one part out of a model. They have one seed, so a small change may be luck."
+    note = "Each row leaves out one part of a model. With one seed, a small change may be luck."
     return _compared(report, "ablations", "## Ablations", note)
 
 
@@ -264,7 +271,7 @@ def _compared(report: Report, group: str, title: str, note: str) -> Iterator[str
             lines.append([_label(report, name), em, *changes, *_costs(row)])
     if lines:
         yield title
-        yield paragraph(note, "The change is from the plain model, with the same seeds.")
+        yield paragraph(note, "It is compared with the unchanged model, on the same seeds.")
         yield table(["Row", "EM", "Change in EM", "On dev", *_COSTS], lines)
 
 
@@ -284,9 +291,12 @@ def _attention(report: Report) -> Iterator[str]:
     lines.append([f"{_clicr(report)}: anonymized", "up to 300", NONE, *theirs, NONE])
     yield "## Attention"
     yield paragraph(
-        "Means over test questions. *Deviation* is the largest weight's absolute distance from its",
-        "mean. A cosine lies in [−1, 1], so under the paper's Eq. 2 none of n weights can pass the",
-        "*bound* e²/(e²+n−1), however long it trains. Rows with no bound attend in another way.",
+        "These figures are means over the test questions.",
+        "A question has n attention weights, and an *even share* is 1/n.",
+        "*Deviation* says how much the largest weight varies between questions",
+        "(its mean absolute deviation).",
+        "A cosine lies between −1 and 1, so no weight can exceed the *bound* e²/(e²+n−1).",
+        "The bound applies only to models that use the paper's Eq. 2.",
     )
     yield table(["Row", "Weights", "Even share", "Largest", "Deviation", "Bound"], lines)
 
@@ -296,9 +306,9 @@ def _answers(report: Report) -> Iterator[str]:
     test = report["data"]["splits"]["test"]
     labels = {
         "test_questions": "Test questions",
-        "answer_types_in_train": "Answer types in train",
-        "answer_types_in_test": "Answer types in test",
-        "test_types_found_in_train": "Test types found in train, %",
+        "answer_types_in_train": "Distinct answers in train",
+        "answer_types_in_test": "Distinct answers in test",
+        "test_types_found_in_train": "Distinct test answers that are also in train, %",
     }
     lines = [[label, f"{ours[key]:,.0f}", f"{theirs[key]:,}"] for key, label in labels.items()]
     for key, label in ("unseen", "is unseen"), ("never_an_entity", "was never a training entity"):
@@ -309,18 +319,18 @@ def _answers(report: Report) -> Iterator[str]:
 
 
 _STRETCHES = (
-    "One with over a tenth of the questions, such as a whole book, is cut into stretches, "
-    "and the intervals then speak for that text alone."
+    "A document with over a tenth of the questions, such as a whole book, is cut into parts. "
+    "The intervals then apply only to that text."
 )
 _CBT_DOCUMENTS = (
-    "CBT's passages overlap, so here that is a stretch of a book. Stretches of one book share "
-    "their characters, so the intervals speak for these few books, and not for others."
+    "CBT's passages overlap, so here a document is a part of a book. The parts of one book share "
+    "their characters, so the intervals apply only to these few books."
 )
 
 
 def _method(report: Report) -> Iterator[str]:
     bootstrap, data = report["bootstrap"], report["data"]
-    linked = "a set of questions linked by a shared passage or a shared long sentence"
+    linked = "a set of questions that share a passage or a long sentence"
     yield "## Method"
     yield paragraph(
         "Each run keeps its best epoch by dev EM. Intervals are from a paired bootstrap of the",
@@ -329,11 +339,12 @@ def _method(report: Report) -> Iterator[str]:
         f"A document is {'one passage with its questions' if data['generated'] else linked}.",
         "" if data["generated"] else _STRETCHES,
         _CBT_DOCUMENTS if data["cbt_part"] else "",
-        "An interval shows the luck of the test set, and ± the luck of the seed.",
+        "An interval shows how much a score could change with other test questions.",
+        "The figure after ± shows how much it changes with the seed.",
     )
     yield paragraph(
-        "Times are for one run on one thread: encoding, all epochs with their dev scores, and the",
-        "test score. Wall time includes waiting for a busy core, and CPU time does not.",
+        "Times are for one run on one thread. They include preparing the data, training and",
+        "scoring. Wall time includes waiting for a busy core, and CPU time does not.",
         f"Hardware: {'; '.join(report['hardware'])}." if report["hardware"] else "",
     )
     if data["credit"]:

@@ -142,12 +142,12 @@ def _caption(sweep: Sweep, data: str) -> str:
     spread = "one seed" if seeds == "1" else f"the mean of {seeds} seeds ± their standard deviation"
     caption = (
         f"Exact match (EM) in percent on {data}, with {spread}. The interval is from a bootstrap "
-        "over test documents. Bold marks the settings that each model chose on dev."
+        "over test documents. Each model's best settings on dev are in bold."
     )
     if shared := format_settings(sweep["shared"]):
         caption += f" Every row that learns has {shared}, unless its name says otherwise."
     if any(len(line["settings"]) < len(sweep["grid"]) for line in sweep["lines"]):
-        caption += " A dash is a setting that is fixed for that row, or has no effect on it."
+        caption += " A dash means that the setting is fixed, or has no effect on that model."
     return caption
 
 
