@@ -42,7 +42,10 @@ def main(argv: Sequence[str]) -> int:
         against_first = ["", "", ""] if row is rows[0] else _difference(row)
         lines.append([row["run"], run.settings.model, f"{row['em']:.1f}", *against_first])
     print(table(lines))
-    print("\nThe interval allows for other test documents, but not for other training seeds.")
+    print(
+        "\nThe interval shows how the difference could change with other test documents.\n"
+        "Another training seed could change it too."
+    )
     for warning in warnings_of(caveats(split)):
         print(warning)
     for row in rows:
