@@ -95,6 +95,14 @@ def test_which_file_counts(run_main, quick_marking, files, mark, reason):
     assert bool(review) == bool(reason) == (not row["Feedback comments"])
 
 
+@pytest.mark.parametrize(("loose", "score"), [(GOOD, ""), (BAD, "0"), (BLANK, "0")])
+def test_a_file_named_after_its_student_does_not_lose_to_the_exact_name(
+    run_main, quick_marking, loose, score
+):
+    (row,), review = marked(run_main, "ada\n", {f"ada/{FILE}": BAD, f"ada_{FILE}": loose})
+    assert row["score"] == score and ("not clear which file" in review) == (score == "")
+
+
 def test_a_whole_copy_of_the_course_raises_no_doubt(run_main, quick_marking):
     files = {f"copy/{name}": (ROOT / name).read_bytes() for name in listed_files()}
     made = dict.fromkeys(["copy/README.md", "copy/plots/a.png", "copy/playground.html"], "")

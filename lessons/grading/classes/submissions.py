@@ -47,6 +47,7 @@ class Script:
     attempt: float
     has_exact_name: bool
     version: str  # of the course
+    is_loose: bool = False  # It is named after its student, as `ada_homework.py` is.
 
 
 @dataclass
@@ -114,7 +115,9 @@ def collect(uploads: Sequence[Upload], unpacked: Path, program: str | None = Non
             try:
                 if isinstance(path, ValueError):
                     raise path
-                scripts += _scripts_in(path, name, upload.attempt, exact_names, unpacked)
+                is_loose = not upload.original and path == upload.path.resolve()
+                found = _scripts_in(path, name, upload.attempt, exact_names, unpacked)
+                scripts += [replace(script, is_loose=is_loose) for script in found]
             except (ValueError, SyntaxError) as error:
                 submission.unread.append((upload.attempt, f"{name} was not read: {error}."))
 
@@ -138,8 +141,13 @@ def _versions_that_count(scripts: list[Script]) -> list[Script]:
     scripts = [script for script in scripts if is_written(script)] or scripts[:1]
     if exact := [script for script in scripts if script.has_exact_name]:
         latest = max(script.attempt for script in exact)
-        # The exact name wins within an attempt. It may or may not win over a later attempt.
-        scripts = [s for s in scripts if (s.attempt, s.has_exact_name) >= (latest, True)]
+        # The exact name wins within an attempt. It may or may not win over a later attempt, or
+        # over a loose file, which had to have another name.
+        scripts = [
+            script
+            for script in scripts
+            if (script.attempt, script.has_exact_name or script.is_loose) >= (latest, True)
+        ]
     scripts.sort(key=lambda script: (script.has_exact_name, script.attempt))
     return list({script.text: script for script in scripts}.values())
 
