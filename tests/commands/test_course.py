@@ -62,6 +62,15 @@ def test_the_list_of_the_courses_files_is_up_to_date():
     assert course.listed_files() == tracked_files(), "run `python -m tests.course_files`"
 
 
+def test_no_copy_is_written_if_the_library_needs_a_file_that_is_not_listed(copy, tmp_path):
+    (copy / "minimemnet/my_reader.py").write_text("")
+    with (copy / "minimemnet/gradcheck.py").open("a") as module:
+        module.write("import minimemnet.my_reader\n")
+    done = python("-m", "minimemnet", "course", tmp_path / "second", cwd=copy, PYTHONPATH="")
+    assert done.returncode == 2 and not (tmp_path / "second").exists()
+    assert b"minimemnet.my_reader" in done.stderr and b"tests.course_files" in done.stderr
+
+
 def test_a_teachers_own_files_stay_behind(copy, tmp_path):
     private = ["lessons/my_solutions.py", "lessons/l03_solved.py", "lessons/exercises/key.py"]
     for name in [*private, "docs/exam.md", "minimemnet/mine.py"]:

@@ -1,11 +1,14 @@
 """Make students' copies from the files around this one. Only `minimemnet course` runs this."""
 
 import argparse
+import importlib
+import pkgutil
 import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import minimemnet
 from lessons.grading.catalog import HOMEWORK
 from lessons.grading.classes.roster import read_roster
 from lessons.grading.credit import homework
@@ -63,6 +66,20 @@ jobs:
 IGNORED = "__pycache__/ *.egg-info/ .ipynb_checkpoints/ .venv/ plots/ /runs/ /build/"
 
 
+def check_library() -> None:
+    """Refuse to hand out a library that imports a module which the list of files lacks."""
+    for module in pkgutil.walk_packages(minimemnet.__path__, "minimemnet."):
+        try:
+            importlib.import_module(module.name)
+        except ImportError as error:
+            # The module that builds the package needs setuptools, which students can do without.
+            if str(error.name).startswith("minimemnet"):
+                raise UserError(
+                    f"the copy would lack a file of the library ({error}); add that file to git, "
+                    "and run `python -m tests.course_files`"
+                ) from None
+
+
 def write_copy(folder: Path, student: str | None) -> None:
     """Write the course's files, the notebooks, and the homework if there is a `student`."""
     folder.mkdir(exist_ok=True)
@@ -93,6 +110,7 @@ def main(argv: Sequence[str]) -> int:
     args = parser.parse_args(argv)
     if (ROOT / "README.md").exists():  # a clone may hold files that students must not get
         raise UserError("this runs only as a part of `minimemnet course DIR`")
+    check_library()
     if not args.roster:
         write_copy(args.folder, args.student)
         whose = f"It has homework for {args.student}. " if args.student else ""
