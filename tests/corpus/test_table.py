@@ -59,3 +59,9 @@ def test_a_passage_may_be_longer_than_the_csv_modules_usual_limit(read):
 )
 def test_a_wrong_table_is_named_with_its_line(refusal, text, cause):
     assert cause in refusal(text, "questions.csv")
+
+
+def test_a_missing_answer_is_reported_with_the_tables_own_columns(refusal):
+    assert "(the keys here: 'passage', 'query')" in refusal(
+        "passage,query\n[[Ada]] left.,___ left."
+    )

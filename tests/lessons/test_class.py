@@ -276,6 +276,7 @@ MOODLE = "Identifier,Grade,Last modified (grade),{}\nParticipant 5,,-,{}\n"
         (CANVAS + "B,6,Ada,S,\n", [], "two rows for ada"),
         ("Identifier,Bewertung\nTeilnehmer/in5,\n", [], "no column `Grade`"),
         ("Kennung;Bewertung\nTeilnehmer/in5;\n", [], "--id-column"),
+        ("id,name\nada,Ada\n", [], "--id-column one of `id`, `name`"),
         ("\n", [], "lists no student"),
     ],
 )

@@ -173,10 +173,11 @@ def read_roster(path: Path, id_column: str | None = None) -> Roster:
         system, students = None, _from_list(table, id_column)
     else:
         nearest = min(SYSTEMS, key=lambda s: len(_lacking(table, s)) / len(s.needed))
+        columns = ", ".join(f"`{header}`" for header in table.headers[:8] if header)
         raise UserError(
-            f"{path} has no column `{_lacking(table, nearest)[0]}`, which a sheet of "
-            f"{nearest.name} has if it is exported in English; for any other sheet, name its "
-            "column of ids with --id-column"
+            f"it is not clear which column of {path} holds the students' ids; give --id-column one "
+            f"of {columns}. If the sheet is from {nearest.name}, export it in English: it has no "
+            f"column `{_lacking(table, nearest)[0]}`"
         )
     if not students:
         raise UserError(f"{path} lists no student")

@@ -125,7 +125,9 @@ def _our_record(row: dict[str, str]) -> Record:
     record: Record = {name: cell for name, cell in row.items() if name in OUR_COLUMNS}
     if "answer" in row:
         record["answer"] = cells.answers(row["answer"], row["passage"])
-    record["candidates"] = cells.candidates(row.get("candidates", ""), row["passage"])
+    if "candidates" in row:
+        record["candidates"] = cells.candidates(row["candidates"], row["passage"])
     for flag in "tokenized", "ignores_marks":  # These are in a table made from `data export`.
-        record[flag] = row.get(flag, "").lower() == "true"
+        if flag in row:
+            record[flag] = row[flag].lower() == "true"
     return record
