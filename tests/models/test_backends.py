@@ -48,6 +48,8 @@ def test_a_step_never_waits_and_stays_float32(name, changes, stand_in, small_dat
     stand_in.counts.clear()
     batch = trainer.examples.batch(indices, backend, trainer.rng)
     loss = trainer.step(batch, backend.to_device(trainer.examples.text.answers[indices]))
-    assert [stand_in.counts[kind] for kind in ("to_host", "waits", "float64")] == [0, 0, 0]
+    assert stand_in.counts["to_host"] == 0, "the step copies an array from the GPU"
+    assert stand_in.counts["waits"] == 0, "the step waits for the GPU, as xp.unique does"
+    assert stand_in.counts["float64"] == 0, "the step computes in float64"
     assert float(loss) > 0
     assert stand_in.counts["to_host"] == 1

@@ -18,9 +18,8 @@ from minimemnet.nn.gradients import RowGradient, add_gradients, dense
 from tests.processes import ROOT
 
 PAGE = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-EXAMPLE = next(
-    code for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL) if "Head" in code
-)
+EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+EXAMPLE = next(code for code in EXAMPLES if "Head" in code)
 DATA, OWN = "toy-clinic:questions=60,candidates=4", "my_remedy.py:MODEL"
 
 
@@ -36,6 +35,14 @@ def remedy(command):
 
 def train(command, *flags):
     return command("train", "--data", DATA, "--model", OWN, "--out", "run", *flags)
+
+
+def test_the_pages_backend_passes_the_check_and_a_broken_one_does_not(command):
+    code = next(code for code in EXAMPLES if "NumpyBackend" in code)
+    for name, text, status in ("right", code, 0), ("wrong", code.replace("!= 0", ">= 0"), 1):
+        Path(f"{name}.py").write_text(text, encoding="utf-8")
+        backend = f"{name}.py:BACKEND"
+        assert command("gradcheck", "--model", "pointer", "--backend", backend)[0] == status
 
 
 def test_it_is_checked_trained_resumed_and_opened(command, remedy):

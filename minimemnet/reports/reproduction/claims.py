@@ -79,12 +79,12 @@ _QUERY_ONLY = Claim(
 CLAIMS = [
     _beats("Vanilla loses to max-freq", "max-freq", "vanilla"),
     Claim(
-        "Unseen answers explain at least half of that loss",
+        "Unseen answers explain much of that",
         ("max-freq", "vanilla"),
         [
             _gain("max-freq", "vanilla"),
             Condition(
-                "that lead on seen answers − half of that lead on all answers",
+                "(max-freq's lead on seen answers) − (half its lead on all answers)",
                 _half_the_gap_closes,
                 "below",
             ),

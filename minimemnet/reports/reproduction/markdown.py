@@ -119,7 +119,7 @@ def _claims(report: Report) -> Iterator[str]:
         "Each claim needs a measure to be above or below a threshold, in percentage points.",
         "The claim holds if the measure's whole interval meets that condition.",
         "It fails if no part of the interval does. Otherwise it is unclear.",
-        "A claim with two measures needs both.",
+        "A claim with two measures needs both. A claim is tested only if its rows were run.",
     )
     lines = []
     for claim in report["claims"]:
@@ -129,7 +129,9 @@ def _claims(report: Report) -> Iterator[str]:
             measure = re.sub("`(.+?)`", lambda row: _label(report, row[1]), condition["measure"])
             lines.append([*title, measure, needs, with_interval(condition["interval"])])
             title = ["", "", ""]
-    yield table(["Claim", "Made on", "Verdict", "Measure", "Needs", "Found"], lines, text_columns=5)
+    yield table(
+        ["Claim", "The paper's data", "Verdict", "Measure", "Needs", "Found"], lines, text_columns=5
+    )
     most = report["data"]["splits"]["test"]["candidates"]["max"]
     if most <= 10 and "vanilla-ten-candidates" in report["rows"]:
         yield "No test question has over ten candidates, so this data cannot test that claim."
@@ -142,8 +144,8 @@ def _paper(report: Report) -> Iterator[str]:
     if not rows:
         return
     yield "## Beside the paper's Tables 1 and 2"
-    header = ["Row", "EM / F1 (on training entities)", f"{_clicr(report)}: EM / F1"]
-    header += ["EM (on training answers)", f"{_cbt(report)}: EM"]
+    header = ["Row", "EM / F1 (seen EM)", f"{_clicr(report)}: EM / F1"]
+    header += ["EM (seen EM)", f"{_cbt(report)}: EM"]
     lines = []
     for name, row in rows.items():
         ours, theirs = row["as_in_the_paper"], row["published"]
@@ -161,6 +163,7 @@ def _paper(report: Report) -> Iterator[str]:
     borrowed = any(cell.endswith("†") for line in lines for cell in line)
     yield paragraph(
         "The paper is Šuster, Sushil and Daelemans (2019).",
+        "Its data sets are CliCR (medical case reports) and the Children's Book Test (CBT).",
         "This table scores only the answerable questions, as the paper does.",
         "A figure in parentheses is the EM on seen answers, which the paper defines in two ways.",
         "For CliCR, a seen answer was an entity of a training passage.",
@@ -291,7 +294,7 @@ def _attention(report: Report) -> Iterator[str]:
     lines.append([f"{_clicr(report)}: anonymized", "up to 300", NONE, *theirs, NONE])
     yield "## Attention"
     yield paragraph(
-        "These figures are means over the test questions.",
+        "Each figure is computed for each test question, and then averaged.",
         "A question has n attention weights, and an *even share* is 1/n.",
         "*Deviation* says how much the largest weight varies between questions",
         "(its mean absolute deviation).",
