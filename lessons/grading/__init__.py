@@ -1,5 +1,5 @@
 """Marks the exercises. `python -m lessons.check` is its command."""
 
-# Work from this release on is marked alike. Raise it when an existing exercise changes.
-# Every exercise file names it in line 1.
+# The grader marks only work that has this course version. Every exercise file names it in line 1.
+# Increase it when an existing exercise changes.
 VERSION = "0.2.0"

@@ -67,12 +67,12 @@ IGNORED = "__pycache__/ *.egg-info/ .ipynb_checkpoints/ .venv/ plots/ /runs/ /bu
 
 
 def check_library() -> None:
-    """Refuse to hand out a library that imports a module which the list of files lacks."""
+    """Import every module of the copied library. Raise an error if a module was not copied."""
     for module in pkgutil.walk_packages(minimemnet.__path__, "minimemnet."):
         try:
             importlib.import_module(module.name)
         except ImportError as error:
-            # The module that builds the package needs setuptools, which students can do without.
+            # Other packages may be missing: `building.py` needs setuptools, but students do not.
             if str(error.name).startswith("minimemnet"):
                 raise UserError(
                     f"the copy would lack a file of the library ({error}); add that file to git, "

@@ -46,8 +46,8 @@ class Script:
     text: str
     attempt: float
     has_exact_name: bool
+    is_loose: bool  # It is in no folder, and is named after its student, as in `ada_homework.py`.
     version: str  # of the course
-    is_loose: bool = False  # It is named after its student, as `ada_homework.py` is.
 
 
 @dataclass
@@ -115,9 +115,7 @@ def collect(uploads: Sequence[Upload], unpacked: Path, program: str | None = Non
             try:
                 if isinstance(path, ValueError):
                     raise path
-                is_loose = not upload.original and path == upload.path.resolve()
-                found = _scripts_in(path, name, upload.attempt, exact_names, unpacked)
-                scripts += [replace(script, is_loose=is_loose) for script in found]
+                scripts += _scripts_in(path, name, upload, exact_names, unpacked)
             except (ValueError, SyntaxError) as error:
                 submission.unread.append((upload.attempt, f"{name} was not read: {error}."))
 
@@ -141,13 +139,11 @@ def _versions_that_count(scripts: list[Script]) -> list[Script]:
     scripts = [script for script in scripts if is_written(script)] or scripts[:1]
     if exact := [script for script in scripts if script.has_exact_name]:
         latest = max(script.attempt for script in exact)
-        # The exact name wins within an attempt. It may or may not win over a later attempt, or
-        # over a loose file, which had to have another name.
-        scripts = [
-            script
-            for script in scripts
-            if (script.attempt, script.has_exact_name or script.is_loose) >= (latest, True)
-        ]
+        later = [script for script in scripts if script.attempt > latest]
+        same_attempt = [script for script in scripts if script.attempt == latest]
+        # Within an attempt, a file with the exact name wins over the others. But a loose file
+        # cannot have the exact name, so it may still be the answer. So may a later attempt.
+        scripts = later + [s for s in same_attempt if s.has_exact_name or s.is_loose]
     scripts.sort(key=lambda script: (script.has_exact_name, script.attempt))
     return list({script.text: script for script in scripts}.values())
 
@@ -162,13 +158,15 @@ def _as_named(upload: Upload, folder: Path) -> Path:
 
 
 def _scripts_in(
-    path: Path, name: str, attempt: float, exact_names: dict[str, str], unpacked: Path
+    path: Path, name: str, upload: Upload, exact_names: dict[str, str], unpacked: Path
 ) -> Iterator[Script]:
     """Yield a script for each module that a file answers. Raise ValueError if it is unreadable."""
     if NOT_WORK.fullmatch(path.name):
         return
     text = _text(path)
     stamp = re.search(r"course version (\d+(?:\.\w+)+)", text)
+    version = stamp[1] if stamp else VERSION
+    is_loose = not upload.original and path == upload.path.resolve()
     # A browser numbers a second copy, which may as well be the answer as the first.
     own_name = re.sub(r" ?\(\d+\)|(?<=\.py)\.txt$", "", path.name.lower())
     is_notebook = path.suffix.lower() == ".ipynb"
@@ -177,7 +175,7 @@ def _scripts_in(
     is_plain = not (cells or is_notebook)
     for module, exact_name in exact_names.items():
         is_exact = own_name == exact_name.lower()
-        script = Script(module, path, name, text, attempt, is_exact, stamp[1] if stamp else VERSION)
+        script = Script(module, path, name, text, upload.attempt, is_exact, is_loose, version)
         if any(_written(module, cell.code) for cell in cells):
             # A blank cell must not undo the answer in an earlier one.
             kept = [
