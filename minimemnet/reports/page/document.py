@@ -29,7 +29,7 @@ _PAGE = """<!DOCTYPE html>
 <header>
 <h1>Where the network looked</h1>
 <p><bdi>{name}</bdi> · {counts}{generated}</p>
-<p><span class="key">Orange is attention</span>: a darker colour means more weight.</p>
+<p><span class="key">Orange is attention</span>: a stronger colour means more weight.</p>
 </header>
 <div class="summary{crowded}"><table style="--runs:{runs}">
 <thead><tr>

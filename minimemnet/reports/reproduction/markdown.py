@@ -274,7 +274,7 @@ def _compared(report: Report, group: str, title: str, note: str) -> Iterator[str
             lines.append([_label(report, name), em, *changes, *_costs(row)])
     if lines:
         yield title
-        yield paragraph(note, "It is compared with the unchanged model, on the same seeds.")
+        yield paragraph(note, "Rows are compared with the unchanged model, on the same seeds.")
         yield table(["Row", "EM", "Change in EM", "On dev", *_COSTS], lines)
 
 
