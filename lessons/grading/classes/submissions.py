@@ -166,7 +166,8 @@ def _scripts_in(
     text = _text(path)
     stamp = re.search(r"course version (\d+(?:\.\w+)+)", text)
     version = stamp[1] if stamp else VERSION
-    is_loose = not upload.original and path == upload.path.resolve()
+    is_whole_upload = path == upload.path.resolve()  # It was not inside a folder or a zip.
+    is_loose = is_whole_upload and not upload.original
     # A browser numbers a second copy, which may as well be the answer as the first.
     own_name = re.sub(r" ?\(\d+\)|(?<=\.py)\.txt$", "", path.name.lower())
     is_notebook = path.suffix.lower() == ".ipynb"

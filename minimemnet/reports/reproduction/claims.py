@@ -79,7 +79,7 @@ _QUERY_ONLY = Claim(
 CLAIMS = [
     _beats("Vanilla loses to max-freq", "max-freq", "vanilla"),
     Claim(
-        "Unseen answers explain much of that",
+        "Unseen answers explain at least half of max-freq's lead",
         ("max-freq", "vanilla"),
         [
             _gain("max-freq", "vanilla"),
